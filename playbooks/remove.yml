@@ -1,0 +1,6 @@
+---
+- name: Take the collection's builds, timers and spool off the boards
+  hosts: "{{ lookup('boardlab.nsight.hosts', nsight_hosts | default('all')) }}"
+  gather_facts: false
+  roles:
+    - boardlab.nsight.remove

@@ -1,0 +1,65 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The hosts of a play, with an error where Ansible would skip the play and exit 0."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible import context
+from ansible.errors import AnsibleError
+from ansible.inventory.manager import InventoryManager
+from ansible.plugins.lookup import LookupBase
+
+DOCUMENTATION = r"""
+name: hosts
+author: boardlab.nsight maintainers
+short_description: Choose the hosts of the collection's playbooks
+version_added: 0.1.0
+description:
+  - Gives a play its host pattern, and fails when the pattern and C(--limit) leave no host.
+    Ansible itself would skip such a play and exit 0.
+  - The collection's playbooks use it. It is not meant for your own.
+options:
+  _terms:
+    description: The host pattern. Without one, the answer is one host on which a controller-only play can run.
+    type: list
+    elements: raw
+"""
+
+EXAMPLES = r"""
+- name: Work on the boards
+  hosts: "{{ lookup('boardlab.nsight.hosts', nsight_hosts | default('all')) }}"
+"""
+
+RETURN = r"""
+_raw:
+  description: The host pattern.
+  type: list
+  elements: raw
+"""
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[Any]:
+        variables = variables or {}
+        limit = context.CLIARGS.get("subset")
+        if context.CLIARGS.get("syntax") or not (terms or limit):
+            return terms or ["localhost"]
+        pattern = terms[0] if terms else "all:localhost"
+        inventory = self._inventory(variables.get("groups", {}))
+        inventory.subset(limit)
+        hosts = inventory.get_hosts(pattern)
+        if not hosts:
+            raise AnsibleError(
+                f"No host matches {pattern!r}{f' within --limit {limit}' if limit else ''}. "
+                "Give an inventory with -i, and check nsight_hosts and --limit against it."
+            )
+        return [pattern if terms else hosts[0].name]
+
+    def _inventory(self, groups: dict[str, list[str]]) -> InventoryManager:
+        inventory = InventoryManager(self._loader, parse=False)
+        for group, hosts in groups.items():
+            inventory.add_group(group)
+            for host in hosts:
+                inventory.add_host(host, group=group)
+        return inventory

@@ -1,0 +1,98 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Small file operations that both ends need."""
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+from typing import Iterator, Optional
+
+from ._findings.model import Refusal, finding
+from ._typing import Json
+
+FORMAT = 1
+MIB = 1024 * 1024
+
+
+def sha256_of(path: str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as stream:
+        for block in iter(lambda: stream.read(MIB), b""):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def read_text(path: str, limit: int = MIB) -> Optional[str]:
+    """The start of a text file, or None if it cannot be read."""
+    try:
+        # Without O_NONBLOCK, opening a FIFO would hang.
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
+            return (stream.read(limit) or b"").decode("utf-8-sig", "replace")
+    except OSError:
+        return None
+
+
+def write_atomically(path: str, content: bytes, mode: int = 0o600) -> None:
+    """Readers see the old file or the new one, also after a power cut."""
+    temporary = "{}.{}.tmp".format(path, os.urandom(4).hex())
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+            os.fchmod(stream.fileno(), mode)
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(temporary, path)
+    finally:
+        remove_file(temporary)
+
+
+def write_json(path: str, document: Json, mode: int = 0o600) -> None:
+    """Store a document, stamped with the format version."""
+    text = json.dumps({"format": FORMAT, **document}, indent=1)
+    write_atomically(path, text.encode() + b"\n", mode)
+
+
+def read_json(path: str) -> Optional[Json]:
+    """A stored document, or None if there is none. A damaged or newer one is refused."""
+    try:
+        with open(path, encoding="utf-8-sig") as stream:
+            document = json.load(stream)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValueError as error:
+        raise Refusal(finding("damaged_file", "{} is not valid JSON: {}".format(path, error))) from None
+    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
+        raise Refusal(finding("damaged_file", "{} does not say which format it has.".format(path)))
+    if document["format"] > FORMAT:
+        message = "{} has format {}; this release reads format {}.".format(path, document["format"], FORMAT)
+        raise Refusal(finding("newer_format", message))
+    return document
+
+
+def remove_file(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+@contextlib.contextmanager
+def locked(path: str) -> Iterator[None]:
+    """Hold an exclusive lock on a folder, or on a file that is made if missing."""
+    descriptor = os.open(path, os.O_RDONLY if os.path.isdir(path) else os.O_RDONLY | os.O_CREAT, 0o644)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def nearest_existing(path: str) -> str:
+    while not os.path.exists(path):
+        path = os.path.dirname(os.path.abspath(path))
+    return path
+
+
+def free_bytes(path: str) -> int:
+    """Free space on the disk that holds the path, or would hold it."""
+    disk = os.statvfs(nearest_existing(path))
+    return disk.f_bavail * disk.f_frsize

@@ -1,0 +1,115 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Findings about input, connections, jobs and timers."""
+
+from .code import Code
+
+CODES = {
+    "bad_input": Code("A variable, a job or a file that you gave cannot be used.", "Correct it and run again."),
+    "unknown_variable": Code(
+        "A variable starts with nsight_ and is nearly, but not quite, one of the collection's.",
+        "Correct its spelling; until then it has no effect.",
+        "warning",
+    ),
+    "unreachable": Code(
+        "The controller could not connect to the board, or lost the connection.",
+        "Check that the board is on and that ssh reaches it. For a board that is often off, set nsight_unreachable: warn.",
+    ),
+    "python_missing": Code(
+        "The board's Python could not be started.",
+        "Install python3 (3.6 or later) on the board, or set ansible_python_interpreter to its path.",
+    ),
+    "read_only": Code(
+        "A folder that the collection writes is on a read-only file system.",
+        "Point nsight_prefix and nsight_spool_dir at a writable disk, and set nsight_link_dir: ''.",
+        symptoms=("Read-only file system",),
+    ),
+    "file_error": Code("A file or folder could not be read or written.", "Check the path that the message names."),
+    "newer_format": Code(
+        "A stored file was written by a newer release of the collection.",
+        "Upgrade the collection. The file was left as it is.",
+    ),
+    "damaged_file": Code(
+        "A file that the collection stored is no longer readable.", "Restore it from a backup, or move it away."
+    ),
+    "internal_error": Code("A fault in the collection itself.", "Report it, with this finding and the playbook's output."),
+    "no_job": Code("There is no job to run.", "Define nsight_jobs, and check the names in nsight_only."),
+    "option_unsupported": Code(
+        "The installed build of the profiler does not have an option, or a value, that the job asks for.",
+        "Drop or correct the option, or install a build that has it.",
+        symptoms=("unrecognised option", "Illegal --trace argument"),
+    ),
+    "option_changed": Code(
+        "An option was renamed between versions, or is one that the collection sets itself.",
+        "Nothing is needed: manifest.json holds the command line that ran.",
+        "info",
+    ),
+    "escapes_profiler": Code(
+        "The command starts its work through sudo, Docker or the like, where the profiler cannot follow.",
+        "Use run_as in place of sudo or su, container in place of docker run, and service in place of systemctl.",
+    ),
+    "board_busy": Code(
+        "Another job held the board for longer than nsight_wait.", "Run again later, or raise nsight_wait."
+    ),
+    "workload_failed": Code(
+        "The profiled program is missing, crashed or exited with an error.",
+        "Read output.log in the result's folder, and try the command by hand on the board.",
+        symptoms=("The application returned an error code",),
+    ),
+    "hook_failed": Code("A job's before or after command failed.", "Read output.log in the result's folder."),
+    "timeout": Code(
+        "The workload, or the profiler after it, ran past its time limit.",
+        "Raise the job's timeout. For a program that never ends, set duration, which is a planned stop.",
+    ),
+    "interrupted": Code(
+        "The runner was stopped, or the board restarted, before the job ended.", "Run the job again."
+    ),
+    "output_shortened": Code(
+        "The workload printed more than output.log keeps.",
+        "Have the workload write its own file, and list that under artifacts.",
+        "warning",
+    ),
+    "artifact_missing": Code(
+        "A pattern under artifacts matched no file.", "Patterns are relative to the job's working folder.", "warning"
+    ),
+    "session_bound": Code(
+        "Without root, systemd-logind on this board ends a user's processes or timers at logout.",
+        "Run the playbook with --become, or have an administrator run: loginctl enable-linger USER",
+        "warning",
+    ),
+    "container_failed": Code(
+        "The job's container could not be started.", "Check that Docker or podman runs the image by hand on the board."
+    ),
+    "service_failed": Code(
+        "The job's systemd service could not be profiled, or put back.", "See systemctl status and the unit's journal."
+    ),
+    "unsafe_path": Code(
+        "Root would run, or rely on, a file that another user can change.",
+        "Make the path root's and writable by root alone, or give the job run_as so that the workload is not root.",
+    ),
+    "no_systemd": Code(
+        "Timers need systemd, and the board, or this user on it, has none running.",
+        "Run the playbook with --become, or run boardlab.nsight.profile from cron or AWX on the controller.",
+    ),
+    "spool_full": Code(
+        "A scheduled run was skipped: the spool was at nsight_spool_max_mb, or the disk at nsight_min_free_mb.",
+        "Run boardlab.nsight.collect more often, or raise the limit.",
+    ),
+    "timer_missed": Code(
+        "A timer should have fired and did not.",
+        "Look at systemctl list-timers 'nsight-*' and the board's clock, then run boardlab.nsight.schedule again.",
+    ),
+    "timer_drift": Code(
+        "A timer still uses an earlier runner, build or job definition.",
+        "It keeps working. Run boardlab.nsight.schedule to bring it up to date.",
+        "warning",
+    ),
+    "spool_hidden": Code(
+        "Root's spool on the board cannot be read by this user, and may hold results.",
+        "Run the playbook with --become.",
+        "warning",
+    ),
+    "uncollected_results": Code(
+        "The board holds results that nobody has collected.",
+        "Run boardlab.nsight.collect first, or set nsight_discard_results: true.",
+    ),
+}

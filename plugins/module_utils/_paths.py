@@ -1,0 +1,44 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Where the collection keeps things on a board, with and without root."""
+
+import os
+import pwd
+
+from ._typing import TypedDict
+
+
+class Paths(TypedDict):
+    prefix: str
+    link_dir: str
+    spool: str
+
+
+SYSTEM: Paths = {"prefix": "/opt/nsight", "link_dir": "/usr/local/bin", "spool": "/var/lib/nsight"}
+PERSONAL: Paths = {"prefix": "~/.local/share/nsight", "link_dir": "~/.local/bin", "spool": "~/.local/state/nsight"}
+
+
+def home() -> str:
+    # sudo may leave HOME as the caller's.
+    return pwd.getpwuid(0).pw_dir if os.geteuid() == 0 else os.path.expanduser("~")
+
+
+def expand(path: str) -> str:
+    """Make a board path absolute. A relative one is taken from the home folder."""
+    if path == "~" or path.startswith("~/"):
+        path = "." + path[1:]
+    return os.path.normpath(os.path.join(home(), os.path.expanduser(path)))
+
+
+def resolve(asked: Paths) -> Paths:
+    """The paths in force: without root, each that was left at its default moves into the user's home."""
+
+    def choose(path: str, system: str, personal: str) -> str:
+        if path == system and os.geteuid() != 0:
+            path = personal
+        return expand(path) if path else ""
+
+    return {
+        "prefix": choose(asked["prefix"], SYSTEM["prefix"], PERSONAL["prefix"]),
+        "link_dir": choose(asked["link_dir"], SYSTEM["link_dir"], PERSONAL["link_dir"]),
+        "spool": choose(asked["spool"], SYSTEM["spool"], PERSONAL["spool"]),
+    }

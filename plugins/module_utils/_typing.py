@@ -1,0 +1,18 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Typing constructs that Python 3.6 lacks."""
+
+import sys
+from typing import Any, Dict
+
+Json = Dict[str, Any]
+
+if sys.version_info >= (3, 8):
+    from typing import TypedDict
+else:
+
+    class TypedDict(dict):
+        def __init_subclass__(cls, total: bool = True) -> None:
+            """Accept the keyword that the real TypedDict takes."""
+
+
+__all__ = ["Json", "TypedDict"]

@@ -1,0 +1,11 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Comparing dotted versions."""
+
+import re
+from typing import Optional, Tuple
+
+
+def version_key(text: Optional[str]) -> Tuple[int, ...]:
+    """The leading numbers of a version: 2024.5.4.34-245434855735v0 gives (2024, 5, 4, 34). None gives ()."""
+    match = re.match(r"[0-9]{1,18}(\.[0-9]{1,18})*", text or "")
+    return tuple(int(part) for part in match.group().split(".")) if match else ()

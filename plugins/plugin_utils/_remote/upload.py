@@ -1,0 +1,32 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Resumable, verified copies to a board."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ...module_utils._agent import chunks
+from ...module_utils._files import MIB
+from ...module_utils._findings.model import bad_input
+from .board import RemoteBoard
+
+CHUNK_BYTES = 24 * MIB
+
+
+def upload(
+    board: RemoteBoard, source: Path, destination: str, sha256: str, progress: Callable[[int, int], None]
+) -> None:
+    """Leave the file at the destination, mode 600 and owned by the become user, or raise a Refusal."""
+    size = source.stat().st_size
+    offset = 0
+    with source.open("rb") as stream:
+        while True:
+            stream.seek(offset)
+            chunk = stream.read(min(CHUNK_BYTES, size - offset))
+            if size and not chunk:
+                raise bad_input(f"{source} shrank while it was being sent.", "Run again once it is complete.")
+            offset = board.call(chunks.receive, path=destination, size=size, sha256=sha256, offset=offset, chunk=chunk)
+            if offset >= size:
+                return
+            progress(offset, size)

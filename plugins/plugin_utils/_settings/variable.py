@@ -1,0 +1,39 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Declares the public variables. Role defaults, argument specs and the manual's tables are generated from these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+PREFIX = "nsight_"
+
+
+class Settings:
+    """A group of variables, read from a mapping of their public names to what the user gave."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.given = given
+
+    @classmethod
+    def variables(cls) -> list[Variable[Any]]:
+        members = (member for group in reversed(cls.__mro__) for member in vars(group).values())
+        return [member for member in members if isinstance(member, Variable)]
+
+
+class Variable(Generic[Value]):
+    """The attribute `prefix` is the variable nsight_prefix, coerced when it is read."""
+
+    def __init__(self, coerce: Callable[[object, str], Value], default: object, description: str) -> None:
+        self.coerce = coerce
+        self.default = default
+        self.description = description
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        self.name = PREFIX + attribute
+
+    def __get__(self, settings: Settings, owner: type) -> Value:
+        value = settings.given.get(self.name)
+        return self.coerce(self.default if value is None else value, self.name)
