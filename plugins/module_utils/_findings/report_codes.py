@@ -1,8 +1,135 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Findings about what a profiler printed and what its report holds."""
+"""Findings about what a profiler printed, what its report holds, and the conditions of a measurement."""
 
 from .code import Code
 
 CODES = {
-    "no_report": Code("The profiler ended without writing a report.", "Read profiler.log in the result's folder."),
+    "no_report": Code(
+        "The profiler ended without writing a report.",
+        "Read profiler.log in the result's folder. With a capture range, check that the program opens it.",
+        symptoms=("No reports were generated",),
+    ),
+    "import_failed": Code(
+        "The importer could not turn the raw stream (.qdstrm) into a report.",
+        "The stream is kept. Capture for a shorter time or with fewer traces, or install a newer nsys.",
+        symptoms=("Importer error status: Importation failed", "Wrong event order has been detected"),
+    ),
+    "export_failed": Code(
+        "The profiler could not read the figures out of a report.",
+        "The report is kept. Check the free space and memory, or set nsight_process_on: controller.",
+        symptoms=("Exportation error", "Failed to load report file"),
+    ),
+    "report_truncated": Code(
+        "A report, stream or export ends early or is damaged.",
+        "Copy the file again and compare checksums. If the original is the same, the profiler was killed: run again.",
+        symptoms=(
+            "Section Table Reference magic number mismatch",
+            "Qdstrm file is incomplete or invalid",
+            "database disk image is malformed",
+        ),
+    ),
+    "unknown_format": Code(
+        "A file is not a report, a stream, an export or a log of the profilers.",
+        "Give a .nsys-rep, .qdrep, .qdstrm, .ncu-rep, .sqlite, ncu CSV or text file. Unpack an archive first.",
+    ),
+    "unverified": Code(
+        "A report could not be opened here, so what it holds is unknown.",
+        "Run boardlab.nsight.inspect on it on a Linux machine that has, or can get, the tool.",
+    ),
+    "no_cuda_activity": Code(
+        "The report holds no kernel, CUDA graph or copy.",
+        "Check that the workload uses the GPU inside the captured time and not behind sudo or Docker. On a Jetson, "
+        "try --become. For forked workers, add --trace-fork-before-exec=true. If no GPU work is meant, set expect: [].",
+        symptoms=("No CUDA events collected. Does the process use CUDA?", "does not contain CUDA kernel data"),
+    ),
+    "no_kernels": Code(
+        "Nsight Compute profiled no kernel.",
+        "Check that the workload launches kernels, and that --kernel-name, --launch-skip and the NVTX filters "
+        "let some through. boardlab.nsight.doctor checks the chip and the privileges.",
+        symptoms=("No kernels were profiled",),
+    ),
+    "no_nvtx_ranges": Code(
+        "The report holds no NVTX range.",
+        "Check that the workload opens and closes ranges inside the captured time, and not behind sudo or Docker.",
+        symptoms=("No NVTX events collected. Does the process use NVTX?",),
+    ),
+    "no_osrt_calls": Code(
+        "The report holds no OS runtime call.",
+        "Add osrt to trace. The workload must be dynamically linked, and only calls longer than 1 us are kept.",
+        symptoms=("No OS runtime libraries events collected",),
+    ),
+    "no_cpu_samples": Code(
+        "The report holds no CPU sample.",
+        "Leave sampling on, and run with --become or lower kernel.perf_event_paranoid to 2.",
+    ),
+    "no_gpu_metrics": Code(
+        "GPU metrics were asked for and are missing, or stopped early.",
+        "They need root, a Turing, Orin or later GPU, and no other user of the counters. Run boardlab.nsight.doctor.",
+        symptoms=("GPU Metrics [0]: NVPA_STATUS_ERROR",),
+    ),
+    "no_soc_metrics": Code(
+        "SoC metrics were asked for and are missing.",
+        "They need root, Orin or later, and the Tegra build of nsys. telemetry.csv has the memory load without them.",
+    ),
+    "no_latency": Code(
+        "DL Designer printed no latency figures.",
+        "Read output.log in the result's folder. ndld-prof needs root for GPU data.",
+    ),
+    "events_lost": Code(
+        "The profiler dropped some events, so counts and totals are too low.",
+        "Capture for a shorter time, trace less, or lower the sampling frequency.",
+        "warning",
+        ("Importation succeeded with non-fatal errors",),
+    ),
+    "profiler_failed": Code(
+        "The profiler reported an error of its own.",
+        "Profile a small CUDA sample to tell a fault of the board from one of the workload, "
+        "and run boardlab.nsight.doctor.",
+        symptoms=("==ERROR== Unknown Error on device 0", "Failed to prepare kernel", "CUPTI_ERROR_UNKNOWN"),
+    ),
+    "profiler_stuck": Code(
+        "The profiler waited for something after the workload ended.",
+        "Pass --wait=primary. If it still hangs, add --sample=none --cpuctxsw=none. A report may already be written.",
+        "warning",
+        ("Waiting for termination of re-parented processes", "No transition in"),
+    ),
+    "capture_ended": Code(
+        "A session was told to stop when its capture had already ended.",
+        "Look for the report before trying again: it is at the output path, or in the temporary folder.",
+        "warning",
+        ("The request is not applicable in this state",),
+    ),
+    "power_mode_unknown": Code(
+        "The board has no power mode of that name.", "Use one of the names in the board's /etc/nvpmodel.conf."
+    ),
+    "power_mode_needs_reboot": Code(
+        "The board can enter that power mode only by rebooting, which the collection never does.",
+        "Set the mode on the board (sudo nvpmodel -m ID), let it reboot, and run the job again.",
+        symptoms=("Reboot required for changing to this power mode", "DO YOU WANT TO REBOOT NOW?"),
+    ),
+    "power_unsupported": Code(
+        "The board lacks nvpmodel or jetson_clocks, which only Jetson Linux has.",
+        "Leave power_mode and lock_clocks out of this board's jobs.",
+    ),
+    "power_failed": Code(
+        "The power mode or the clocks could not be set.", "Try sudo nvpmodel -m ID and sudo jetson_clocks on the board."
+    ),
+    "power_not_restored": Code(
+        "The power mode or the clocks could not be put back after a job.",
+        "The next job tries again. To do it by hand, run sudo nvpmodel -m ID; a reboot frees the clocks.",
+    ),
+    "too_hot": Code(
+        "The board did not cool to the temperature asked for, or has no sensor to tell.",
+        "Check the fan, wait longer, or ask for a higher temperature.",
+        "warning",
+    ),
+    "throttled": Code(
+        "The board slowed its clocks during the job, because of heat or current, so the timings are too long.",
+        "Improve the cooling or the power supply, or choose a lower power mode.",
+        "warning",
+        ("System throttled due to Over-current",),
+    ),
+    "no_telemetry": Code(
+        "tegrastats is on the board but gave no sample.", "Run tegrastats by hand on the board.", "warning"
+    ),
 }
