@@ -1,4 +1,24 @@
-"""What every test can use. Python 3.6 loads this file too, for tests/unit/board."""
+"""What every test can use. Python 3.6 loads this file too, for tests/unit/board. docs/testing.md has the rest.
+
+    def test_a_job_comes_home(new_board, builds, project, workload):
+        board = new_board("bookworm")  # bullseye, bookworm, trixie or jetpack7; also name=, files={path: text}
+        project.inventory([board], nsight_tools=["nsys"], nsight_nsys_source=builds.nsys_tree("2023.4.4"))
+        assert project.play("setup").recap[board.name]["changed"]
+        assert "2023.4.4" in board.run("nsys --version", user="nvidia").stdout
+
+        command = "python3 nvtx_demo.py --iterations 5 --infer-ms 10"
+        job = {"name": "demo", "upload": [workload], "command": command, "trace": ["nvtx"]}
+        project.play("profile", vars={"nsight_jobs": [job]})
+        assert (project.results / "latest/bookworm/demo/1/report.nsys-rep").exists()
+
+new_board, new_module_board  tests/lab/board.py. `run` is root's unless given a user. Users: nvidia (sudo; the
+                             inventory's default, with become on), careful (sudo with a password), guest (no sudo).
+project, module_project      tests/support/project.py
+builds                       tests/lab/builds.py
+pythons, cores               pythons["3.6"], pythons["3.8"]; project.ansible_playbook = cores["2.16"], "2.19", "newest"
+workload                     the path of examples/workload/nvtx_demo.py
+samples                      the folder in NSIGHT_SAMPLES
+"""
 
 import os
 import sys
@@ -9,6 +29,9 @@ import pytest
 from tests.support.checkout import collections_path
 
 sys.path.insert(0, str(collections_path()))
+
+# The lab is controller code, which the old Pythons of boards cannot import.
+pytest_plugins = ["tests.support.fixtures"] if sys.version_info >= (3, 10) else []
 
 
 @pytest.fixture(scope="session")
