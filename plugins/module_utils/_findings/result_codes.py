@@ -4,5 +4,49 @@
 from .code import Code
 
 CODES = {
+    "regression": Code(
+        "A gated figure got worse by more than its limit, and by more than the noise between repeats.",
+        "Open both runs' report.html to see what changed. If the change is intended, run boardlab.nsight.accept "
+        "and compare with nsight_baseline: accepted.",
+    ),
+    "inconclusive": Code(
+        "A gated figure got worse by more than its limit, but the repeats differ too much among themselves to tell.",
+        "Raise the job's repeat, set lock_clocks: true, and keep other work off the board.",
+        "warning",
+    ),
+    "noise_unknown": Code(
+        "Both sides have a single repeat, so the limit alone decided.",
+        "Give the job repeat: 3, or compare with nsight_baseline: last:7.",
+        "warning",
+    ),
+    "result_missing": Code(
+        "The baseline has a result for a board and job, and the run that is judged has none.",
+        "Profile or collect it. If it was left out on purpose, give compare the same --limit and nsight_only, "
+        "or set nsight_incomparable: warn.",
+    ),
+    "result_failed": Code(
+        "A failed result can be neither judged nor accepted.", "Follow the remedies in the run's report.html."
+    ),
+    "conditions_differ": Code(
+        "A result and its baseline were taken under different conditions, such as the power mode or the profiler.",
+        "Profile again under the baseline's conditions, accept this run as the new baseline, "
+        "or set nsight_incomparable: warn.",
+    ),
+    "gate_unmatched": Code(
+        "A gate names something that a result or its baseline does not hold.",
+        "Take the name from summary.json or report.html, and check that the job traces it.",
+    ),
+    "no_baseline": Code(
+        "A board and job have no good result in the baseline.",
+        "A new job has one after its next run, or after boardlab.nsight.accept.",
+        "warning",
+    ),
     "nothing_compared": Code("No result had a baseline.", "Profile again, or name another nsight_baseline."),
+    "run_not_found": Code(
+        "The results folder does not hold the run that was asked for.",
+        "Check nsight_results_dir; its index.html lists the runs.",
+    ),
+    "foreign_folder": Code(
+        "A folder among the results is not a run, and was left out.", "Move it out of nsight_results_dir.", "warning"
+    ),
 }
