@@ -61,6 +61,11 @@ def down(args: argparse.Namespace) -> None:
         args.inventory.unlink(missing_ok=True)
 
 
+def python(args: argparse.Namespace) -> None:
+    """Print the path of an old Python with pytest, fetching it first if need be."""
+    print(interpreters.board_python(args.version))
+
+
 _DEMO_JOB = {
     "name": "demo",
     "upload": [str(CHECKOUT / "examples/workload/nvtx_demo.py")],
@@ -91,6 +96,8 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     for command in (up, down, build):
         commands.add_parser(command.__name__, help=command.__doc__).set_defaults(command=command)
+    commands.add_parser("python", help=python.__doc__).set_defaults(command=python)
+    commands.choices["python"].add_argument("version", choices=interpreters.BOARD_PYTHONS)
     args = parser.parse_args()
     try:
         args.command(args)

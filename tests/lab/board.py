@@ -82,7 +82,7 @@ class Board:
                 path.chmod(0o755 if data.startswith(b"#!") else 0o644)
 
     def run(self, command, user="root", check=True, timeout=300):
-        """Run a shell command and return a CompletedProcess with text. Root needs no sshd; other users log in by SSH."""
+        """Run a shell command and return a CompletedProcess. Root needs no sshd; other users log in by SSH."""
         if user == "root":
             enter = ["nsenter", "--target", str(self._init_pid()), "--all", "--root", "--wd"]
             clean = ["env", "-i", *(f"{name}={value}" for name, value in _ROOT_ENVIRONMENT.items())]
