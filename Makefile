@@ -1,31 +1,40 @@
+# docs/testing.md describes the targets.
 PYTHON ?= python3
 WORKERS ?= 2
-VENV := $(CURDIR)/.venv
-BIN := $(VENV)/bin
+BIN := .venv/bin
+LAB := $(BIN)/python -m tests.lab
 PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile
 
-export PATH := $(BIN):$(PATH)
-export ANSIBLE_COLLECTIONS_PATH = $(shell $(PYTHON) tests/support/checkout.py)
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(shell $(PYTHON) tests/support/checkout.py)
 
-.PHONY: test venv lint types unit integration molecule lab-up lab-down demo docs bench
+.PHONY: test venv lint lint-docs types unit unit-board integration molecule acceptance lab-up lab-down demo docs bench
 
-test: lint types unit integration molecule
+# The integration tests include the molecule scenarios.
+test: lint types unit unit-board integration
 
-venv: $(VENV)/.dev
+venv: .venv/.dev
 
-$(VENV)/.run: requirements.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+.venv/.run: requirements.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet ansible-core -r requirements.txt
 	touch $@
 
-$(VENV)/.dev: requirements-dev.txt $(VENV)/.run
+.venv/.dev: requirements-dev.txt .venv/.run
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	touch $@
 
-lint: venv
+lint: venv lint-docs
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/ansible-lint
+
+lint-docs: venv
+	rm -rf build/dist
+	$(BIN)/ansible-galaxy collection build --output-path build/dist
+	mkdir build/dist/unpacked
+	tar -xzf build/dist/*.tar.gz -C build/dist/unpacked
+	$(BIN)/antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck build/dist/unpacked
 
 types: venv
 	$(BIN)/mypy
@@ -33,20 +42,35 @@ types: venv
 unit: venv
 	$(PYTEST) tests/unit
 
+unit-board: unit-python3.6 unit-python3.8
+
+# The warning is about settings that the pytest of those Pythons does not have.
+unit-python%: venv
+	python=$$($(LAB) python $*) && "$$python" -m pytest -q -p no:cacheprovider -W ignore::pytest.PytestConfigWarning tests/unit/board
+
 integration: venv
-	$(PYTEST) tests/integration
+	$(PYTEST) --durations=15 tests/integration
 
 molecule: venv
-	$(BIN)/pytest tests/molecule
+	$(BIN)/pytest tests/integration/test_molecule.py
+
+acceptance: venv
+	$(if $(INVENTORY),,$(error Name the inventory of your boards: make acceptance INVENTORY=boards.yml))
+	NSIGHT_INVENTORY=$(abspath $(INVENTORY)) MOLECULE_GLOB='molecule/*/molecule.yml' $(BIN)/molecule test -s acceptance
 
 lab-up: venv
-	$(BIN)/python -m tests.lab up
+	$(LAB) up
 
 lab-down: venv
-	$(BIN)/python -m tests.lab down
+	$(LAB) down
 
-demo: $(VENV)/.run
-	examples/demo/run
+# conda-forge's nsys is for x86-64. Other machines take Debian's.
+ifneq ($(shell uname -m),x86_64)
+demo: DEMO_SOURCE = -e @examples/demo/debian.yml -e demo_mirror=$$($(LAB) mirror)
+endif
+demo: .venv/.run
+	$(BIN)/ansible-playbook -i examples/demo/inventory.yml $(DEMO_SOURCE) boardlab.nsight.setup
+	$(BIN)/ansible-playbook -i examples/demo/inventory.yml $(DEMO_SOURCE) boardlab.nsight.profile
 
 docs: venv
 	$(BIN)/python -m tools.generate_docs

@@ -12,11 +12,14 @@ from pathlib import Path
 import yaml
 
 from ..support.checkout import CHECKOUT, collections_path
-from . import interpreters, rootfs
+from ..support.main_job import JOB
+from . import debian, interpreters, rootfs
 from .board import Board, dismantle
 from .builds import CONDA_VERSION, NSYS_SUITES, Builds
 from .cache import NATIVE_ARCH, LabError, lab_dir
 from .kinds import KINDS
+
+_LAB_VERSIONS = {suite: version for version, suite in NSYS_SUITES.items()}
 
 
 def build(_: argparse.Namespace) -> None:
@@ -40,7 +43,7 @@ def up(args: argparse.Namespace) -> None:
     print("Starting the boards. The first start builds them, which takes several minutes.", flush=True)
     with ThreadPoolExecutor() as pool:
         hosts = dict(zip(KINDS, pool.map(functools.partial(_start, _boards_folder(args)), KINDS), strict=True))
-    variables = {"nsight_tools": ["nsys"], "nsight_jobs": [_DEMO_JOB]}
+    variables = {"nsight_tools": ["nsys"], "nsight_jobs": [JOB]}
     args.inventory.parent.mkdir(parents=True, exist_ok=True)
     args.inventory.write_text(yaml.safe_dump({"all": {"hosts": hosts, "vars": variables}}, sort_keys=False))
     inventory = os.path.relpath(args.inventory)
@@ -61,28 +64,21 @@ def down(args: argparse.Namespace) -> None:
         args.inventory.unlink(missing_ok=True)
 
 
+def mirror(_: argparse.Namespace) -> None:
+    """Print the Debian mirror that this machine uses."""
+    print(debian.mirror())
+
+
 def python(args: argparse.Namespace) -> None:
     """Print the path of an old Python with pytest, fetching it first if need be."""
     print(interpreters.board_python(args.version))
 
 
-_DEMO_JOB = {
-    "name": "demo",
-    "upload": [str(CHECKOUT / "examples/workload/nvtx_demo.py")],
-    "command": "python3 nvtx_demo.py",
-    "trace": ["nvtx"],
-}
-
-
 def _start(folder: Path, kind: str) -> dict[str, object]:
     board = Board(kind, folder=folder / kind).start()
     # Each board gets the build that its own Debian release ships, so the lab is mixed in versions too.
-    builds = Builds()
-    source = builds.nsys_tree(_LAB_VERSIONS[board.suite], board.arch)
+    source = Builds().nsys_tree(_LAB_VERSIONS[board.suite], board.arch)
     return board.host_vars() | {"nsight_nsys_source": str(source)}
-
-
-_LAB_VERSIONS = {suite: version for version, suite in NSYS_SUITES.items()}
 
 
 def _boards_folder(args: argparse.Namespace) -> Path:
@@ -94,9 +90,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tests.lab", description=__doc__)
     parser.add_argument("--inventory", type=Path, default=CHECKOUT / "build/lab.yml", help="default: build/lab.yml")
     commands = parser.add_subparsers(required=True)
-    for command in (up, down, build):
+    for command in (up, down, build, mirror, python):
         commands.add_parser(command.__name__, help=command.__doc__).set_defaults(command=command)
-    commands.add_parser("python", help=python.__doc__).set_defaults(command=python)
     commands.choices["python"].add_argument("version", choices=interpreters.BOARD_PYTHONS)
     args = parser.parse_args()
     try:

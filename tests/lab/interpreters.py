@@ -19,8 +19,8 @@ CORES = {
 
 
 def board_python(version: str) -> Path:
-    """An interpreter with pytest and without Ansible."""
-    return _environment(f"python-{version}", version, ["pytest", "pytest-timeout"]) / "bin/python"
+    """An interpreter with the last pytest that supports 3.6, and without Ansible."""
+    return _environment(f"python-{version}", version, ["pytest==7.0.1", "pytest-timeout==2.1.0"]) / "bin/python"
 
 
 def core(release: str) -> Path:
@@ -34,6 +34,8 @@ def core(release: str) -> Path:
 def _environment(name: str, version: str, requirements: list[str]) -> Path:
     def create(folder: Path) -> None:
         run(_python(version), "-m", "venv", folder)
+        # The pip inside Python 3.6 cannot step back from a release that needs a newer Python.
+        run(folder / "bin/pip", "install", "pip==21.3.1" if version == "3.6" else "pip")
         run(folder / "bin/pip", "install", *requirements)
 
     return cached(f"venvs/{name}", create)

@@ -3,6 +3,8 @@
 import contextlib
 import hashlib
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -17,6 +19,16 @@ def collections_path():
     with contextlib.suppress(FileExistsError):
         link.symlink_to(CHECKOUT)
     return root
+
+
+def copy_checkout(destination):
+    """Copy what a clone would hold, with uncommitted work."""
+    listing = subprocess.check_output(["git", "ls-files", "-z", "-co", "--exclude-standard"], cwd=str(CHECKOUT))
+    for name in os.fsdecode(listing).split("\0"):
+        if (CHECKOUT / name).is_file():
+            (destination / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, destination / name)
+    return destination
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from ..lab import interpreters
 from ..lab.board import Board
 from ..lab.builds import Builds
 from ..lab.cache import UnavailableError, WrongArchitectureError
-from .checkout import CHECKOUT
+from .main_job import WORKLOAD
 from .project import Project
 
 
@@ -77,7 +77,7 @@ def builds():
 
 @pytest.fixture(scope="session")
 def workload():
-    return CHECKOUT / "examples/workload/nvtx_demo.py"
+    return WORKLOAD
 
 
 class _OnDemand(dict):

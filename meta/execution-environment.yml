@@ -1,0 +1,4 @@
+---
+dependencies:
+  python: requirements.txt
+  system: meta/bindep.txt
