@@ -73,7 +73,7 @@ CODES = {
         ),
     ),
     "path_mismatch": Code(
-        "Typed by hand, with or without sudo, the tool's name finds nothing, or another build than the collection uses.",
+        "Typed by hand, with or without sudo, the command finds nothing, or another build than the collection uses.",
         "The playbooks are not affected. By hand, use the full path, or run boardlab.nsight.setup with --become, "
         "which links the commands into /usr/local/bin.",
         "warning",

@@ -1,0 +1,111 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The GPU, its driver, and who may read its counters."""
+
+import os
+import re
+import sys
+from typing import List, NamedTuple, Optional
+
+from .._commands import run
+from .._compat.libraries import SystemLibraries
+from .._versions import version_key
+from . import releases
+from .identity import TEGRA_FAMILIES, BoardFacts
+from .sysroot import Sysroot
+
+_DRIVER_SIGNS = ("/proc/driver/nvidia/version", "/dev/nvgpu", "/dev/nvhost-ctrl-gpu", "/sys/module/nvgpu", "/dev/dxg")
+# In a process of its own, since a broken driver can crash or hang. This call does not wake the GPU.
+_ASK_LIBCUDA = (
+    "import ctypes as c;v=c.c_int();c.CDLL('libcuda.so.1').cuDriverGetVersion(c.byref(v));print('cuda',v.value)"
+)
+# Cards tell their compute capability and not their chip. These patterns match the chips that have it.
+_CARD_CHIPS = {
+    "3": "gk.*",
+    "5": "gm.*",
+    "6": "gp.*",
+    "7.0": "gv100",
+    "7.5": "tu1.*",
+    "8.0": "ga100",
+    "8.6": "ga10[2-7]",
+    "8.9": "ad10.*",
+    "9.0": "gh100",
+    "10": "gb1[01][0-9]",
+    "12.0": "gb20[0-9]",
+    "12.1": "gb20b",
+}
+_CAP_SYS_ADMIN, _CAP_PERFMON = 21, 38
+_COUNTER_USERS = ("nv-hostengine", "dcgm-exporter")
+
+
+class Chip(NamedTuple):
+    label: str
+    # A regular expression for the names that the profilers give it, in lower case.
+    pattern: str
+    compute_capability: str
+
+    def among(self, names: List[str]) -> bool:
+        return any(re.fullmatch(self.pattern, name.lower()) for name in names)
+
+
+class Gpu(NamedTuple):
+    driver_visible: bool
+    # The newest CUDA version that the driver serves.
+    cuda: Optional[str]
+    chips: List[Chip]
+    integrated: bool
+    nvgpu: bool
+    counters_need_root: bool
+
+
+def examine_gpu(board: BoardFacts, files: Sysroot) -> Gpu:
+    integrated = board["family"] in TEGRA_FAMILIES
+    soc = releases.SOCS.get(board["soc"] or "") if integrated else None
+    libcuda = any(map(files.exists, SystemLibraries(files).candidates("libcuda.so.1", board["arch"] or "")))
+    visible = any(map(files.exists, _DRIVER_SIGNS)) or (libcuda and not files.live)
+    asked = _ask_libcuda() if libcuda and files.live else None
+    if integrated:
+        cuda = asked or releases.cuda_of_release(board["family"] or "", board["release"])
+        chips = [Chip("{} ({})".format(soc.chip, soc.name), soc.chip, soc.compute_capability)] if soc else []
+    else:
+        cuda = asked or releases.cuda_of_desktop_driver(board["driver"])
+        chips = _ask_cards() if visible and files.live else []
+    # JetPack 4 to 6 and DRIVE OS 5 and 6 run on nvgpu chips alone.
+    before_thor = () < version_key(board["release"]) < ((7,) if board["family"] == "drive" else (38,))
+    nvgpu = soc.nvgpu if soc else integrated and before_thor
+    # On nvgpu this parameter belongs to the display driver and has no bearing on profiling.
+    opened = not nvgpu and "RmProfilingAdminOnly: 0" in files.text("/proc/driver/nvidia/params")
+    return Gpu(visible, cuda, chips, integrated, nvgpu, (integrated or visible) and not opened)
+
+
+def may_administer() -> bool:
+    """Root in a container may lack the capability that the driver asks for."""
+    return _has_capability(_CAP_SYS_ADMIN)
+
+
+def may_monitor() -> bool:
+    return may_administer() or _has_capability(_CAP_PERFMON)
+
+
+def counter_users(files: Sysroot) -> List[str]:
+    names = (files.text("/proc/{}/comm".format(pid), 64).strip() for pid in files.names("/proc") if pid.isdigit())
+    return sorted({name for name in names if name in _COUNTER_USERS})
+
+
+def _has_capability(bit: int) -> bool:
+    match = re.search(r"^CapEff:\s*([0-9a-f]+)", Sysroot().text("/proc/self/status"), re.MULTILINE)
+    return bool(int(match.group(1), 16) >> bit & 1) if match else os.geteuid() == 0
+
+
+def _ask_libcuda() -> Optional[str]:
+    match = re.search(r"^cuda ([1-9][0-9]{3,5})$", run([sys.executable, "-ISc", _ASK_LIBCUDA], 10).output, re.MULTILINE)
+    return "{}.{}".format(int(match.group(1)) // 1000, int(match.group(1)) % 1000 // 10) if match else None
+
+
+def _ask_cards() -> List[Chip]:
+    answer = run(["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"], 15)
+    chips = []
+    for name, capability in sorted(set(re.findall(r"^(.+), ([0-9]+\.[0-9]+)$", answer.output, re.MULTILINE))):
+        pattern = _CARD_CHIPS.get(capability) or _CARD_CHIPS.get(capability.partition(".")[0])
+        if pattern:
+            chips.append(Chip("{} (compute capability {})".format(name, capability), pattern, capability))
+    return chips

@@ -1,0 +1,102 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Whether a build suits a board: its flavour, the viewer, the driver, the chip and the user's privileges."""
+
+import os
+from typing import List, Optional
+
+from .._board import releases
+from .._board.gpu import Gpu, counter_users, examine_gpu, may_administer, may_monitor
+from .._board.identity import TEGRA_FAMILIES, BoardFacts, board_name
+from .._board.sysroot import Sysroot
+from .._findings.model import Finding, finding
+from .._tools.install import Install
+from .._tools.layout import arch_of, label
+from .._tools.registry import layout_of
+from .._versions import version_key
+
+_NEED_COUNTERS = ("gpu_metrics", "soc_metrics", "kernel_counters", "dl_tensorrt", "dl_onnxruntime")
+_NEED_GPU = ("cuda_trace", *_NEED_COUNTERS)
+_NO_PERF_EVENTS = 3
+
+
+def check_flavour(install: Install, board: BoardFacts) -> List[Finding]:
+    layout = layout_of(install["tool"])
+    has, wanted, arch = install["target_dir"], layout.target_dirs(board), arch_of(install["target_dir"])
+    if has in wanted:
+        return []
+    if arch and wanted and (arch == board["arch"] or board["family"] in TEGRA_FAMILIES):
+        message = "{} has {}, but {} needs {}.".format(label(install), has, board_name(board), " or ".join(wanted))
+        found = [finding("wrong_target_directory", message, blocks=layout.capabilities, evidence=install["root"])]
+    else:
+        found = []
+    if arch and board["arch"] and arch != board["arch"]:
+        message = "{} in {} is for {}, but the board is {}.".format(label(install), has, arch, board["arch"])
+        found.append(finding("wrong_architecture", message, blocks=layout.capabilities, evidence=install["root"]))
+    return found or check_release(board)
+
+
+def check_release(board: BoardFacts) -> List[Finding]:
+    """Say so where the board's flavour is a guess, or not known at all."""
+    if board["family"] == "jetson" and version_key(board["release"])[:1] > (releases.NEWEST_L4T,):
+        message = "{} is newer than this collection, which assumes that it takes SBSA builds, as L4T {} does."
+        return [finding("target_unconfirmed", message.format(board_name(board), releases.NEWEST_L4T))]
+    if not board["target_dir"]:
+        message = "Which target directory {} needs is not established, so the binaries decide."
+        return [finding("target_unconfirmed", message.format(board_name(board)))]
+    return []
+
+
+def check_viewer(install: Install, viewer_version: Optional[str]) -> List[Finding]:
+    """A warning, since results can be read without a viewer. Build numbers, and places not given, do not count."""
+    viewer = version_key(viewer_version)[:3]
+    writer = version_key(install["version"])[:3]
+    if not layout_of(install["tool"]).opens_in_viewer or not viewer or writer[: len(viewer)] <= viewer:
+        return []
+    needed = ".".join(map(str, writer))
+    message = "The viewer, {}, cannot open the reports of {}.".format(viewer_version, label(install))
+    remedy = "Upgrade the viewer to {} or later, or set nsight_nsys_version to {} or older. {}".format(
+        needed, viewer_version, "report.html and summary.json need no viewer."
+    )
+    return [finding("viewer_too_old", message, severity="warning", remedy=remedy)]
+
+
+def check_system(install: Install, board: BoardFacts, root: str = "/", gpu: Optional[Gpu] = None) -> List[Finding]:
+    """Pass `gpu` to examine it once for several builds."""
+    files, layout = Sysroot(root), layout_of(install["tool"])
+    gpu = gpu or examine_gpu(board, files)
+    counters = [name for name in layout.capabilities if name in _NEED_COUNTERS]
+    found = layout.check_gpu(install, gpu) + _check_counters(gpu, counters, files)
+    if not gpu.driver_visible:
+        blocks = [name for name in layout.capabilities if name in _NEED_GPU]
+        found.append(finding("driver_missing", "No NVIDIA GPU driver is visible on the board.", blocks=blocks))
+    if "cpu_sampling" in layout.capabilities:
+        found += _check_perf_events(files)
+    return found
+
+
+def _check_counters(gpu: Gpu, blocks: List[str], files: Sysroot) -> List[Finding]:
+    found = []
+    if gpu.counters_need_root and not may_administer():
+        remedy = "Run the playbook with --become."
+        if os.geteuid() == 0:
+            remedy = "This root lacks CAP_SYS_ADMIN. Start the container with --cap-add SYS_ADMIN."
+        elif not gpu.nvgpu:
+            remedy += (
+                " Or open the counters to all users: put 'options nvidia NVreg_RestrictProfilingToAdminUsers=0'"
+                " in a file under /etc/modprobe.d, and reboot."
+            )
+        message = "Only root may read the GPU's counters on this board."
+        found.append(finding("needs_privileges", message, blocks=blocks, remedy=remedy))
+    users = counter_users(files)
+    if users:
+        message = "DCGM is running ({}), and holds the GPU's counters while it profiles.".format(", ".join(users))
+        found.append(finding("counters_busy", message, severity="warning", blocks=blocks))
+    return found
+
+
+def _check_perf_events(files: Sysroot) -> List[Finding]:
+    level = version_key(files.first_text("/proc/sys/kernel/perf_event_paranoid"))
+    if level < (_NO_PERF_EVENTS,) or may_monitor():
+        return []
+    message = "kernel.perf_event_paranoid is {}, which leaves CPU sampling to root.".format(level[0])
+    return [finding("perf_paranoid", message, blocks=["cpu_sampling"])]

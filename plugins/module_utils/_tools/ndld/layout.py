@@ -1,0 +1,33 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Nsight Deep Learning Designer's profiler on disk: target/linux-*/ndld-prof."""
+
+from typing import TYPE_CHECKING, List, Optional
+
+from ..._board import releases
+from ..install import Install
+from ..layout import Layout, Part
+
+if TYPE_CHECKING:
+    from ..._board.identity import BoardFacts
+
+
+class NdldLayout(Layout):
+    tool = "ndld"
+    command_name = "ndld-prof"
+    capabilities = ("dl_tensorrt", "dl_onnxruntime")
+    libraries = (
+        Part("libonnxruntime.so*", ("dl_onnxruntime",)),
+        Part("libonnxruntime_providers_shared.so", ("dl_onnxruntime",)),
+        Part("libonnxruntime_providers_cuda.so", ("dl_onnxruntime",)),
+        Part("libnvinfer.so*", ("dl_tensorrt",)),
+        Part("libnvonnxparser.so*", ("dl_tensorrt",)),
+    )
+    usual_folders = ("/opt/nvidia/nsight_dl*", "/opt/nvidia/nsight-dl*")
+
+    def target_dirs(self, board: "BoardFacts") -> List[str]:
+        """Only the Tegra name has been seen."""
+        return ["linux-v4l_l4t-dl-t210-a64"] if board["ncu_target_dir"] == releases.NCU_TEGRA else []
+
+    def ask_version(self, install: Install) -> Optional[str]:
+        """No option of ndld-prof is known, so its folder's name must do."""
+        return install["version"]
