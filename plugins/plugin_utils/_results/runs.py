@@ -71,13 +71,13 @@ def result_folder(results_dir: Path, run_id: str, host: str, job: str, repeat: i
     """Where one result belongs. Its parents are made; the folder itself is not."""
     folder = results_dir
     make_private(folder)
-    for name in (check_run_id(run_id), _folder_name(host), _folder_name(job)):
+    for name in (check_run_id(run_id), folder_name(host), folder_name(job)):
         folder /= name
         make_private(folder)
     return folder / str(int(repeat))
 
 
-def _folder_name(name: str) -> str:
+def folder_name(name: str) -> str:
     """One path component, from which `unquote` gives the name back."""
     if not name:
         raise bad_input("A result needs the name of its board and of its job.")
