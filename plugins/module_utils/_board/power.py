@@ -1,0 +1,191 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Records, sets and restores a board's power mode and clocks.
+
+Each change is written to a journal before it is made, so that any later process can undo it.
+"""
+
+import os
+import re
+import shutil
+import time
+from typing import Dict, List, Optional
+
+from .._commands import run
+from .._files import read_json, read_text, remove_file, write_json
+from .._findings.model import Finding, Refusal, explain, finding
+from .._typing import Json
+from . import nvpmodel, sensors
+
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
+_JOURNAL = "power.json"
+_SHOWN_CLOCK = re.compile(r"(?m)^([\w-]+):? .*?MinFreq=(\d+) MaxFreq=(\d+) CurrentFreq=(\d+)")
+
+
+def conditions() -> Json:
+    mode = nvpmodel.current_mode() if shutil.which("nvpmodel") else None
+    return {
+        "power_mode": mode.name if mode else None,
+        "clocks": {**sensors.clocks(), **_shown_clocks()} or None,
+        "temperatures_c": sensors.temperatures() or None,
+    }
+
+
+def check(power_mode: str, lock_clocks: bool) -> List[Finding]:
+    """Why `apply` would fail. It changes nothing."""
+    found = _check_mode(power_mode) if power_mode else []
+    if lock_clocks and not shutil.which("jetson_clocks"):
+        found.append(finding("power_unsupported", "lock_clocks needs jetson_clocks, which this board lacks."))
+    elif lock_clocks and os.geteuid() != 0:
+        found.append(_needs_root("Locking the clocks"))
+    return found
+
+
+def apply(power_mode: str, lock_clocks: bool, journal_dir: str) -> None:
+    """Set the mode and lock the clocks, or raise Refusal. Either way, `restore` undoes what was done."""
+    if not power_mode and not lock_clocks:
+        return
+    # Restoring first keeps an earlier job's settings from being recorded as the board's own.
+    obstacles = restore(journal_dir) or check(power_mode, lock_clocks)
+    if obstacles:
+        raise Refusal(*obstacles)
+    journal = _Journal(journal_dir)
+    wanted = nvpmodel.find_mode(power_mode) if power_mode else None
+    current = nvpmodel.current_mode() if wanted else None
+    if wanted and current and wanted.id != current.id:
+        # A change of mode also frees clocks that the board's owner had locked.
+        if shutil.which("jetson_clocks"):
+            journal.note_clocks()
+        journal.note({"mode_id": current.id, "mode_name": current.name})
+        nvpmodel.set_mode(wanted.id, wanted.name)
+    if lock_clocks:
+        journal.note_clocks()
+        _jetson_clocks(journal_dir)
+
+
+def restore(journal_dir: str) -> List[Finding]:
+    """Undo what the journal holds, newest first. What could not be undone stays in it for the next try."""
+    try:
+        _Journal(journal_dir).undo_all()
+    except (Refusal, OSError) as error:
+        cause = explain(error)[0]
+        message = "The board's power settings were not put back. " + cause["message"]
+        remedy = cause["remedy"] if cause["code"] in ("damaged_file", "newer_format", "needs_privileges") else None
+        return [finding("power_not_restored", message, evidence=cause["evidence"], remedy=remedy)]
+    return []
+
+
+def cool_down(below_c: float, timeout_s: float) -> List[Finding]:
+    """Wait until the hottest sensor is below the limit."""
+    deadline = time.monotonic() + timeout_s
+    while True:
+        temperature = sensors.hottest(sensors.temperatures())
+        if temperature is None:
+            message = "The board has no temperature sensor, so the job did not wait for it to cool."
+            return [finding("too_hot", message, remedy="Wait a fixed time instead, with a sleep in before.")]
+        if temperature < below_c:
+            return []
+        if time.monotonic() >= deadline:
+            message = "After {:g} s the board was at {:.1f} C, not below {:g} C. The job ran all the same."
+            return [finding("too_hot", message.format(timeout_s, temperature, below_c))]
+        time.sleep(max(0, min(1, deadline - time.monotonic())))
+
+
+class _Journal:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._path = os.path.join(folder, _JOURNAL)
+        self._steps: List[Json] = (read_json(self._path) or {}).get("undo", [])
+
+    def note(self, step: Json) -> None:
+        self._steps.append(step)
+        self._save()
+
+    def note_clocks(self) -> None:
+        name = "clocks-{}.conf".format(len(self._steps))
+        path = os.path.join(self._folder, name)
+        os.makedirs(self._folder, 0o700, exist_ok=True)
+        # The script asks before it overwrites, and splits its arguments at spaces: hence a fresh, relative name.
+        remove_file(path)
+        _jetson_clocks(self._folder, "--store", name)
+        if not read_text(path):
+            raise Refusal(
+                finding("power_failed", "jetson_clocks --store saved nothing, so the clocks were left alone.")
+            )
+        self.note({"clocks_file": name, "boot_id": read_text(BOOT_ID)})
+
+    def undo_all(self) -> None:
+        failure: Optional[Refusal] = None
+        for step in reversed(self._steps[:]):
+            try:
+                self._undo(step)
+            except Refusal as refusal:
+                failure = failure or refusal
+            # Later steps are still tried after a failure, but stay, since their order matters.
+            if failure is None:
+                self._steps.pop()
+                self._save()
+                if "clocks_file" in step:
+                    remove_file(os.path.join(self._folder, step["clocks_file"]))
+        if failure:
+            raise failure
+
+    def _undo(self, step: Json) -> None:
+        if "mode_id" in step:
+            current = nvpmodel.current_mode()
+            if current is None or current.id != step["mode_id"]:
+                nvpmodel.set_mode(step["mode_id"], step["mode_name"])
+        elif step["boot_id"] == read_text(BOOT_ID):  # A reboot frees the clocks; the mode outlasts it.
+            _jetson_clocks(self._folder, "--restore", step["clocks_file"])
+
+    def _save(self) -> None:
+        if self._steps:
+            os.makedirs(self._folder, 0o700, exist_ok=True)
+            write_json(self._path, {"undo": self._steps})
+        else:
+            remove_file(self._path)
+
+
+def _check_mode(power_mode: str) -> List[Finding]:
+    if not shutil.which("nvpmodel"):
+        return [finding("power_unsupported", "power_mode needs nvpmodel, which this board lacks.")]
+    wanted, current = nvpmodel.find_mode(power_mode), nvpmodel.current_mode()
+    if wanted is None:
+        names = ", ".join(mode.name for mode in nvpmodel.modes())
+        remedy = "Use one of: {}.".format(names) if names else None
+        return [finding("power_mode_unknown", "This board has no power mode {}.".format(power_mode), remedy=remedy)]
+    if current and current.id == wanted.id:
+        return []
+    if current and nvpmodel.needs_reboot(current, wanted):
+        message = "Going from {} to {} switches parts of the GPU, which takes a reboot.".format(
+            current.name, wanted.name
+        )
+        remedy = "Run sudo nvpmodel -m {} on the board, let it reboot, and run the job again.".format(wanted.id)
+        return [finding("power_mode_needs_reboot", message, remedy=remedy)]
+    if os.geteuid() != 0:
+        return [_needs_root("Setting the power mode")]
+    if current is None:
+        return [finding("power_failed", "nvpmodel -q names no current mode, so none could be put back afterwards.")]
+    return []
+
+
+def _needs_root(work: str) -> Finding:
+    return finding("needs_privileges", work + " needs root.", remedy="Run the playbook with --become.")
+
+
+def _jetson_clocks(folder: str, *arguments: str) -> None:
+    command = ["jetson_clocks", *arguments]
+    done = run(command, cwd=folder)
+    if done.status != 0:
+        message = "{} ended with status {}.".format(" ".join(command), done.status)
+        raise Refusal(finding("power_failed", message, evidence=done.output.strip()))
+
+
+def _shown_clocks() -> Dict[str, Json]:
+    """What only root can see, such as the memory clock."""
+    if os.geteuid() != 0 or not shutil.which("jetson_clocks"):
+        return {}
+    shown = {}
+    for name, minimum, maximum, current in _SHOWN_CLOCK.findall(run(["jetson_clocks", "--show"], timeout=20).output):
+        per_mhz = 1000 if name.startswith("cpu") else 1000000
+        shown[name.lower()] = sensors.clock(int(minimum), int(maximum), int(current), per_mhz)
+    return shown

@@ -1,0 +1,139 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Per-kernel figures from the CSV of Nsight Compute: its raw page or its details page, in any units."""
+
+import csv
+import itertools
+import math
+from array import array
+from typing import Dict, Iterable, Iterator, List, Optional, Tuple
+
+from ..._reports.summary import MAX_NAMES, timing_row
+from ..._typing import Json
+
+_PERCENTAGES = ("compute_percent", "memory_percent", "occupancy_percent")
+# Metrics by their names on the raw page, and by their labels on the details page, old and new.
+_FIELDS = {
+    "gpu__time_duration.sum": "duration",
+    "Duration": "duration",
+    "sm__throughput.avg.pct_of_peak_sustained_elapsed": "compute_percent",
+    "Compute (SM) Throughput": "compute_percent",
+    "Compute (SM) [%]": "compute_percent",
+    "SM [%]": "compute_percent",
+    "SOL SM": "compute_percent",
+    "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed": "memory_percent",
+    "Memory Throughput": "memory_percent",
+    "Memory [%]": "memory_percent",
+    "SOL Memory": "memory_percent",
+    "sm__warps_active.avg.pct_of_peak_sustained_active": "occupancy_percent",
+    "Achieved Occupancy": "occupancy_percent",
+}
+_NS_PER_UNIT = {"ns": 1, "nsecond": 1, "us": 1e3, "usecond": 1e3, "ms": 1e6, "msecond": 1e6, "s": 1e9, "second": 1e9}
+_LONGEST_CELL = 16 * 1024 * 1024
+
+# A kernel's name, and one launch's figures.
+_Launch = Tuple[str, Dict[str, float]]
+
+
+class _Kernel:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._launches = 0
+        self._durations = array("d")
+        self._weighted = dict.fromkeys(_PERCENTAGES, (0.0, 0.0))
+
+    def add(self, figures: Dict[str, float]) -> None:
+        self._launches += 1
+        if "duration" in figures:
+            self._durations.append(figures["duration"])
+        # Percentages are weighted by time, so that they describe where the time went.
+        weight = figures.get("duration") or 1
+        for field, (total, weights) in self._weighted.items():
+            if field in figures:
+                self._weighted[field] = (total + figures[field] * weight, weights + weight)
+
+    def row(self) -> Json:
+        if self._durations:
+            row = timing_row(self._name, len(self._durations), map(round, sorted(self._durations)))
+        else:
+            row = dict.fromkeys(timing_row(self._name, 1, [0]))
+        row.update(name=self._name, count=self._launches)
+        for field, (total, weights) in self._weighted.items():
+            row[field] = round(total / weights, 2) if weights else None
+        return row
+
+
+def is_header(line: str) -> bool:
+    return line.lstrip('"').startswith("ID") and "Kernel Name" in line and "," in line
+
+
+def summarise_csv(path: str) -> Json:
+    """The summary's `kernels` and `omitted`."""
+    kernels: Dict[str, _Kernel] = {}
+    csv.field_size_limit(_LONGEST_CELL)
+    with open(path, encoding="utf-8-sig", errors="replace") as stream:
+        for name, figures in _launches(stream):
+            if name not in kernels:
+                kernels[name] = _Kernel(name)
+            kernels[name].add(figures)
+    rows = sorted((kernel.row() for kernel in kernels.values()), key=lambda row: -(row["total_ns"] or 0))
+    rest = rows[MAX_NAMES:]
+    omitted = {
+        "names": len(rest),
+        "count": sum(row["count"] for row in rest),
+        "total_ns": sum(row["total_ns"] or 0 for row in rest),
+    }
+    return {"kernels": rows[:MAX_NAMES], "omitted": {"kernels": omitted} if rest else {}}
+
+
+def _launches(lines: Iterable[str]) -> Iterator[_Launch]:
+    # The tool's and the workload's own lines may surround the table. No cell that matters spans lines.
+    table = itertools.dropwhile(lambda line: not is_header(line), lines)
+    rows = (next(csv.reader([line.replace("\0", "")]), []) for line in table)
+    header = next(rows, [])
+    records = (dict(zip(header, row)) for row in rows)
+    return _from_details(records) if "Metric Name" in header else _from_raw(header, records)
+
+
+def _is_launch(record: Dict[str, str]) -> bool:
+    return record.get("ID", "").isdigit() and "Kernel Name" in record
+
+
+def _from_details(records: Iterable[Dict[str, str]]) -> Iterator[_Launch]:
+    launches = itertools.groupby(filter(_is_launch, records), lambda record: (record["ID"], record["Kernel Name"]))
+    for (_, name), rows in launches:
+        cells = [(row["Metric Name"], row["Metric Unit"], row["Metric Value"]) for row in rows if "Metric Value" in row]
+        yield name, _figures(cells)
+
+
+def _from_raw(header: List[str], records: Iterable[Dict[str, str]]) -> Iterator[_Launch]:
+    wanted = [column for column in header if column in _FIELDS]
+    units: Dict[str, str] = {}
+    for record in records:
+        if _is_launch(record):
+            yield record["Kernel Name"], _figures((key, units.get(key, ""), record.get(key, "")) for key in wanted)
+        elif record.get("ID") == "":
+            units = record
+
+
+def _figures(cells: Iterable[Tuple[str, str, str]]) -> Dict[str, float]:
+    figures: Dict[str, float] = {}
+    for metric, unit, text in cells:
+        field = _FIELDS.get(metric)
+        # "Memory Throughput" is also the label of a figure in bytes per second.
+        scale = _NS_PER_UNIT.get(unit) if field == "duration" else {"%": 1}.get(unit)
+        value = _number(text) if field and scale else None
+        if field and scale and value is not None:
+            figures.setdefault(field, value * scale)
+    return figures
+
+
+def _number(text: str) -> Optional[float]:
+    """1,234.5, or 1.234,5 as some locales print it. Anything else, such as n/a, is no figure."""
+    whole, comma, fraction = text.rpartition(",")
+    if comma and fraction.isdigit() and len(fraction) != 3:
+        text = whole.replace(".", "") + "." + fraction
+    try:
+        value = float(text.replace(",", ""))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and 0 <= value < 1e15 else None

@@ -1,0 +1,74 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Verifies and summarises what Nsight Compute wrote."""
+
+import os
+
+from ..._files import remove_file
+from ..._findings.model import Refusal, errors, finding
+from ..._reports.diagnose import read_log
+from ..._reports.formats import damage, identify
+from ..reader import Reader, Reading
+from .kernels import summarise_csv
+
+EXPORT = "report.csv"
+
+
+class NcuReader(Reader):
+    expectations = ("kernels",)
+    report_names = ("report.ncu-rep",)
+
+    def read(self, reading: Reading) -> None:
+        report = self.report_in(reading.folder)
+        if report:
+            results = _read_report(reading, report)
+        elif os.path.isfile(reading.path(EXPORT)):
+            reading.summary.update(summarise_csv(reading.path(EXPORT)))
+            results = len(reading.summary["kernels"])
+        else:
+            raise Refusal(finding("no_report", "ncu wrote no report, as it does when it profiles no kernel."))
+        reading.settled.add("no_kernels")
+        if not results:
+            severity = "error" if "kernels" in reading.request["expect"] else "warning"
+            reading.findings.append(finding("no_kernels", "The report holds no kernel.", severity=severity))
+
+
+def _read_report(reading: Reading, report: str) -> int:
+    info = identify(report)
+    if damage(report, info):
+        raise Refusal(*damage(report, info))
+    if info.results:
+        try:
+            _summarise(reading, report, info.version or "of the report's version")
+        except Refusal as refusal:
+            # The report's own headers have proved that it holds kernels: only their figures are missing.
+            for item in errors(refusal.findings):
+                item["severity"] = "warning"
+            reading.findings += refusal.findings
+    return info.results
+
+
+def _summarise(reading: Reading, report: str, version: str) -> None:
+    if reading.install is None:
+        raise reading.unverified("The report holds kernels, but their figures take ncu {} or newer.".format(version))
+    export = reading.path(EXPORT)
+    options = ["--csv", "--page", "raw", "--print-units", "base"]
+    # Through a file, since the table takes tens of kilobytes for each launch.
+    command = [
+        "/bin/sh",
+        "-c",
+        'exec "$@" >' + EXPORT,
+        "sh",
+        reading.install["executable"],
+        "--import",
+        report,
+        *options,
+    ]
+    done = reading.run_tool(command)
+    try:
+        if done.status == 0:
+            reading.summary.update(summarise_csv(export))
+        if not reading.summary["kernels"]:
+            raise reading.failure("export_failed", "ncu --import", done._replace(output=done.output + read_log(export)))
+    finally:
+        if not (reading.request["keep_export"] and reading.summary["kernels"]):
+            remove_file(export)

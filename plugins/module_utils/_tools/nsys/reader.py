@@ -1,0 +1,144 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Converts, exports, verifies and summarises what Nsight Systems wrote."""
+
+import os
+import re
+from typing import List, NamedTuple, Optional, Set
+
+from ..._files import remove_file
+from ..._findings.model import Finding, Refusal, finding
+from ..._reports.formats import damage, identify
+from ..._reports.summary import METRIC_TABLES, TIMED_TABLES
+from ..._versions import version_key
+from ..reader import MOVE_THE_WORK, Reader, Reading
+
+STREAM = "report.qdstrm"
+EXPORT = "report.sqlite"
+TIMELINE = "timeline.json"
+
+
+class _Expectation(NamedTuple):
+    code: str
+    missing: str
+    # Picks the report's diagnostics that bear on it.
+    topic: str
+
+
+_EXPECTATIONS = {
+    "cuda": _Expectation("no_cuda_activity", "kernel, CUDA graph or copy", "CUDA|CUPTI|injection"),
+    "nvtx": _Expectation("no_nvtx_ranges", "NVTX range", "NVTX|injection"),
+    "osrt": _Expectation("no_osrt_calls", "OS runtime call", "OS runtime libraries (events|injection)"),
+    "gpu_metrics": _Expectation("no_gpu_metrics", "GPU metrics", "GPU Metrics|NVPA|NVPW"),
+    "soc_metrics": _Expectation("no_soc_metrics", "SoC metrics", "SoC Metrics"),
+    "cpu_samples": _Expectation("no_cpu_samples", "CPU sample", "sampl|paranoid|perf"),
+}
+# A short program may well make no slow OS call, so an empty osrt trace is not worth a warning.
+_WARNED_WHEN_EMPTY = ("cuda", "nvtx")
+
+
+class NsysReader(Reader):
+    expectations = tuple(_EXPECTATIONS)
+    report_names = ("report.nsys-rep", "report.qdrep", STREAM)
+
+    def read(self, reading: Reading) -> None:
+        report = self.report_in(reading.folder)
+        if report is None and not os.path.isfile(reading.path(EXPORT)):
+            raise Refusal(finding("no_report", "nsys wrote no report."))
+        if report:
+            report = self._whole_report(reading, report)
+        _require_sqlite(reading)
+        try:
+            if report:
+                _export(reading, report)
+            _verify(reading)
+        finally:
+            if report and not reading.request["keep_export"]:
+                remove_file(reading.path(EXPORT))
+
+    def _whole_report(self, reading: Reading, report: str) -> str:
+        stream = reading.path(STREAM)
+        problems = damage(report, identify(report))
+        # An import that was cut short leaves half a report beside a good stream.
+        if problems and report != stream and os.path.isfile(stream):
+            report, problems = stream, damage(stream, identify(stream))
+        if problems:
+            raise Refusal(*problems)
+        if report == stream:
+            report = _convert(reading, stream)
+        # The report stands, whatever the log says of a first try at importing.
+        reading.settled.update(("importer_missing", "import_failed"))
+        return report
+
+
+def missing(holds: Set[str], diagnostics: List[str], name: str, severity: Optional[str] = None) -> List[Finding]:
+    """The finding, if the report lacks one kind of data, with the diagnostics that explain it."""
+    if name in holds:
+        return []
+    expectation = _EXPECTATIONS[name]
+    quoted = [line for line in diagnostics if re.search(expectation.topic, line, re.IGNORECASE)]
+    message = "The report holds no {}.".format(expectation.missing)
+    if quoted:
+        message += " nsys noted: " + " ".join('"{}"'.format(line) for line in quoted[:3])
+    return [finding(expectation.code, message, severity=severity, evidence="\n".join(quoted))]
+
+
+def _convert(reading: Reading, stream: str) -> str:
+    version = identify(stream).version
+    importer = reading.install and reading.install["importer"]
+    if not importer:
+        message = "nsys left a raw stream, and the importer of its version ({}) is not here.".format(
+            version or "unknown"
+        )
+        remedy = (
+            "The stream is kept. Install a build that has its importer, or convert the stream with "
+            "boardlab.nsight.inspect on a Linux machine that can get that exact version."
+        )
+        raise Refusal(finding("importer_missing", message, blocks=["report_import"], remedy=remedy))
+    name = "report.qdrep" if version and (2000,) < version_key(version) < (2021, 4) else "report.nsys-rep"
+    report = reading.path(name)
+    done = reading.run_tool([importer, "--force-overwrite", "--input-file", STREAM, "--output-file", name])
+    # The importer also exits non-zero after errors that it calls non-fatal, so the file decides.
+    if not os.path.isfile(report) or not identify(report).complete:
+        remove_file(report)
+        raise reading.failure("import_failed", "Converting the stream", done)
+    reading.diagnostics.append(done.output)
+    remove_file(stream)
+    return report
+
+
+def _require_sqlite(reading: Reading) -> None:
+    try:
+        import sqlite3  # noqa: F401
+    except ImportError:
+        message = "This Python has no sqlite3 module, so the report could not be verified."
+        raise reading.unverified(message, MOVE_THE_WORK + " Or install the whole of python3 on the board.") from None
+
+
+def _export(reading: Reading, report: str) -> None:
+    if reading.install is None:
+        version = identify(report).version or "of the report's version"
+        raise reading.unverified("The report is whole, but reading it takes nsys {} or newer.".format(version))
+    export = reading.path(EXPORT)
+    # Options differ between versions, so an old export is removed here, not overwritten there.
+    remove_file(export)
+    done = reading.run_tool([reading.install["executable"], "export", "--type=sqlite", "--output=" + EXPORT, report])
+    if done.status != 0 or not os.path.isfile(export):
+        remove_file(export)
+        raise reading.failure("export_failed", "nsys export", done)
+
+
+def _verify(reading: Reading) -> None:
+    # Imported here because it needs sqlite3.
+    from .contents import read_export
+
+    contents = read_export(reading.path(EXPORT), reading.path(TIMELINE))
+    reading.summary.update((key, contents.summary[key]) for key in (*TIMED_TABLES, *METRIC_TABLES, "omitted"))
+    reading.diagnostics += contents.diagnostics
+    # nsys says "No CUDA events collected" of each process without any, such as a launching shell.
+    reading.settled.update(("no_cuda_activity", "no_nvtx_ranges", "no_report"))
+    expected, traced = reading.request["expect"], reading.request["traced"]
+    for name in _EXPECTATIONS:
+        if name in expected:
+            reading.findings += missing(contents.holds, contents.diagnostics, name)
+        elif name in traced and name in _WARNED_WHEN_EMPTY:
+            reading.findings += missing(contents.holds, contents.diagnostics, name, "warning")

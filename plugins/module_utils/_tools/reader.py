@@ -1,0 +1,122 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What every tool's reader does with a result's folder: verify it, explain it and summarise it."""
+
+import os
+import tempfile
+import time
+from typing import List, Optional, Sequence, Set, Tuple
+
+from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
+from .._files import write_json
+from .._findings.model import Finding, Refusal, distinct, errors, explain, finding
+from .._reports.diagnose import diagnose, read_log
+from .._reports.formats import identify, viewer_for
+from .._reports.latency import trtexec_latency
+from .._reports.summary import empty_summary
+from .._reports.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
+from .._typing import TypedDict
+from .install import Install
+from .registry import layout_of
+
+SUMMARY_FILE = "summary.json"
+MOVE_THE_WORK = "Set nsight_process_on: controller."
+
+
+class Request(TypedDict):
+    expect: List[str]
+    traced: List[str]
+    keep_export: bool
+    # Seconds for converting and exporting together.
+    timeout: float
+
+
+class Reading:
+    """One pass over a result's folder, and what it has found so far."""
+
+    def __init__(self, folder: str, install: Optional[Install], request: Request) -> None:
+        self.folder = os.path.abspath(folder)
+        self.install = install
+        self.request = request
+        self.output = read_log(self.path("output.log"))
+        self.summary = empty_summary()
+        self.findings: List[Finding] = []
+        # What the tool recorded about its own run inside the report.
+        self.diagnostics: List[str] = []
+        # Codes on which a log has no say, because something better has. The exit status tells how the workload ended.
+        self.settled: Set[str] = {"workload_failed"}
+        self._deadline = time.monotonic() + request["timeout"]
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, name)
+
+    def run_tool(self, command: Sequence[str]) -> Completed:
+        """Run a program of the install in the folder, with nothing of the caller's environment or home."""
+        assert self.install
+        with tempfile.TemporaryDirectory(prefix=".scratch-", dir=self.folder) as scratch:
+            environment = {"PATH": SYSTEM_PATH, "HOME": scratch, "TMPDIR": scratch, "LC_ALL": "C.UTF-8"}
+            environment.update(layout_of(self.install["tool"]).environment(self.install))
+            return run(command, max(self._deadline - time.monotonic(), 0.001), environment, self.folder)
+
+    def failure(self, code: str, activity: str, done: Completed) -> Refusal:
+        """Why a program of the tool failed: the causes that it printed, then the failure itself."""
+        if done.status == TIMED_OUT:
+            message = "{} took more than {:g} s.".format(activity, self.request["timeout"])
+            return Refusal(finding(code, message, remedy="Capture less, or give it more time. " + MOVE_THE_WORK))
+        if done.status == -9:
+            message = "{} was killed, probably for lack of memory.".format(activity)
+            return Refusal(finding(code, message, remedy="Capture less. " + MOVE_THE_WORK))
+        causes = diagnose(done.output)
+        if any(item["code"] == code for item in causes):
+            return Refusal(*causes)
+        message = "{} failed with status {}.".format(activity, done.status)
+        return Refusal(*causes, finding(code, message, evidence=done.output.strip()[-1000:]))
+
+    def unverified(self, message: str, remedy: Optional[str] = None) -> Refusal:
+        """The report cannot be opened here. That fails a job only if it expects something."""
+        severity = "error" if self.request["expect"] else "warning"
+        return Refusal(finding("unverified", message, severity=severity, remedy=remedy))
+
+
+class Reader:
+    # The names that a job's `expect` may hold.
+    expectations: Tuple[str, ...] = ()
+    # The names that a report may have in a result's folder, the most finished first.
+    report_names: Tuple[str, ...] = ()
+
+    def read(self, reading: Reading) -> None:
+        """Fill in the summary and the findings. Raise Refusal where reading cannot go on."""
+        raise NotImplementedError
+
+    def finish(self, folder: str, install: Optional[Install], request: Request) -> List[Finding]:
+        """Verify a result and write its summary. It may be called again, with a better install."""
+        reading = Reading(folder, install, request)
+        reading.summary["latency"] = trtexec_latency(reading.output)
+        reading.summary["telemetry"] = summarise_telemetry(reading.path(TELEMETRY_FILE))
+        try:
+            self.read(reading)
+        except (Refusal, OSError) as error:
+            reading.findings += explain(error)
+        try:
+            write_json(reading.path(SUMMARY_FILE), reading.summary)
+        except OSError as error:
+            reading.findings += explain(error)
+        return distinct(_explanations(reading) + reading.findings)
+
+    def report_in(self, folder: str) -> Optional[str]:
+        paths = (os.path.join(folder, name) for name in self.report_names)
+        return next((path for path in paths if os.path.isfile(path)), None)
+
+    def viewer_needed(self, folder: str) -> Optional[str]:
+        report = self.report_in(folder)
+        return viewer_for(identify(report).version) if report else None
+
+
+def _explanations(reading: Reading) -> List[Finding]:
+    """What the logs add. The report alone decides the verdict, so they explain a failure but never cause one."""
+    text = "\n".join([read_log(reading.path("profiler.log")), *reading.diagnostics, reading.output])
+    known = reading.settled | {item["code"] for item in reading.findings}
+    found = [item for item in diagnose(text) if item["code"] not in known]
+    if not errors(reading.findings):
+        for item in errors(found):
+            item["severity"] = "warning"
+    return found
