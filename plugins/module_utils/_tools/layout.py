@@ -41,6 +41,8 @@ class Layout:
     usual_folders: Sequence[str] = ()
     # Whether nsight_viewer_version is about this tool's reports.
     opens_in_viewer = False
+    # Whether --version is known to be one of its options.
+    tells_version = True
 
     def recognise(self, folder: str) -> List[Install]:
         """Every target directory of this tool in a tree, for any architecture. Nothing is run."""
@@ -97,13 +99,10 @@ class Layout:
         return []
 
     def ask_version(self, install: Install) -> Optional[str]:
-        match = re.search("[Vv]ersion:? " + _VERSION, self.ask(install, "--version").output)
-        return match.group(1) if match else None
+        return version_in(self.ask(install, "--version").output) if self.tells_version else install["version"]
 
     def ask(self, install: Install, option: str) -> Completed:
-        # ncu copies its sections into any home folder that it can write to.
-        environment = {**os.environ, **self.environment(install), "HOME": os.devnull}
-        return run([install["executable"], option], _ANSWER_TIMEOUT_S, environment)
+        return run_traceless([install["executable"], option], self.environment(install))
 
     def _install(self, root: str, executable: str, importer: Optional[str] = None) -> Install:
         version = re.search(_VERSION, os.path.basename(root))
@@ -124,6 +123,16 @@ def arch_of(directory_name: str) -> Optional[str]:
 
 def label(install: Install) -> str:
     return " ".join(filter(None, (install["tool"], install["version"])))
+
+
+def run_traceless(command: List[str], variables: Dict[str, str]) -> Completed:
+    """ncu copies its sections into any home folder that it can write to."""
+    return run(command, _ANSWER_TIMEOUT_S, {**os.environ, **variables, "HOME": os.devnull})
+
+
+def version_in(answer: str) -> Optional[str]:
+    match = re.search("[Vv]ersion:? " + _VERSION, answer)
+    return match.group(1) if match else None
 
 
 def is_script(path: str) -> bool:
@@ -147,4 +156,5 @@ def _folders(top: str, depth: int) -> Iterator[str]:
 
 
 def _is_folder(entry: "os.DirEntry[str]") -> bool:
-    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
+    """Hidden ones, such as the one where setup stages builds, do not count."""
+    return not entry.name.startswith(".") and (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir())

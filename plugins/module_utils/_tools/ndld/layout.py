@@ -1,10 +1,9 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Nsight Deep Learning Designer's profiler on disk: target/linux-*/ndld-prof."""
 
-from typing import TYPE_CHECKING, List, Optional
+from typing import TYPE_CHECKING, List
 
 from ..._board import releases
-from ..install import Install
 from ..layout import Layout, Part
 
 if TYPE_CHECKING:
@@ -23,11 +22,8 @@ class NdldLayout(Layout):
         Part("libnvonnxparser.so*", ("dl_tensorrt",)),
     )
     usual_folders = ("/opt/nvidia/nsight_dl*", "/opt/nvidia/nsight-dl*")
+    tells_version = False
 
     def target_dirs(self, board: "BoardFacts") -> List[str]:
         """Only the Tegra name has been seen."""
         return ["linux-v4l_l4t-dl-t210-a64"] if board["ncu_target_dir"] == releases.NCU_TEGRA else []
-
-    def ask_version(self, install: Install) -> Optional[str]:
-        """No option of ndld-prof is known, so its folder's name must do."""
-        return install["version"]

@@ -1,0 +1,51 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Finds the builds of a tool that are on a board, on the PATH or off it. It runs nothing."""
+
+import glob
+import os
+import re
+from typing import Iterator, List
+
+from .._tools.install import Install
+from .._tools.registry import layout_of
+from .sysroot import Sysroot, names_in
+from .users import login_user, shell_path, sudo_path
+
+# Where people unpack things, and what they call them.
+_UNPACKING_PLACES = ("/opt", "/usr/local", "/srv", "/data", "/media")
+_TELLING_NAME = re.compile(r"nsight(?!-results)|nsys|^ncu|ndld|^target-linux", re.IGNORECASE)
+_SEARCH_DEPTH = 3
+# A folder with more entries than this holds data, not software.
+_CROWDED = 300
+
+
+def discover(tool: str) -> List[Install]:
+    layout = layout_of(tool)
+    folders = [folder for pattern in layout.usual_folders for folder in sorted(glob.glob(pattern))]
+    for place in (*_UNPACKING_PLACES, login_user().home):
+        folders += _likely_folders(place, _SEARCH_DEPTH)
+    for command in filter(os.path.isfile, launchers(tool)):
+        beside = os.path.dirname(os.path.realpath(command))
+        if layout.at(beside):
+            folders.append(beside)
+        folders += glob.glob(glob.escape(beside) + "/target")
+    installs = (install for folder in dict.fromkeys(folders) for install in layout.recognise(folder))
+    return list({install["executable"]: install for install in installs}.values())
+
+
+def launchers(tool: str) -> List[str]:
+    """Everything by the command's name on the user's PATH, on sudo's and in CUDA's bin folders, dangling links too."""
+    files = Sysroot()
+    folders = shell_path(files, login_user()) + sudo_path(files) + sorted(glob.glob("/usr/local/cuda*/bin"))
+    paths = (os.path.join(os.path.realpath(folder), layout_of(tool).command_name) for folder in folders)
+    return [path for path in dict.fromkeys(paths) if os.path.lexists(path) and not os.path.isdir(path)]
+
+
+def _likely_folders(place: str, depth: int) -> Iterator[str]:
+    names = names_in(place)
+    for name in names:
+        path = os.path.join(place, name)
+        if _TELLING_NAME.search(name) and os.path.isdir(path):
+            yield path
+        elif depth > 1 and len(names) < _CROWDED and not name.startswith(".") and not os.path.islink(path):
+            yield from _likely_folders(path, depth - 1)

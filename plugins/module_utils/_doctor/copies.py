@@ -1,0 +1,107 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Checks every copy of a tool on the board, and picks the one that counts."""
+
+import os
+from typing import Dict, List, Optional, Set, Tuple
+
+from .._board.discovery import discover
+from .._board.gpu import Gpu
+from .._board.identity import BoardFacts
+from .._board.users import may_run
+from .._compat.abi import check_install
+from .._compat.system import check_flavour, check_system
+from .._findings.model import Finding, errors, finding
+from .._store import builds
+from .._tools.install import Install
+from .._tools.layout import arch_of, label
+from .._tools.registry import layout_of
+from .._versions import version_key
+
+OURS = "collection"
+
+
+class Copy:
+    def __init__(self, install: Install, origin: str) -> None:
+        self.install = install
+        self.origin = origin
+        self.findings: List[Finding] = []
+        # The commands that lead to it, such as "sudo nsys".
+        self.commands: List[str] = []
+
+    def lost(self) -> Set[str]:
+        return {capability for item in errors(self.findings) for capability in item["blocks"]}
+
+    def starts(self) -> bool:
+        return not self.lost() >= set(layout_of(self.install["tool"]).capabilities)
+
+
+def examine_copies(
+    tool: str, prefix: str, board: BoardFacts, gpu: Gpu, target_dir: str
+) -> Tuple[List[Copy], Optional[Copy]]:
+    """Every copy, and the collection's current one if it has one. `target_dir` is one that the user vouches for."""
+    in_use = builds.current(prefix, tool)
+    ours = [install for install in builds.installed(prefix) if install["tool"] == tool]
+    known = {os.path.realpath(install["executable"]) for install in ours}
+    others = [install for install in discover(tool) if os.path.realpath(install["executable"]) not in known]
+    copies = [Copy(install, OURS) for install in ours]
+    copies += [Copy(install, _origin(install)) for install in _one_for_each_root(others, board)]
+    for copy in copies:
+        if copy.install["target_dir"] != target_dir:
+            copy.findings += check_flavour(copy.install, board)
+        if not any(item["code"] == "wrong_architecture" for item in copy.findings):
+            _examine(copy, board, gpu, is_spare=copy.origin == OURS and copy.install != in_use)
+    return copies, next((copy for copy in copies if copy.install == in_use), None)
+
+
+def best(copies: List[Copy]) -> Optional[Copy]:
+    """The one that can do most; then the one on the PATH, and then the newest."""
+
+    def merit(copy: Copy) -> Tuple[bool, int, int, Tuple[int, ...]]:
+        return copy.starts(), -len(copy.lost()), len(copy.commands), version_key(copy.install["version"])
+
+    return max(copies, key=merit, default=None)
+
+
+def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, is_spare: bool) -> None:
+    install, layout = copy.install, layout_of(copy.install["tool"])
+    if copy.origin != OURS and not may_run(install["executable"]):
+        message = "Another user can change {}, so it was read but not run.".format(install["executable"])
+        remedy = "Make the folder and those above it writable by root or by you alone, or run boardlab.nsight.setup."
+        copy.findings += check_install(install) + layout.check_placement(install)
+        copy.findings.append(
+            finding("unsafe_path", message, severity="warning", blocks=layout.capabilities, remedy=remedy)
+        )
+        return
+    version = None if is_spare else layout.ask_version(install)
+    if copy.origin == OURS:
+        copy.findings += builds.abi_findings(install)
+    else:
+        install["version"] = version or install["version"]
+        copy.findings += check_install(install) + layout.check_placement(install)
+    if is_spare or not copy.starts():
+        return
+    if layout.tells_version and not version:
+        answer = layout.ask(install, "--version")
+        message = "{} does not answer --version (exit status {}).".format(label(install), answer.status)
+        copy.findings.append(
+            finding("broken_launcher", message, blocks=layout.capabilities, evidence=answer.output[-500:])
+        )
+    else:
+        copy.findings += check_system(install, board, gpu=gpu)
+
+
+def _one_for_each_root(installs: List[Install], board: BoardFacts) -> List[Install]:
+    """An install carries target directories for other boards too. That is a fault only if it has none for this one."""
+    roots: Dict[str, List[Install]] = {}
+    for install in installs:
+        roots.setdefault(install["root"], []).append(install)
+    kept = []
+    for siblings in roots.values():
+        fitting = [install for install in siblings if not errors(check_flavour(install, board))]
+        kept += fitting or [max(siblings, key=lambda install: arch_of(install["target_dir"]) == board["arch"])]
+    return kept
+
+
+def _origin(install: Install) -> str:
+    origins = (("/opt/nvidia/", "nvidia"), ("/usr/local/cuda", "cuda"), ("/usr/lib/", "distribution"))
+    return next((origin for start, origin in origins if install["root"].startswith(start)), "other")

@@ -1,0 +1,119 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Tells whether programs and libraries will load on a board."""
+
+DOCUMENTATION = r"""
+module: abi_info
+author: boardlab.nsight maintainers
+short_description: Tell whether programs and libraries will load on a board
+version_added: 0.1.0
+description:
+  - Follows the dynamic loader through every library, symbol version and symbol, as C(ldd -r) does.
+    It runs nothing, so it also works on an image of another architecture.
+  - In a build of Nsight Systems, Nsight Compute or Deep Learning Designer, a finding names the capabilities that the
+    file serves, and files that profiling does not depend on give only V(info) findings.
+    Anywhere else, and for a single file, whatever cannot load is an error.
+options:
+  path:
+    description:
+      - An ELF file, or a folder to search for them.
+      - With O(root), it is looked for inside the image first, and then on the host.
+    type: path
+    required: true
+  root:
+    description: The root file system to inspect, such as a mounted image or one that is not flashed yet.
+    type: path
+    default: /
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+    details: The module changes nothing.
+  diff_mode:
+    description: Reports what it changed in diff mode.
+    support: N/A
+    details: The module changes nothing.
+notes:
+  - Libraries that a program opens by name while it runs are not seen, unless they are under O(path) themselves.
+seealso:
+  - module: boardlab.nsight.driver_info
+"""
+
+EXAMPLES = r"""
+- name: Check DL Designer against the board
+  boardlab.nsight.abi_info:
+    path: /opt/nvidia/nsight_dl
+  register: designer
+
+- name: Insist on the TensorRT route only
+  ansible.builtin.assert:
+    that: "'dl_tensorrt' not in designer.findings | map(attribute='blocks') | flatten"
+
+- name: Check a cross-compiled program against a root file system
+  boardlab.nsight.abi_info:
+    path: /srv/build/perception
+    root: /srv/Linux_for_Tegra/rootfs
+  register: program
+  failed_when: not program.compatible
+"""
+
+RETURN = r"""
+compatible:
+  description: Whether no finding is an error.
+  returned: success
+  type: bool
+checked:
+  description: How many files were checked.
+  returned: success
+  type: int
+unresolved:
+  description:
+    - For each file that cannot load, by its path under O(path), what it or its libraries lack.
+    - The keys are C(libraries), C(versions), C(symbols), and C(unloadable) for a damaged or foreign file.
+  returned: success
+  type: dict
+  sample: {libonnxruntime_providers_cuda.so: {versions: [GLIBC_2.38], symbols: [__isoc23_strtol@GLIBC_2.38]}}
+findings:
+  description: What is wrong, one finding for each cause. C(docs/findings.md) explains the codes.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    code:
+      description: The kind of finding.
+      type: str
+      sample: glibc_too_old
+    severity:
+      description: V(error), V(warning) or V(info).
+      type: str
+    blocks:
+      description: The capabilities that are lost, or for a warning may be.
+      type: list
+      elements: str
+      sample: [cuda_trace]
+    message:
+      description: What was found.
+      type: str
+    evidence:
+      description: The details behind the message.
+      type: str
+    remedy:
+      description: What to do about it.
+      type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._compat.inspection import abi_info
+from ..module_utils._modules import answer
+
+OPTIONS = {"path": {"type": "path", "required": True}, "root": {"type": "path", "default": "/"}}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=OPTIONS, supports_check_mode=True)
+    answer(module, abi_info)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Tells whether a profiler suits a board's GPU, driver and permissions."""
+
+DOCUMENTATION = r"""
+module: driver_info
+author: boardlab.nsight maintainers
+short_description: Tell whether a profiler suits a board's GPU, driver and permissions
+version_added: 0.1.0
+description:
+  - Compares the driver's CUDA version with the CUPTI libraries in a build, and the GPU with the chips that it supports.
+  - Checks the build's flavour, access to the GPU's counters, C(perf_event_paranoid), and whether DCGM is running.
+  - It runs the tool with C(--version) and C(--list-chips). Permissions are those of the user that runs the module.
+options:
+  path:
+    description:
+      - The program C(nsys), C(ncu) or C(ndld-prof), a link to it, or a folder that holds builds.
+      - With O(root), it is looked for inside the image first, and then on the host.
+    type: path
+    required: true
+  root:
+    description: The root file system to inspect, such as a mounted image or one that is not flashed yet.
+    type: path
+    default: /
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+    details: The module changes nothing.
+  diff_mode:
+    description: Reports what it changed in diff mode.
+    support: N/A
+    details: The module changes nothing.
+seealso:
+  - module: boardlab.nsight.abi_info
+"""
+
+EXAMPLES = r"""
+- name: Check JetPack's Nsight Compute, as root
+  boardlab.nsight.driver_info:
+    path: /opt/nvidia/nsight-compute/2024.3.1
+  become: true
+  register: ncu
+  failed_when: not ncu.compatible
+"""
+
+RETURN = r"""
+compatible:
+  description: Whether no finding is an error. What could not be checked is a warning.
+  returned: success
+  type: bool
+driver_cuda:
+  description: The newest CUDA version that the driver serves, or V(null).
+  returned: success
+  type: str
+  sample: "12.6"
+gpus:
+  description: The GPUs that were recognised.
+  returned: success
+  type: list
+  elements: str
+  sample: [ga10b (Orin)]
+findings:
+  description: What is wrong, one finding for each cause. C(docs/findings.md) explains the codes.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    code:
+      description: The kind of finding.
+      type: str
+      sample: driver_too_new
+    severity:
+      description: V(error), V(warning) or V(info).
+      type: str
+    blocks:
+      description: The capabilities that are lost, or for a warning may be.
+      type: list
+      elements: str
+      sample: [cuda_trace]
+    message:
+      description: What was found.
+      type: str
+    evidence:
+      description: The details behind the message.
+      type: str
+    remedy:
+      description: What to do about it.
+      type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._compat.inspection import driver_info
+from ..module_utils._modules import answer
+
+OPTIONS = {"path": {"type": "path", "required": True}, "root": {"type": "path", "default": "/"}}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=OPTIONS, supports_check_mode=True)
+    answer(module, driver_info)
+
+
+if __name__ == "__main__":
+    main()
