@@ -47,7 +47,9 @@ CODES = {
         "Run setup with nsight_lock=update, and commit the lock file.",
     ),
     "install_damaged": Code(
-        "Files of an installed build were changed or deleted.", "Run boardlab.nsight.setup, which repairs it.", "warning"
+        "Files of an installed build were changed or deleted.",
+        "Run boardlab.nsight.setup, which repairs it.",
+        "warning",
     ),
     "link_blocked": Code(
         "A command could not be put into the link folder.",

@@ -1,0 +1,40 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the rest of the collection asks about installed builds. Nothing here writes."""
+
+import os
+from typing import List, Optional
+
+from .._findings.model import Finding
+from .._tools.install import Install
+from .integrity import inspect, libraries_state
+from .store import Record, Store
+
+
+def current(prefix: str, tool: str) -> Optional[Install]:
+    """The build that the tool's command and new jobs use."""
+    record = Store(prefix).current(tool)
+    return record["install"] if record and os.path.exists(record["install"]["executable"]) else None
+
+
+def installed(prefix: str) -> List[Install]:
+    return [record["install"] for record in Store(prefix).records() if os.path.exists(record["install"]["executable"])]
+
+
+def abi_findings(install: Install) -> List[Finding]:
+    """What `check_install` says, from the record while neither the build nor the board's libraries changed."""
+    store = Store(os.path.dirname(install["root"]))
+    record = store.record(os.path.basename(install["root"]))
+    files = store.files(record["name"]) if record else None
+    if record and files and not inspect(install["root"], files)[0]:
+        return intact_abi_findings(record)
+    from .._compat.abi import check_install
+
+    return check_install(install)
+
+
+def intact_abi_findings(record: Record) -> List[Finding]:
+    if record["libraries"] == libraries_state():
+        return record["abi_findings"]
+    from .._compat.abi import check_install
+
+    return check_install(record["install"])

@@ -1,0 +1,203 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Installs a build beside the others: check, stage, prove, and only then give it its place."""
+
+import errno
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import List, Optional
+
+from .._board.identity import BoardFacts
+from .._compat.abi import check_needs
+from .._compat.system import check_system, check_viewer
+from .._files import MIB, free_bytes, nearest_existing, remove_file
+from .._findings.model import Finding, Refusal, bad_input, finding
+from .._paths import Paths, resolve
+from .._runner.smoke import prove
+from .._tools.install import Install
+from .._tools.registry import layout_of
+from .._typing import Json, TypedDict
+from .._versions import version_key
+from . import payload
+from .integrity import describe_file, libraries_state, stamp
+from .links import check_link, command_path, link_path, write_launcher
+from .store import Record, Store, link_target, remove_tree
+from .switching import check_pointer, settle
+from .verdict import accept, version_fits
+
+# The smoke profile's temporary files. nsys warns below this much.
+_SCRATCH_BYTES = 200 * MIB
+
+
+class Build(TypedDict):
+    """One tool for one target directory, cut down to what a board needs."""
+
+    digest: str
+    # Its root is empty, and its paths are relative to the build's folder.
+    install: Install
+    files: Json
+    needs: Json
+    # Both are empty for an adopted build, whose paths are absolute.
+    payload_size: int
+    payload_sha256: str
+
+
+class Terms(TypedDict):
+    board: BoardFacts
+    version: str
+    viewer_version: str
+    keep: int
+
+
+class Installed(TypedDict):
+    version: Optional[str]
+    findings: List[Finding]
+    changes: List[str]
+
+
+def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Json, check_mode: bool) -> Json:
+    """Before anything is sent: is there room, and can the build load here? Answers `findings` and `upload`."""
+    paths = resolve(paths)
+    store = Store(paths["prefix"])
+    _check_prefix(store.prefix)
+    check_pointer(store, tool)
+    check_link(paths["link_dir"], tool)
+    link = link_path(paths["link_dir"], tool)
+    if link and link_target(link) != command_path(store, tool):
+        _check_writable(paths["link_dir"])
+    upload = os.path.join(store.uploads, digest)
+    if not check_mode and os.path.isdir(store.books):
+        with store.changing():
+            _clear_leftovers(store, upload)
+    arrived = sum(os.path.getsize(path) for path in (upload, upload + ".part") if os.path.exists(path))
+    _check_space(store.prefix, size - arrived + _SCRATCH_BYTES)
+    libraries = libraries_state()
+    findings = check_needs(needs)
+    if not check_mode and _acceptable(findings):
+        store.make_folder(store.prefix)
+    return {"findings": findings, "libraries": libraries, "upload": upload}
+
+
+def install(paths: Paths, build: Build, checked: Json, terms: Terms) -> Installed:
+    """Unpack the uploaded payload, prove it and switch to it. `checked` is preflight's answer."""
+    paths = resolve(paths)
+    store = Store(paths["prefix"])
+    with store.changing():
+        staged = os.path.join(store.staging, "build")
+        remove_tree(store.staging)
+        os.makedirs(staged)
+        try:
+            if build["payload_size"]:
+                payload.unpack(checked["upload"], build["files"], staged)
+                remove_file(checked["upload"])
+            candidate = rooted(build["install"], staged)
+            findings = _prove(candidate, build, terms, os.path.join(store.staging, "scratch"))
+            record = _move_in(store, staged, candidate, build, checked)
+        finally:
+            remove_tree(store.staging)
+        changes = settle(store, paths, record, terms["keep"], check_mode=False)
+    return {"version": candidate["version"], "findings": findings, "changes": changes}
+
+
+def rooted(relative: Install, root: str) -> Install:
+    importer = relative["importer"]
+    return {
+        "tool": relative["tool"],
+        "version": relative["version"],
+        "root": relative["root"] or root,
+        "target_dir": relative["target_dir"],
+        "executable": os.path.join(root, relative["executable"]),
+        "importer": os.path.join(root, importer) if importer else None,
+    }
+
+
+def check_version(candidate: Install, pin: str) -> None:
+    if not version_fits(candidate["version"], pin):
+        message = "The build is {} {}, and not the pinned {}.".format(candidate["tool"], candidate["version"], pin)
+        raise Refusal(finding("no_build", message))
+
+
+def _prove(candidate: Install, build: Build, terms: Terms, scratch: str) -> List[Finding]:
+    with ThreadPoolExecutor(1) as disk:
+        # The disk catches up while the smoke profile runs.
+        flushed = disk.submit(payload.flush, build["files"], candidate["root"])
+        candidate["version"] = layout_of(candidate["tool"]).ask_version(candidate) or candidate["version"]
+        check_version(candidate, terms["version"])
+        findings = accept(check_viewer(candidate, terms["viewer_version"]) + check_system(candidate, terms["board"]))
+        findings += accept(prove(candidate, scratch))
+        flushed.result()
+    return findings
+
+
+def _move_in(store: Store, staged: str, candidate: Install, build: Build, checked: Json) -> Record:
+    version = ".".join(map(str, version_key(candidate["version"]))) or "unknown"
+    name = "{}-{}-{}".format(candidate["tool"], version, build["digest"][:12])
+    folder = store.folder(name)
+    launcher = write_launcher(staged, candidate, folder)
+    files = {
+        path: {key: entry[key] for key in ("sha256", "link") if key in entry} for path, entry in build["files"].items()
+    }
+    files[launcher] = describe_file(os.path.join(staged, launcher))
+    final = rooted(build["install"], folder)
+    final["version"] = candidate["version"]
+    record: Record = {
+        "name": name,
+        "digest": build["digest"],
+        "install": final,
+        "adopted": not build["payload_size"],
+        "abi_findings": checked["findings"],
+        "libraries": checked["libraries"],
+    }
+    # The record comes first: a folder without one would never be removed.
+    store.save_record(record)
+    store.save_files(name, stamp(staged, files))
+    if os.path.lexists(folder):
+        os.rename(folder, os.path.join(store.staging, "damaged"))
+    os.rename(staged, folder)
+    return record
+
+
+def _acceptable(findings: List[Finding]) -> bool:
+    try:
+        accept(findings)
+    except Refusal:
+        return False
+    return True
+
+
+def _clear_leftovers(store: Store, upload: str) -> None:
+    """Free what an interrupted run left, except the upload that this run continues."""
+    remove_tree(store.staging)
+    for name in os.listdir(store.uploads) if os.path.isdir(store.uploads) else []:
+        if not name.startswith(os.path.basename(upload)):
+            remove_file(os.path.join(store.uploads, name))
+
+
+def _check_prefix(prefix: str) -> None:
+    if re.search(r"[\s:]", prefix):
+        message = "The prefix {} holds a space or a colon, and the loader cannot preload from there.".format(prefix)
+        raise bad_input(message, "Choose another nsight_prefix.")
+    _check_writable(prefix)
+    if os.statvfs(nearest_existing(prefix)).f_flag & getattr(os, "ST_NOEXEC", 0):
+        raise bad_input("{} is on a disk that is mounted noexec.".format(prefix), "Choose another nsight_prefix.")
+
+
+def _check_writable(folder: str) -> None:
+    existing = nearest_existing(folder)
+    if not os.path.isdir(existing):
+        number = errno.ENOTDIR
+    elif os.statvfs(existing).f_flag & os.ST_RDONLY:
+        number = errno.EROFS
+    elif not os.access(existing, os.W_OK):
+        number = errno.EACCES
+    else:
+        return
+    raise OSError(number, os.strerror(number), folder)
+
+
+def _check_space(prefix: str, needed: int) -> None:
+    free = free_bytes(prefix)
+    if free < needed:
+        message = "Installing needs {} MiB under {}, which has {} MiB free.".format(needed // MIB, prefix, free // MIB)
+        remedy = "Free some space, lower nsight_keep_builds, or set nsight_prefix to a folder on a larger disk."
+        raise Refusal(finding("disk_space", message, remedy=remedy))

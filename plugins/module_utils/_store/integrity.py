@@ -1,0 +1,85 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Notices changes to an installed build, and to the board's libraries, from stat data."""
+
+import glob
+import hashlib
+import os
+import stat
+from typing import Iterator, List, Tuple
+
+from .._files import sha256_of
+from .._typing import Json
+from .store import link_target
+
+_LIBRARY_PLACES = (
+    "/etc/ld.so.cache",
+    "/lib*",
+    "/lib/*-linux-gnu",
+    "/usr/lib*",
+    "/usr/lib/*-linux-gnu",
+    "/usr/local/lib",
+)
+
+
+def describe_file(path: str) -> Json:
+    """A link's target, or a file's checksum."""
+    target = link_target(path)
+    return {"link": target} if target else {"sha256": sha256_of(path)}
+
+
+def stamp(folder: str, files: Json) -> Json:
+    """Add to each file's entry how the file stands now, as the measure for later checks."""
+    return {name: {**entry, "stat": _stat(os.path.join(folder, name))} for name, entry in files.items()}
+
+
+def inspect(folder: str, files: Json) -> Tuple[List[str], List[str]]:
+    """The files that are damaged, and those that were touched but still hold the right bytes.
+
+    Only a file whose stat data moved is read. No program can change a file and keep its ctime.
+    """
+    damaged, touched = [], []
+    for name, entry in files.items():
+        path = os.path.join(folder, name)
+        try:
+            now = _stat(path)
+            if now == entry["stat"]:
+                continue
+            same = now[:3] == entry["stat"][:3] and describe_file(path).items() <= entry.items()
+        except OSError:
+            same = False
+        if same:
+            touched.append(name)
+        else:
+            damaged.append(name)
+    return damaged, touched
+
+
+def files_under(folder: str) -> Iterator[str]:
+    """Files and links, in a fixed order. Python's caches are left out, since running a tool rewrites them."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if not entry.is_dir(follow_symlinks=False):
+            if entry.is_symlink() or entry.is_file():
+                yield entry.path
+        elif entry.name != "__pycache__":
+            yield from files_under(entry.path)
+
+
+def digest_of(files: Json) -> str:
+    """Names a build by its content, whichever package brought it."""
+    lines = (
+        "{} {} {}\n".format(entry.get("link") or entry["sha256"], entry.get("mode", 0), name)
+        for name, entry in sorted(files.items())
+    )
+    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+
+
+def libraries_state() -> str:
+    """Changes whenever a system library is added, replaced or removed."""
+    places = sorted(path for pattern in _LIBRARY_PLACES for path in glob.glob(pattern) if os.path.exists(path))
+    return hashlib.sha256(repr([(path, os.stat(path).st_ctime_ns) for path in places]).encode()).hexdigest()[:16]
+
+
+def _stat(path: str) -> List[int]:
+    status = os.lstat(path)
+    size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+    return [status.st_mode, status.st_uid, size, status.st_ctime_ns]

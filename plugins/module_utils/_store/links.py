@@ -1,0 +1,103 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Puts a build's command on the PATH, and gives the place back to whoever had it."""
+
+import os
+import shlex
+from typing import List, Optional
+
+from .._files import remove_file
+from .._findings.model import Refusal, finding
+from .._tools.install import Install
+from .._tools.registry import layout_of
+from .store import Store, link_target, replace_link
+
+
+def write_launcher(folder: str, install: Install, final_folder: str) -> str:
+    """Make bin/COMMAND in a staged build, for use from its final folder. Returns the launcher's name."""
+    layout = layout_of(install["tool"])
+    name = os.path.join("bin", layout.command_name)
+    path = os.path.join(folder, name)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    executable = install["executable"].replace(folder, final_folder)
+    environment = layout.environment(install)
+    if not environment:
+        os.symlink(executable, path)
+        return name
+    # A script, because sudo drops LD_LIBRARY_PATH.
+    lines = ["#!/bin/sh"]
+    for variable, value in sorted(environment.items()):
+        own = shlex.quote(value.replace(folder, final_folder))
+        lines.append('export {0}={1}"${{{0}:+:${0}}}"'.format(variable, own))
+    lines.append('exec {} "$@"\n'.format(shlex.quote(executable)))
+    with open(path, "wb") as stream:
+        stream.write(os.fsencode("\n".join(lines)))
+    os.chmod(path, 0o755)
+    return name
+
+
+def command_path(store: Store, tool: str) -> str:
+    """The command of whichever build is in use."""
+    return os.path.join(store.pointer(tool), "bin", layout_of(tool).command_name)
+
+
+def link_path(link_dir: str, tool: str) -> Optional[str]:
+    return os.path.join(link_dir, layout_of(tool).command_name) if link_dir else None
+
+
+def check_link(link_dir: str, tool: str) -> None:
+    """Refuse now a link that could not be made after the upload."""
+    link = link_path(link_dir, tool)
+    if not link or not os.path.lexists(link) or _is_ours(link):
+        return
+    if os.path.isdir(link) and not os.path.islink(link):
+        raise Refusal(finding("link_blocked", "{} is a folder.".format(link)))
+    if os.path.lexists(aside(link)) and not os.path.islink(aside(link)):
+        message = "{} is not the collection's, and an earlier file of that name waits in {}.".format(link, aside(link))
+        raise Refusal(finding("link_blocked", message, remedy="Move one of the two away."))
+
+
+def relink(store: Store, link_dir: str, tool: str, check_mode: bool) -> List[str]:
+    """Leave the tool one link, in link_dir, or none. Returns what changed."""
+    wanted, command = link_path(link_dir, tool), command_path(store, tool)
+    name = os.path.basename(command)
+    stale = [link for link in store.journal()["links"] if os.path.basename(link) == name and link != wanted]
+    changes = ["unlinked " + link for link in stale]
+    if wanted and link_target(wanted) != command:
+        check_link(link_dir, tool)
+        changes.append("linked " + wanted)
+        if not check_mode:
+            _take(store, wanted, command)
+    if not check_mode:
+        for link in stale:
+            give_back(store, link)
+    return changes
+
+
+def give_back(store: Store, link: str) -> None:
+    target, theirs = link_target(link), aside(link)
+    if not os.path.lexists(link) or (target and target.startswith(store.prefix + "/") and _is_ours(link)):
+        if os.path.lexists(theirs):
+            os.replace(theirs, link)
+        else:
+            remove_file(link)
+    elif not _is_ours(link) and os.path.islink(theirs):
+        # Someone has taken the place since, as an upgrade of JetPack's package does. Theirs is the newer link.
+        remove_file(theirs)
+    store.note(links=[other for other in store.journal()["links"] if other != link])
+
+
+def _take(store: Store, link: str, command: str) -> None:
+    store.make_folder(os.path.dirname(link))
+    store.note(links=sorted({*store.journal()["links"], link}))
+    if os.path.lexists(link) and not _is_ours(link):
+        os.replace(link, aside(link))
+    replace_link(link, command)
+
+
+def _is_ours(link: str) -> bool:
+    """Whether the collection made the link, for this prefix or another."""
+    return (link_target(link) or "").endswith("-current/bin/" + os.path.basename(link))
+
+
+def aside(link: str) -> str:
+    return os.path.join(os.path.dirname(link), ".{}.before-boardlab-nsight".format(os.path.basename(link)))

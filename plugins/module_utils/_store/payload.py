@@ -1,0 +1,48 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Unpacks a payload: the files of one build, each compressed by itself so that all cores can share the work.
+
+The build's description lists each file's `offset` and `length` in the payload, its `size`, `mode` and `sha256`,
+or else its `link`.
+"""
+
+import os
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+from .._files import MIB
+from .._findings.model import Refusal, finding
+from .._typing import Json
+
+
+def unpack(payload: str, files: Json, folder: str) -> None:
+    for name in files:
+        if os.path.isabs(name) or ".." in name.split("/"):
+            raise Refusal(finding("bad_archive", "The cached build holds the path {}.".format(name)))
+    for parent in {os.path.dirname(name) for name in files}:
+        os.makedirs(os.path.join(folder, parent), exist_ok=True)
+    largest_first = sorted((name for name in files if "size" in files[name]), key=lambda name: -files[name]["size"])
+    with open(payload, "rb") as source, ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda name: _write(source.fileno(), files[name], os.path.join(folder, name)), largest_first))
+    # Links come last, so that nothing is written through one.
+    for name, entry in files.items():
+        if "link" in entry:
+            os.symlink(entry["link"], os.path.join(folder, name))
+
+
+def flush(files: Json, folder: str) -> None:
+    """Get the files onto the disk, so that a power cut after the switch finds them whole."""
+    for name, entry in files.items():
+        if "size" in entry:
+            with open(os.path.join(folder, name), "rb") as stream:
+                os.fsync(stream.fileno())
+
+
+def _write(source: int, entry: Json, path: str) -> None:
+    inflater = zlib.decompressobj()
+    end = entry["offset"] + entry["length"]
+    with open(path, "xb") as stream:
+        for offset in range(entry["offset"], end, MIB // 4):
+            stream.write(inflater.decompress(os.pread(source, min(MIB // 4, end - offset), offset)))
+        os.fchmod(stream.fileno(), entry["mode"] & 0o755)
+        if not inflater.eof or stream.tell() != entry["size"]:
+            raise Refusal(finding("bad_archive", "The payload lacks a part of {}.".format(os.path.basename(path))))

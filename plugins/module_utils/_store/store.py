@@ -1,0 +1,141 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Where builds and the records about them lie in a prefix, which may hold other things too.
+
+PREFIX/nsys-2024.5.4.34-1a2b3c4d5e6f/   a build, named by its version and the digest of its files
+PREFIX/nsys-current                     a link to the build in use
+PREFIX/.boardlab-nsight/                a record of each build, the journal, and work in progress
+
+Only what a record or the journal names is ever changed or deleted.
+"""
+
+import contextlib
+import os
+import shutil
+from typing import Iterator, List, Optional, cast
+
+from .._files import locked, read_json, remove_file, write_json
+from .._findings.model import Finding, Refusal
+from .._tools.install import Install
+from .._typing import Json, TypedDict
+
+BOOKS = ".boardlab-nsight"
+_READABLE = 0o644
+
+
+class Record(TypedDict):
+    name: str
+    digest: str
+    install: Install
+    # True for a build that was on the board already. Its folder in the prefix holds only the launcher.
+    adopted: bool
+    # What the loader model found, and the state of the board's libraries at the time.
+    abi_findings: List[Finding]
+    libraries: str
+
+
+class Store:
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+        self.books = os.path.join(prefix, BOOKS)
+        self.uploads = os.path.join(self.books, "uploads")
+        self.staging = os.path.join(self.books, "staging")
+
+    def folder(self, name: str) -> str:
+        return os.path.join(self.prefix, name)
+
+    def pointer(self, tool: str) -> str:
+        return os.path.join(self.prefix, tool + "-current")
+
+    def names(self) -> List[str]:
+        try:
+            entries = os.listdir(os.path.join(self.books, "builds"))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(entry[: -len(".json")] for entry in entries if entry.endswith(".json"))
+
+    def record(self, name: str) -> Optional[Record]:
+        return cast(Optional[Record], self._read("builds", name))
+
+    def records(self) -> List[Record]:
+        return [record for record in map(self.record, self.names()) if record]
+
+    def current(self, tool: str) -> Optional[Record]:
+        name = link_target(self.pointer(tool))
+        return self.record(name) if name else None
+
+    def files(self, name: str) -> Optional[Json]:
+        """A build's files as they were installed. The list is long, so it is kept apart from the record."""
+        return (self._read("contents", name) or {}).get("files")
+
+    def save_record(self, record: Record) -> None:
+        self._write("builds", record["name"], dict(record))
+
+    def save_files(self, name: str, files: Json) -> None:
+        self._write("contents", name, {"files": files})
+
+    def delete(self, name: str) -> None:
+        """The record goes last, so that an interrupted deletion is taken up again."""
+        remove_tree(self.folder(name))
+        remove_file(self._path("contents", name))
+        remove_file(self._path("builds", name))
+
+    def journal(self) -> Json:
+        """What was done besides installing: `history`, `links`, `folders` made, `packages` and `settings`."""
+        empty: Json = {"history": [], "links": [], "folders": [], "packages": [], "settings": {}}
+        return {**empty, **(read_json(os.path.join(self.books, "journal.json")) or {})}
+
+    def note(self, **entries: object) -> None:
+        write_json(os.path.join(self.books, "journal.json"), {**self.journal(), **entries}, _READABLE)
+
+    def make_folder(self, path: str) -> None:
+        """Make a folder and its parents, and remember which were missing, so that removal can take them away."""
+        missing = _missing_folders(path)
+        os.makedirs(self.books, exist_ok=True)
+        if missing:
+            self.note(folders=sorted(set(self.journal()["folders"] + missing)))
+            os.makedirs(path, exist_ok=True)
+
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        self.make_folder(self.prefix)
+        with locked(self.books):
+            yield
+
+    def _path(self, kind: str, name: str) -> str:
+        return os.path.join(self.books, kind, name + ".json")
+
+    def _read(self, kind: str, name: str) -> Optional[Json]:
+        try:
+            return read_json(self._path(kind, name))
+        except Refusal as refusal:
+            # A damaged record is as good as none: setup installs the build again.
+            if refusal.findings[0]["code"] == "damaged_file":
+                return None
+            raise
+
+    def _write(self, kind: str, name: str, document: Json) -> None:
+        os.makedirs(os.path.join(self.books, kind), exist_ok=True)
+        write_json(self._path(kind, name), document, _READABLE)
+
+
+def link_target(path: str) -> Optional[str]:
+    return os.readlink(path) if os.path.islink(path) else None
+
+
+def replace_link(path: str, target: str) -> None:
+    """At no moment is there no link."""
+    temporary = os.path.join(os.path.dirname(path), ".{}.new".format(os.path.basename(path)))
+    remove_file(temporary)
+    os.symlink(target, temporary)
+    os.replace(temporary, path)
+
+
+def remove_tree(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        remove_file(path)
+
+
+def _missing_folders(path: str) -> List[str]:
+    return [] if os.path.exists(path) else [*_missing_folders(os.path.dirname(path)), path]

@@ -1,0 +1,113 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The opt-in changes to a board's permissions. Each is one file of ours, and is undone when no longer asked for."""
+
+import os
+from typing import List, Optional, Tuple
+
+from .._board.identity import BoardFacts
+from .._files import read_text, remove_file, write_atomically
+from .._findings.model import Finding, Refusal, finding
+from .._paths import Paths, resolve
+from .._typing import Json
+from .store import Store
+
+PARANOID = "/proc/sys/kernel/perf_event_paranoid"
+PARANOID_FILE = "/etc/sysctl.d/99-zz-boardlab-nsight.conf"
+COUNTERS_FILE = "/etc/modprobe.d/boardlab-nsight.conf"
+DRIVER_PARAMETERS = "/proc/driver/nvidia/params"
+UNCHANGED: Json = {"perf_event_paranoid": None, "counter_access": False}
+
+_HEADER = "# Written by boardlab.nsight.setup, and taken away by boardlab.nsight.remove.\n"
+_COUNTERS = _HEADER + "options nvidia NVreg_RestrictProfilingToAdminUsers=0\n"
+
+
+def pending_settings(store: Store, board: BoardFacts, settings: Json) -> Tuple[List[str], List[Finding]]:
+    """What `apply_settings` would change, and what the user should know."""
+    findings = []
+    if settings["counter_access"] and not _has_counter_option(board):
+        message = "This GPU's driver has no option that opens its counters to users other than root."
+        findings.append(finding("setting_unavailable", message))
+    elif settings["counter_access"] and "RmProfilingAdminOnly: 1" in (read_text(DRIVER_PARAMETERS) or ""):
+        remedy = "Reboot the board. If its initramfs loads the driver, run update-initramfs -u first."
+        findings.append(finding("reboot_needed", "The GPU's counters are still root's alone.", remedy=remedy))
+    return change_settings(store, _possible(board, settings), check_mode=True), findings
+
+
+def apply_settings(paths: Paths, board: BoardFacts, settings: Json) -> List[str]:
+    if os.geteuid() != 0:
+        raise Refusal(finding("needs_privileges", "nsight_perf_event_paranoid and nsight_counter_access need root."))
+    store = Store(resolve(paths)["prefix"])
+    with store.changing():
+        return change_settings(store, _possible(board, settings), check_mode=False)
+
+
+def change_settings(store: Store, settings: Json, check_mode: bool) -> List[str]:
+    paranoid = _change_paranoid(store, settings["perf_event_paranoid"], check_mode)
+    return paranoid + _change_counters(store, settings["counter_access"], check_mode)
+
+
+def _change_paranoid(store: Store, level: Optional[int], check_mode: bool) -> List[str]:
+    earlier = store.journal()["settings"].get("perf_event_paranoid")
+    if level is None:
+        if earlier is None:
+            return []
+        if not check_mode:
+            remove_file(PARANOID_FILE)
+            _set_paranoid(earlier)
+            _note(store, perf_event_paranoid=None)
+        return ["perf_event_paranoid back to {}".format(earlier)]
+    text = "{}kernel.perf_event_paranoid = {}\n".format(_HEADER, level)
+    if _paranoid() == level and read_text(PARANOID_FILE) == text:
+        return []
+    if not check_mode:
+        if earlier is None:
+            _note(store, perf_event_paranoid=_paranoid())
+        _set_paranoid(level)
+        _write(store, PARANOID_FILE, text)
+    return ["perf_event_paranoid to {}".format(level)]
+
+
+def _change_counters(store: Store, wanted: bool, check_mode: bool) -> List[str]:
+    if wanted and read_text(COUNTERS_FILE) != _COUNTERS:
+        if not check_mode:
+            _note(store, counter_access=True)
+            _write(store, COUNTERS_FILE, _COUNTERS)
+        return ["GPU counters open to all users"]
+    if not wanted and store.journal()["settings"].get("counter_access"):
+        if not check_mode:
+            remove_file(COUNTERS_FILE)
+            _note(store, counter_access=False)
+        return ["GPU counters back to root alone, from the next boot"]
+    return []
+
+
+def _has_counter_option(board: BoardFacts) -> bool:
+    """Of the Tegra boards, only Jetson Thor has the desktop driver. Orin's nvidia module drives the display alone."""
+    return board["family"] not in ("jetson", "drive") or (board["family"], board["soc"]) == ("jetson", "tegra264")
+
+
+def _possible(board: BoardFacts, settings: Json) -> Json:
+    return {**settings, "counter_access": settings["counter_access"] and _has_counter_option(board)}
+
+
+def _paranoid() -> int:
+    text = read_text(PARANOID)
+    if not text:
+        message = "This kernel has no perf events, so perf_event_paranoid cannot be set."
+        raise Refusal(finding("setting_unavailable", message, severity="error", remedy="Unset the variable."))
+    return int(text)
+
+
+def _set_paranoid(level: int) -> None:
+    if _paranoid() != level:
+        with open(PARANOID, "w") as stream:
+            stream.write("{}\n".format(level))
+
+
+def _note(store: Store, **settings: object) -> None:
+    store.note(settings={**store.journal()["settings"], **settings})
+
+
+def _write(store: Store, path: str, text: str) -> None:
+    store.make_folder(os.path.dirname(path))
+    write_atomically(path, text.encode(), 0o644)

@@ -1,0 +1,32 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Which findings refuse a build, and which only take a capability from it."""
+
+from typing import Iterable, List, Optional
+
+from .._findings.model import Finding, Refusal, distinct, errors
+from .._versions import version_key
+
+_OPTIONAL = {"cpu_sampling", "gpu_metrics", "soc_metrics", "report_import", "dl_onnxruntime"}
+# These say how a job must be run, and nothing against the build.
+_ABOUT_THE_SESSION = {"needs_privileges", "perf_paranoid", "counters_busy"}
+
+
+def accept(findings: Iterable[Finding]) -> List[Finding]:
+    """Raise if the build cannot do its main work. Otherwise return the findings, with errors made warnings."""
+    relevant = [item for item in distinct(findings) if item["code"] not in _ABOUT_THE_SESSION]
+    fatal = [item for item in errors(relevant) if not item["blocks"] or set(item["blocks"]) - _OPTIONAL]
+    if fatal:
+        raise Refusal(*fatal)
+    return [as_warning(item) for item in relevant]
+
+
+def version_fits(version: Optional[str], pin: str) -> bool:
+    """Whether a version is the pinned one, as far as both go. 2024.5 admits 2024.5.4.34, and not 2024.50."""
+    return all(ours == theirs for ours, theirs in zip(version_key(version), version_key(pin)))
+
+
+def as_warning(item: Finding) -> Finding:
+    softened = item.copy()
+    if item["severity"] == "error":
+        softened["severity"] = "warning"
+    return softened

@@ -1,0 +1,131 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Chooses among a source's offers, and among the target directories in a package. It keeps the reason for each no."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from ...module_utils._board.identity import BoardFacts, board_name
+from ...module_utils._compat.system import check_flavour, check_viewer
+from ...module_utils._findings.model import Finding, Refusal, errors, finding
+from ...module_utils._store.verdict import version_fits
+from ...module_utils._tools.install import Install
+from ...module_utils._tools.layout import arch_of
+from ...module_utils._tools.registry import layout_of
+from ...module_utils._versions import version_key
+from .._settings.builds import Wish
+from .catalog import tool_facts
+from .offers import UNSUITABLE, Offer, Package
+from .repositories import Request, offers
+
+Result = TypeVar("Result")
+
+# Each try may cost a download of several hundred megabytes.
+MAX_TRIES = 3
+_MAX_LISTED = 40
+
+
+def choose(request: Request, viewer_version: str, use: Callable[[Offer, list[Package]], Result]) -> Result:
+    """Call `use` on each offer that may fit, until it refuses one no more."""
+    reasons: dict[str, str] = {}
+    refusals: list[Finding] = []
+    tried: list[list[Package]] = []
+    for candidate in offers(request):
+        objection = candidate.objection or _objection(candidate.version, request, viewer_version)
+        packages = [] if objection else candidate.packages()
+        if packages in tried:
+            continue
+        objection = objection or _package_objection(packages, request.wish)
+        if objection:
+            reasons.setdefault(candidate.name, objection)
+            continue
+        try:
+            return use(candidate, packages)
+        except Refusal as refusal:
+            if not _another_may_do(refusal) or request.wish.source.files:
+                raise
+            refusals += refusal.findings
+            reasons[candidate.name] = refusal.findings[0]["message"].rstrip(".")
+        tried.append(packages)
+        if len(tried) == MAX_TRIES:
+            reasons["any others"] = f"not tried, after {MAX_TRIES} that failed"
+            break
+    raise Refusal(_nothing_fits(request, reasons), *refusals)
+
+
+def pick(installs: list[Install], wish: Wish, board: BoardFacts, place: str) -> Install:
+    """The board's target directory, of all those that a package or a board has."""
+    if not installs:
+        raise Refusal(finding("no_build", f"{place} holds no {layout_of(wish.tool).command_name}."))
+    newest_first = sorted(installs, key=lambda install: version_key(install["version"]), reverse=True)
+    pinned = [install for install in newest_first if version_fits(install["version"], wish.version)]
+    if not pinned:
+        versions = ", ".join(dict.fromkeys(str(install["version"]) for install in newest_first))
+        raise Refusal(finding("no_build", f"{place} holds {wish.tool} {versions}, and not {wish.version}."))
+    held = ", ".join(sorted({install["target_dir"] for install in pinned}))
+    names = [wish.target_dir] if wish.target_dir else layout_of(wish.tool).target_dirs(board)
+    for name in names:
+        for install in pinned:
+            if install["target_dir"] == name:
+                return install
+    if wish.target_dir:
+        raise Refusal(finding("no_build", f"{place} has no {wish.target_dir}. It has {held}."))
+    native = [install for install in pinned if arch_of(install["target_dir"]) in (board["arch"], None)]
+    faults = errors(check_flavour((native or pinned)[0], board))
+    if faults:
+        raise Refusal(*({**item, "evidence": f"{place} has {held}"} for item in faults))
+    if len({install["target_dir"] for install in native}) > 1:
+        message = f"Which target directory {board_name(board)} needs is not established, and {place} has {held}."
+        raise Refusal(finding("no_build", message, remedy=f"Name one in nsight_{wish.tool}_target_dir."))
+    return (native or pinned)[0]
+
+
+def opens_in(viewer_version: str, tool: str, version: str) -> bool:
+    install = Install(tool=tool, version=version, root="", target_dir="", executable="", importer=None)
+    return not check_viewer(install, viewer_version)
+
+
+def _objection(version: str, request: Request, viewer_version: str) -> str:
+    """What speaks against a version, as far as that can be told without the files."""
+    wish, graphics = request.wish, request.graphics
+    if not version_fits(version, wish.version):
+        return f"it is not the pinned version, {wish.version}"
+    if not opens_in(viewer_version, wish.tool, version):
+        return f"the viewer, {viewer_version}, cannot open its reports"
+    has = {
+        "glibc": request.board["glibc"],
+        "cuda": graphics["cuda"],
+        "compute_capability": max(graphics["compute_capabilities"], key=version_key, default=None),
+    }
+    words = {"glibc": "glibc", "cuda": "a driver for CUDA", "compute_capability": "a GPU of compute capability"}
+    for limit in tool_facts(wish.tool)["limits"]:
+        for key in has.keys() & limit.keys() if version_key(version) >= version_key(limit["since"]) else ():
+            if has[key] and version_key(has[key]) < version_key(limit[key]):
+                return f"it needs {words[key]} {limit[key]}, and the board has {has[key]}"
+    return ""
+
+
+def _package_objection(packages: list[Package], wish: Wish) -> str:
+    if not packages:
+        return "it has no package for this platform"
+    if not {package.sha256 for package in packages}.issuperset(wish.sha256):
+        return f"its checksum is not nsight_{wish.tool}_sha256"
+    return ""
+
+
+def _another_may_do(refusal: Refusal) -> bool:
+    """A file that has left the repository may have a successor. A wrong checksum or a full disk ends the search."""
+    from .download import NotFound
+
+    return isinstance(refusal, NotFound) or all(item["code"] in UNSUITABLE for item in refusal.findings)
+
+
+def _nothing_fits(request: Request, reasons: dict[str, str]) -> Finding:
+    wish = request.wish
+    lines = [f"\n    {name}: {reason}." for name, reason in list(reasons.items())[:_MAX_LISTED]]
+    if len(reasons) > _MAX_LISTED:
+        lines.append(f"\n    And {len(reasons) - _MAX_LISTED} more.")
+    headline = f"The source {wish.source.label()} has no {wish.tool} that fits {board_name(request.board)}."
+    remedy = f"Set nsight_{wish.tool}_source to a package for this board, or change what rules these out."
+    return finding("no_build", headline + "".join(lines), remedy=remedy if reasons else None)

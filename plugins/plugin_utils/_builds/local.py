@@ -1,0 +1,102 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A build that runs on the controller itself, for the work that a board cannot do."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from ...module_utils._board.identity import BoardFacts, identify
+from ...module_utils._files import locked
+from ...module_utils._findings.model import Refusal, finding
+from ...module_utils._store import payload
+from ...module_utils._store.installing import Build, rooted
+from ...module_utils._store.store import remove_tree
+from ...module_utils._store.verdict import version_fits
+from ...module_utils._tools.install import Install
+from ...module_utils._tools.layout import arch_of
+from ...module_utils._tools.registry import layout_of
+from ...module_utils._versions import version_key
+from .._settings.builds import BuildSettings
+from . import choice
+from .cache import Cache
+from .fetcher import Fetcher, Voice
+from .offers import Offer, Package
+from .repositories import Request
+
+
+def local_install(settings: BuildSettings, tool: str, version: str | None, exact: bool) -> Install | None:
+    """A build of this version, or unless `exact` a newer one, from the cache or else the tool's source."""
+    if sys.platform != "linux":
+        return None
+    search = _Search(Cache(Fetcher(settings, Voice())), identify(), tool, version or "", exact)
+    try:
+        return search.in_cache() or search.in_source()
+    except (Refusal, OSError):
+        return None
+
+
+class _Search:
+    def __init__(self, cache: Cache, machine: BoardFacts, tool: str, version: str, exact: bool) -> None:
+        self._cache = cache
+        self._machine = machine
+        self._tool = tool
+        # The last number is a build's, and differs between the packages of one version.
+        self._version = ".".join(version.split(".")[:3])
+        self._exact = exact
+
+    def in_cache(self) -> Install | None:
+        builds = [build for build in self._cache.builds() if self._may_do(build["install"])]
+        builds.sort(key=lambda build: (bool(build["install"]["importer"]), version_key(build["install"]["version"])))
+        return next(filter(None, map(self._runnable, reversed(builds))), None)
+
+    def in_source(self) -> Install | None:
+        wish = self._cache.fetcher.settings.wish(self._tool)
+        wish = wish._replace(version=self._version if self._exact else "", target_dir="")
+        if wish.source.kind == "installed":
+            return None
+        if not wish.source.files:
+            wish = wish._replace(sha256=())
+
+        def use(offer: Offer, packages: list[Package]) -> Install:
+            install = None
+            if not offer.version or self._fits(offer.version):
+                contents = self._cache.contents(packages)
+                found = choice.pick(contents.installs(self._tool), wish, self._machine, offer.name)
+                install = self._runnable(contents.build(found, offer.version))
+            if not install:
+                raise Refusal(finding("no_build", f"{offer.name} does not do."))
+            return install
+
+        # The controller's own GPU has no bearing on reading a report.
+        machine: BoardFacts = {**self._machine, "cuda": None}
+        request = Request(self._cache.fetcher, wish, machine, {"cuda": None, "compute_capabilities": []})
+        return choice.choose(request, "", use)
+
+    def _may_do(self, install: Install) -> bool:
+        native = install["tool"] == self._tool and arch_of(install["target_dir"]) == self._machine["arch"]
+        return native and (not install["version"] or self._fits(install["version"]))
+
+    def _fits(self, version: str | None) -> bool:
+        if not self._version:
+            return True
+        same = bool(version) and version_fits(version, self._version)
+        return same or (not self._exact and version_key(version) > version_key(self._version))
+
+    def _runnable(self, build: Build) -> Install | None:
+        """Only its program must load: a build that cannot trace on this machine can still read reports."""
+        folder = self._cache.fetcher.folder("local").resolve() / build["digest"][:24]
+        with locked(f"{folder}.lock"):
+            if not folder.is_dir():
+                if not self._cache.build(build["digest"]):
+                    return None
+                self._unpack(build, folder)
+        install = rooted(build["install"], str(folder))
+        install["version"] = layout_of(self._tool).ask_version(install)
+        return install if install["version"] and self._fits(install["version"]) else None
+
+    def _unpack(self, build: Build, folder: Path) -> None:
+        partial = folder.with_suffix(".part")
+        remove_tree(str(partial))
+        payload.unpack(str(self._cache.payload(build["digest"])), build["files"], str(partial))
+        partial.rename(folder)

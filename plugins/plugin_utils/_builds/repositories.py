@@ -1,0 +1,243 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What each kind of source offers a board, best first. An index is read only when the offers before it did not do."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ...module_utils._board import releases
+from ...module_utils._board.identity import BoardFacts, board_name
+from ...module_utils._findings.model import Refusal, bad_input, finding
+from ...module_utils._store.graphics import Graphics
+from ...module_utils._typing import Json
+from ...module_utils._versions import version_key
+from .._settings.builds import Wish
+from .._settings.sources import AptSource, is_url, portable
+from .catalog import JetsonPackage, catalog, jetson_packages, tool_facts
+from .fetcher import Fetcher
+from .offers import Offer, Package, needing, offer
+
+_NOT_FOR_TEGRA = "its Arm builds are for servers and JetPack 7"
+
+
+class Request(NamedTuple):
+    fetcher: Fetcher
+    wish: Wish
+    board: BoardFacts
+    graphics: Graphics
+
+    @property
+    def is_tegra_flavour(self) -> bool:
+        return self.board["ncu_target_dir"] == releases.NCU_TEGRA or self.board["target_dir"] in (
+            releases.TEGRA,
+            releases.EARLY_TEGRA,
+        )
+
+
+def offers(request: Request) -> Iterator[Offer]:
+    return _SOURCES[request.wish.source.kind](request)
+
+
+def _auto(request: Request) -> Iterator[Offer]:
+    tool, board = request.wish.tool, request.board
+    if board["family"] == "jetson" and tool_facts(tool)["redist"]:
+        return _jetson(request)
+    if board["family"] in ("x86", "sbsa") and tool_facts(tool)["redist"]:
+        return _redist(request)
+    remedy = f"Set nsight_{tool}_source to NVIDIA's installer for it (a .deb or .run file), or to installed."
+    raise Refusal(finding("no_build", f"No public repository has {tool} for {board_name(board)}.", remedy=remedy))
+
+
+def _files(request: Request) -> Iterator[Offer]:
+    wish = request.wish
+    if wish.sha256 and len(wish.sha256) != len(wish.source.files):
+        counts = f"{len(wish.sha256)} checksums for {len(wish.source.files)} files"
+        raise bad_input(f"nsight_{wish.tool}_sha256 has {counts}.", "Give one for each file, in the same order.")
+    if not wish.sha256 and any(map(is_url, wish.source.files)):
+        message = f"A URL source needs nsight_{wish.tool}_sha256: {wish.source.label()}."
+        raise Refusal(finding("unverified_source", message, remedy="Set it to the SHA-256 that the maker publishes."))
+    checksums = wish.sha256 or [""] * len(wish.source.files)
+    packages = [Package(portable(file), sha256) for file, sha256 in zip(wish.source.files, checksums, strict=True)]
+    yield offer(wish.source.label(), "", packages, f"from {wish.source.label()}")
+
+
+def _apt(request: Request) -> Iterator[Offer]:
+    source = request.wish.source.apt
+    if source:
+        yield from _apt_offers(request, source, f"{portable(source.url)}/")
+
+
+def _apt_offers(request: Request, source: AptSource, base: str) -> list[Offer]:
+    from . import apt
+
+    return apt.offers(request.fetcher, source, base, request.wish.tool, request.board["arch"])
+
+
+def _jetson(request: Request) -> Iterator[Offer]:
+    release = request.board["release"]
+    if request.board["family"] != "jetson" or not release:
+        message = f"The Jetson repository is arranged by L4T release, and this is {board_name(request.board)}."
+        raise Refusal(finding("no_build", message))
+    known = jetson_packages(request.wish.tool, request.fetcher.settings.catalog)
+    own = [package for package in known if version_key(package.release) == version_key(release)]
+    # Within one L4T major the flavour and the distribution stay the same.
+    related = [item for item in known if version_key(item.release)[0] == version_key(release)[0] and item not in own]
+    related.sort(key=lambda package: version_key(package.version), reverse=True)
+    earlier = [package for package in related if version_key(package.release) < version_key(release)]
+    yield from _catalogued(own, "the catalog's build for L4T {}")
+    if request.wish.version:
+        yield from _catalogued(related, "the pinned version, from L4T {}")
+    # What the catalog names without a path comes first.
+    named = {package.version for package in own}
+    yield from sorted(_jetson_index(request, release), key=lambda item: item.version not in named)
+    yield from _catalogued(earlier, "the newest that fits, from L4T {}")
+
+
+def _catalogued(packages: list[JetsonPackage], why: str) -> Iterator[Offer]:
+    for item in packages:
+        if item.path and item.sha256:
+            package = Package(f"jetson:{item.path}", item.sha256)
+            yield offer(item.path.rpartition("/")[2], item.version, [package], why.format(item.release))
+
+
+def _jetson_index(request: Request, release: str) -> list[Offer]:
+    mirror = request.fetcher.mirror("jetson")
+    keyring = request.fetcher.settings.keyrings.get("jetson") or f"{mirror}/jetson-ota-public.asc"
+    suite = "r" + ".".join(release.split(".")[:2])
+    return _apt_offers(request, AptSource(f"{mirror}/common", suite, ("main",), keyring=keyring), "jetson:common/")
+
+
+def _devtools(request: Request) -> Iterator[Offer]:
+    from .apt import debian_arch
+
+    if request.is_tegra_flavour:
+        yield offer("the devtools repository", "", [], "", _NOT_FOR_TEGRA)
+        return
+    ubuntus = list(catalog()["devtools"].items())
+    fitting = [name for glibc, name in ubuntus if version_key(glibc) <= version_key(request.board["glibc"])]
+    folder = f"{fitting[-1] if fitting else ubuntus[0][1]}/{debian_arch(request.board['arch'])}"
+    url = f"{request.fetcher.mirror('devtools')}/{folder}"
+    keyring = request.fetcher.settings.keyrings.get("devtools") or f"{url}/nvidia.pub"
+    yield from _apt_offers(request, AptSource(url, "/", keyring=keyring), f"devtools:{folder}/")
+
+
+def _redist(request: Request) -> Iterator[Offer]:
+    """The build that came with the newest CUDA that the driver serves, then older ones, then newer ones."""
+    tool, rows = request.wish.tool, catalog()["cuda-redist"]
+    if not tool_facts(tool)["redist"]:
+        return
+    cuda = version_key(request.graphics["cuda"] or request.board["cuda"])[:2]
+    newest = version_key(rows[-1]["cuda"])[:2]
+    pin = version_key(request.wish.version)
+    if cuda > newest or pin > version_key(rows[-1][tool]):
+        rows = rows + _later_releases(request, rows[-1]["cuda"])
+    served = [row for row in rows if not cuda or version_key(row["cuda"])[:2] <= cuda]
+    # A driver runs the tools of any CUDA release of its own major version.
+    later = [row for row in rows if row not in served and (pin or version_key(row["cuda"])[:1] == cuda[:1])]
+    for row in [*reversed(served), *later]:
+        lacking = request.is_tegra_flavour and tool not in row.get("tegra", [])
+        yield Offer(
+            f"{tool} {row[tool]} of CUDA {row['cuda']}",
+            row[tool],
+            functools.partial(_redist_packages, request, row["cuda"]),
+            f"the build of CUDA {row['cuda']}" + (f", as the board has CUDA {cuda[0]}.{cuda[1]}" if cuda[1:] else ""),
+            _NOT_FOR_TEGRA if lacking else "",
+        )
+
+
+def _later_releases(request: Request, newest: str) -> list[Json]:
+    """The manifests that are newer than the catalog, from the repository's listing. A mirror need not have one."""
+    from . import download
+
+    def read() -> list[str]:
+        try:
+            listing = download.read(f"{request.fetcher.mirror('cuda-redist')}/").decode("utf-8", "replace")
+        except download.NotFound:
+            return []
+        return sorted(set(re.findall(r"redistrib_([0-9]+\.[0-9]+\.[0-9]+)\.json", listing)), key=version_key)
+
+    listed = request.fetcher.index(portable(request.fetcher.mirror("cuda-redist")), read)
+    tool = request.wish.tool
+    components = ((cuda, _component(request, cuda)) for cuda in listed if version_key(cuda) > version_key(newest))
+    return [{"cuda": cuda, tool: component["version"]} for cuda, component in components if "version" in component]
+
+
+def _component(request: Request, cuda: str) -> Json:
+    from . import download
+
+    address = f"{request.fetcher.mirror('cuda-redist')}/redistrib_{cuda}.json"
+    _check_trusted(address)
+
+    def read() -> Json:
+        try:
+            return dict(json.loads(download.read(address)))
+        except (ValueError, TypeError):
+            raise Refusal(finding("download_failed", f"{portable(address)} is not a CUDA manifest.")) from None
+
+    return dict(request.fetcher.index(portable(address), read).get(tool_facts(request.wish.tool)["redist"], {}))
+
+
+def _redist_packages(request: Request, cuda: str) -> list[Package]:
+    arm = "linux-aarch64" if request.is_tegra_flavour else "linux-sbsa"
+    platform = arm if request.board["arch"] == "aarch64" else f"linux-{request.board['arch']}"
+    archive = _component(request, cuda).get(platform)
+    return [Package(f"cuda-redist:{archive['relative_path']}", archive["sha256"].lower())] if archive else []
+
+
+def _conda(request: Request) -> Iterator[Offer]:
+    name = tool_facts(request.wish.tool)["conda"]
+    if request.is_tegra_flavour:
+        yield offer("conda-forge", "", [], "", _NOT_FOR_TEGRA)
+    elif name:
+        subdir = "linux-64" if request.board["arch"] == "x86_64" else f"linux-{request.board['arch']}"
+        channel = request.fetcher.settings.mirrors.get("conda-forge", "conda-forge")
+        _check_trusted(channel)
+        index = f"{portable(channel)} {subdir} {name}"
+        for version, file, sha256 in request.fetcher.index(index, lambda: _conda_index(request, channel, subdir, name)):
+            # The nsys inside has the same version, up to the build number.
+            shared = ".".join(version.split(".")[:3])
+            yield offer(
+                file, shared, [Package(f"conda-forge:{subdir}/{file}", sha256)], "the newest that fits in conda-forge"
+            )
+
+
+def _conda_index(request: Request, channel: str, subdir: str, name: str) -> list[tuple[str, str, str]]:
+    import asyncio
+
+    from .download import without_secrets
+
+    with needing("py-rattler", "for the conda-forge source"):
+        import rattler
+
+    gateway = rattler.Gateway(cache_dir=request.fetcher.folder("indexes") / "conda")
+    try:
+        found = asyncio.run(gateway.query([channel], [subdir], [name], recursive=False))
+    except Exception as error:  # rattler's errors have no common base.
+        reason = without_secrets(str(error), channel)
+        raise Refusal(finding("download_failed", f"The index of {portable(channel)}: {reason}")) from None
+    records = sorted((record for records in found for record in records), key=lambda r: (r.version, r.build_number))
+    return [(str(record.version), record.file_name, record.sha256.hex()) for record in records[::-1] if record.sha256]
+
+
+def _check_trusted(address: str) -> None:
+    """CUDA's manifests and conda's index are not signed, so the connection must vouch for them."""
+    from .download import is_trusted
+
+    if not is_trusted(address):
+        message = f"{portable(address)} is not signed, and would come over plain http."
+        raise Refusal(finding("unverified_source", message, remedy="Use an https mirror, or a folder."))
+
+
+_SOURCES: dict[str, Callable[[Request], Iterator[Offer]]] = {
+    "auto": _auto,
+    "files": _files,
+    "apt": _apt,
+    "jetson": _jetson,
+    "devtools": _devtools,
+    "cuda-redist": _redist,
+    "conda-forge": _conda,
+}

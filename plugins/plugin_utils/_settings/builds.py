@@ -1,0 +1,130 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Variables that say which builds to install, where they come from, and what else setup may change."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ...module_utils._findings.model import bad_input
+from ...module_utils._tools.registry import TOOLS
+from . import coerce, sources
+from .sources import Source
+from .variable import Settings, Variable
+
+_SOURCE = (
+    "Where {} comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) and C(conda-forge); "
+    "a URL, file or folder; a list of files that make one build; or an apt repository as a mapping."
+)
+_VERSION = "The version of {} to install, or its first numbers. C(auto) takes the one that matches the board."
+_SHA256 = "The checksum that {}'s package must have, or one for each file. A URL source needs it."
+_TARGET_DIR = "The target directory to take from {}'s package, where the board's own is not known."
+
+
+class Wish(NamedTuple):
+    """What the user wants of one tool."""
+
+    tool: str
+    source: Source
+    version: str = ""
+    sha256: tuple[str, ...] = ()
+    target_dir: str = ""
+    # False for a tool that is only wanted by default, and may be skipped.
+    named: bool = True
+
+
+def _optional_path(value: object, name: str) -> Path | None:
+    return coerce.controller_path(value, name) if coerce.word(value, name) else None
+
+
+def _tools(value: object, name: str) -> list[str]:
+    aliases = {"ndld-prof": "ndld", "nsight-systems": "nsys", "nsight-compute": "ncu"}
+    tools = coerce.some_of(*TOOLS)([aliases.get(word.lower(), word) for word in coerce.words(value, name)], name)
+    if not tools:
+        raise bad_input(f"{name} names no tool.", coerce.suggestion("", TOOLS))
+    return tools
+
+
+def _at_least_one(value: object, name: str) -> int:
+    count = coerce.whole_number(value, name)
+    if not count:
+        raise bad_input(f"{name} counts the build in use, so it must be 1 or more.")
+    return count
+
+
+def _paranoia(value: object, name: str) -> int | None:
+    level = coerce.one_of("", "-1", "0", "1", "2", "3", "4")(value, name)
+    return int(level) if level else None
+
+
+class BuildSettings(Settings):
+    nsys_version = Variable(sources.pinned_version, "auto", _VERSION.format("nsys"))
+    nsys_source = Variable(sources.source, "auto", _SOURCE.format("nsys"))
+    nsys_sha256 = Variable(sources.checksums, "", _SHA256.format("nsys"))
+    nsys_target_dir = Variable(coerce.word, "", _TARGET_DIR.format("nsys"))
+    ncu_version = Variable(sources.pinned_version, "auto", _VERSION.format("ncu"))
+    ncu_source = Variable(sources.source, "auto", _SOURCE.format("ncu"))
+    ncu_sha256 = Variable(sources.checksums, "", _SHA256.format("ncu"))
+    ncu_target_dir = Variable(coerce.word, "", _TARGET_DIR.format("ncu"))
+    ndld_version = Variable(sources.pinned_version, "auto", _VERSION.format("ndld-prof"))
+    ndld_source = Variable(sources.source, "auto", _SOURCE.format("ndld-prof"))
+    ndld_sha256 = Variable(sources.checksums, "", _SHA256.format("ndld-prof"))
+    ndld_target_dir = Variable(coerce.word, "", _TARGET_DIR.format("ndld-prof"))
+    mirrors = Variable(
+        sources.repository_locations,
+        {},
+        "URLs or folders to use in place of C(jetson), C(devtools), C(cuda-redist) and C(conda-forge).",
+    )
+    keyrings = Variable(
+        sources.repository_locations,
+        {},
+        "Key files for C(jetson) and C(devtools), in place of the keys that these repositories publish.",
+    )
+    catalog = Variable(_optional_path, "", "A file of Jetson releases that adds to the collection's catalog.")
+    offline = Variable(coerce.boolean, False, "Use only the cache and files on the controller.")
+    cache_dir = Variable(
+        coerce.controller_path, "~/.cache/boardlab-nsight", "The controller's folder for downloads and unpacked builds."
+    )
+
+    def wish(self, tool: str, named: bool = True) -> Wish:
+        """A tool without a source of its own looks in those given for the others, and so stays off the network."""
+        own: Source = getattr(self, f"{tool}_source")
+        version, sha256 = getattr(self, f"{tool}_version"), tuple(getattr(self, f"{tool}_sha256"))
+        wish = Wish(tool, own, version, sha256, getattr(self, f"{tool}_target_dir"))
+        if own.kind != "auto":
+            return wish
+        wish = wish._replace(named=named or bool(version or sha256))
+        for lender in TOOLS:
+            lent: Source = getattr(self, f"{lender}_source")
+            # DL Designer's packages hold neither of the other tools.
+            if lent.kind != "auto" and lender != "ndld":
+                return wish._replace(source=lent, sha256=sha256 or self._file_checksums(lender, lent))
+        return wish
+
+    def _file_checksums(self, tool: str, source: Source) -> tuple[str, ...]:
+        return tuple(getattr(self, f"{tool}_sha256")) if source.files else ()
+
+
+class SetupSettings(Settings):
+    tools = Variable(
+        _tools,
+        ["nsys", "ncu"],
+        "The tools to install, of C(nsys), C(ncu) and C(ndld). While this is left unset, a tool that the board "
+        "cannot use or the sources lack is skipped, and a tool that has a source is added.",
+    )
+    lock = Variable(
+        coerce.one_of("auto", "frozen", "update"),
+        "auto",
+        "C(auto) obeys the lock file and adds what it lacks, C(frozen) never changes it, C(update) chooses anew.",
+    )
+    lock_file = Variable(coerce.controller_path, "nsight.lock.yml", "The file that records each board's builds.")
+    keep_builds = Variable(_at_least_one, 2, "How many builds of each tool stay on a board, the one in use included.")
+    perf_event_paranoid = Variable(
+        _paranoia, "", "Set the kernel's C(perf_event_paranoid), also after reboots. Unset, the earlier value returns."
+    )
+    counter_access = Variable(
+        coerce.boolean, False, "Open the GPU's counters to all users, where the driver has that option."
+    )
+    system_libraries = Variable(
+        coerce.boolean, False, "Install the system libraries that a build lacks, through the board's apt."
+    )
