@@ -12,7 +12,7 @@ from ...module_utils._files import write_atomically
 from ...module_utils._findings.model import Finding, errors, finding
 from ...module_utils._typing import Json
 from .gates import TABLES
-from .record import Run
+from .record import WHOLE_BOARD, Run
 from .runs import JUNIT, TABLE
 from .wording import amount, change, printable
 
@@ -61,7 +61,7 @@ def _profile_cases(run: Run) -> Iterator[ElementTree.Element]:
     profiled = {result.host for result in run.results}
     for host in run.host_names:
         if errors(run.hosts[host]) or (run.hosts[host] and host not in profiled):
-            yield _case(f"profile.{host}", "(board)", run.hosts[host], skipped=True)
+            yield _case(f"profile.{host}", WHOLE_BOARD, run.hosts[host], skipped=True)
     for result in run.results:
         findings = result.findings
         if result.ok:

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from .measures import headline
 from .result import Pair, Result, finding_shape, read_checked, read_results
 from .runs import RECORD, parse_time, timestamp
 from .wording import natural
+
+# Stands for the job where something concerns a board as a whole.
+WHOLE_BOARD = "(board)"
 
 
 @dataclass
@@ -63,14 +67,7 @@ class Run:
 
     @property
     def verdict(self) -> str | None:
-        """The worst that compare said, if it has been asked."""
-        comparisons = self.comparisons.values()
-        failing = {item["verdict"] for item in comparisons if errors(item["findings"])}
-        if failing:
-            return "regressed" if "regressed" in failing else "failed"
-        if any(item["verdict"] == "inconclusive" for item in comparisons):
-            return "inconclusive"
-        return "passed" if comparisons else None
+        return verdict_of(self.comparisons.values())
 
     def save(self) -> None:
         record = {
@@ -84,6 +81,16 @@ class Run:
             "comparisons": [self.comparisons[pair] for pair in sorted(self.comparisons, key=natural)],
         }
         write_json(str(self.folder / RECORD), record)
+
+
+def verdict_of(comparisons: Collection[Json]) -> str | None:
+    """The worst that compare said, if it has been asked."""
+    failing = {item["verdict"] for item in comparisons if errors(item["findings"])}
+    if failing:
+        return "regressed" if "regressed" in failing else "failed"
+    if any(item["verdict"] == "inconclusive" for item in comparisons):
+        return "inconclusive"
+    return "passed" if comparisons else None
 
 
 def _digest(result: Result) -> Json:

@@ -11,7 +11,7 @@ from ...module_utils._findings.model import Finding
 from ...module_utils._typing import Json
 from .charts import telemetry_charts, trend
 from .measures import GPU_TIME, Measure, headline, telling_measures, total_ns
-from .record import Run
+from .record import WHOLE_BOARD, Run
 from .result import Pair, Repeat, Result
 from .wording import natural
 
@@ -44,7 +44,7 @@ def run_view(run: Run, series: Series) -> Json:
     return {
         "run": run,
         "hosts": sorted({*run.hosts, *(host for host, _ in pairs)}, key=natural),
-        "jobs": sorted({job for _, job in pairs}, key=natural),
+        "jobs": sorted({job for _, job in pairs} - {WHOLE_BOARD}, key=natural),
         "models": {result.host: result.manifest["board"].get("model") for result in run.results},
         "details": details,
         "findings": grouped_findings(placed),

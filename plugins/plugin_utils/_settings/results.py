@@ -33,6 +33,7 @@ class RunSettings(RetentionSettings):
 
 class CandidateSettings(OutputSettings):
     candidate = Variable(coerce.version, "latest", "The run to work on, as C(latest), a run id or a run's folder.")
+    only = Variable(coerce.words, [], "The names of the jobs to work on. By default all.")
 
 
 class CompareSettings(CandidateSettings):

@@ -1,0 +1,98 @@
+"""The syntax of gates, and the statistics behind a verdict."""
+
+import random
+
+import pytest
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.gates import parse_gates
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.noise import judge
+
+
+@pytest.mark.parametrize(
+    ("typed", "parsed"),
+    [
+        (None, []),
+        ({"nvtx": "infer"}, [{"nvtx": "infer", "stat": "median_ns"}]),
+        ([{"Kernel": "a*", "stat": "Total", "percent": "3%"}], [{"kernels": "a*", "stat": "total_ns", "percent": 3}]),
+        ([{"figure": "Latency"}, {"percent": 0}], [{"figure": "latency", "stat": "median_ns"}, {"percent": 0}]),
+    ],
+)
+def test_gates_as_people_type_them(typed, parsed):
+    assert parse_gates(typed, "gate") == parse_gates(parsed, "gate") == parsed
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("infer", "must be a mapping"),
+        ({"nvtxx": "a"}, "Did you mean nvtx?"),
+        ({"energy": True}, "{figure: energy}"),
+        ({"nvtx": "a", "kernels": "b"}, "names both"),
+        ({"nvtx": " "}, "must not be empty"),
+        ({"nvtx": "a", "stat": "p99"}, "median_ns"),
+        ({"figure": "energy", "stat": "max_ns"}, "has a stat"),
+        ({"nvtx": "a", "percent": -1}, "zero or more"),
+    ],
+)
+def test_a_bad_gate_is_refused_with_its_cause(typed, words):
+    with pytest.raises(Refusal) as refusal:
+        parse_gates([typed], "demo.gate")
+    (item,) = refusal.value.findings
+    assert "demo.gate[0]" in item["message"] and words in item["message"] + item["remedy"]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "verdict"),
+    [
+        ([[100]], [106], "regressed"),
+        ([[100]], [105], "passed"),
+        ([[100, 101, 99]], [104, 104.5, 103], "passed"),
+        ([[100, 101, 99]], [110, 111, 109], "regressed"),
+        ([[100, 101, 99]], [90, 91, 89], "improved"),
+        ([[100, 120, 85]], [110, 90, 130], "inconclusive"),
+        ([[100, 120, 85]], [210, 190, 230], "regressed"),
+        # One disturbed repeat neither hides a regression nor makes one.
+        ([[100, 100.5, 160]], [110, 111, 110.5], "regressed"),
+        ([[100, 101, 99]], [100, 101, 300], "passed"),
+        # Steady repeats, on nights that differ.
+        ([[night, night + 0.1] for night in (100, 108, 93, 105, 95, 110, 92)], [108, 108.1], "inconclusive"),
+        ([[night] for night in (100, 101, 99, 100.5, 99.5, 100, 140)], [108], "regressed"),
+        ([[0, 0]], [0, 0], "passed"),
+        ([[0, 0]], [1, 1], "regressed"),
+    ],
+)
+def test_verdicts_at_a_limit_of_five_percent(baseline, candidate, verdict):
+    assert judge(baseline, candidate, 5, higher_is_better=False).verdict == verdict
+
+
+def test_less_throughput_is_worse():
+    assert [judge([[100]], [now], 5, higher_is_better=True).verdict for now in (90, 110)] == ["regressed", "improved"]
+
+
+def test_noise_is_unknown_only_without_any_second_value():
+    assert judge([[100]], [100], 5, False).noise_percent is None
+    assert judge([[100], [101]], [100], 5, False).noise_percent > 0
+    assert judge([[100]], [100, 100], 5, False).noise_percent == 0
+
+
+def share_failed(before, now, runs=1, slowdown=0, spread=2, limit=0):
+    draw = random.Random(1).gauss
+
+    def verdict():
+        baseline = [[draw(100, spread) for _ in range(before)] for _ in range(runs)]
+        return judge(baseline, [draw(100 + slowdown, spread) for _ in range(now)], limit, False).verdict
+
+    return sum(verdict() == "regressed" for _ in range(2000)) / 2000
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "runs"), [(1, 2, 1), (2, 1, 1), (2, 2, 1), (3, 1, 1), (3, 3, 1), (5, 5, 1), (1, 1, 3), (1, 1, 7)]
+)
+def test_chance_alone_fails_about_one_time_in_twenty_or_less_even_with_no_limit(before, now, runs):
+    assert 0.01 < share_failed(before, now, runs) < 0.06
+
+
+@pytest.mark.parametrize(("repeats", "spread", "caught"), [(2, 1, 0.99), (3, 1, 0.99), (3, 2, 0.93), (5, 2, 0.99)])
+def test_ten_percent_slower_is_caught(repeats, spread, caught):
+    assert share_failed(repeats, repeats, slowdown=10, spread=spread, limit=5) >= caught
