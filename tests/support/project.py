@@ -73,7 +73,7 @@ class Project:
         if isinstance(boards, Board):
             boards = [boards]
         hosts = boards if isinstance(boards, dict) else {b.name: b.host_vars(user, become) for b in boards}
-        content = {"all": {"hosts": hosts, "vars": self._with_defaults(variables)}}
+        content = {"all": {"hosts": hosts, "vars": self.with_defaults(variables)}}
         self.inventory_file.write_text(yaml.safe_dump(json.loads(json.dumps(content, default=os.fspath))))
         return self.inventory_file
 
@@ -90,9 +90,9 @@ class Project:
         if self.inventory_file.exists():
             argv += ["-i", self.inventory_file]
             if "nsight_mirrors" in extra:
-                extra["nsight_mirrors"] = self._with_defaults(extra)["nsight_mirrors"]
+                extra["nsight_mirrors"] = self.with_defaults(extra)["nsight_mirrors"]
         else:
-            extra = self._with_defaults(extra)
+            extra = self.with_defaults(extra)
         if extra:
             with tempfile.NamedTemporaryFile("w", dir=self._private, suffix=".json", delete=False) as file:
                 json.dump(extra, file, default=os.fspath)
@@ -123,7 +123,7 @@ class Project:
         self._closed_port.close()
         shutil.rmtree(self._private, ignore_errors=True)
 
-    def _with_defaults(self, variables):
+    def with_defaults(self, variables):
         """Add the shared cache, and keep every mirror that a test does not name away from NVIDIA's hosts."""
         nowhere = f"http://127.0.0.1:{self._closed_port.getsockname()[1]}"
         mirrors = {name: f"{nowhere}/{name}" for name in ("jetson", "devtools", "cuda-redist")}

@@ -1,0 +1,9 @@
+---
+- name: Install or repair the profilers
+  ansible.builtin.import_playbook: boardlab.nsight.setup
+
+- name: Run the jobs
+  ansible.builtin.import_playbook: boardlab.nsight.profile
+
+- name: Fail if the run is slower than the baseline
+  ansible.builtin.import_playbook: boardlab.nsight.compare

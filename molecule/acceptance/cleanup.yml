@@ -1,0 +1,3 @@
+---
+- name: Take away all that was installed
+  ansible.builtin.import_playbook: boardlab.nsight.remove

@@ -1,0 +1,3 @@
+---
+- name: Install the profilers
+  ansible.builtin.import_playbook: boardlab.nsight.setup

@@ -1,0 +1,3 @@
+---
+- name: Record what the boards can and cannot profile
+  ansible.builtin.import_playbook: boardlab.nsight.doctor

@@ -1,0 +1,3 @@
+---
+- name: Run the jobs
+  ansible.builtin.import_playbook: boardlab.nsight.profile
