@@ -31,7 +31,9 @@ CODES = {
     "damaged_file": Code(
         "A file that the collection stored is no longer readable.", "Restore it from a backup, or move it away."
     ),
-    "internal_error": Code("A fault in the collection itself.", "Report it, with this finding and the playbook's output."),
+    "internal_error": Code(
+        "A fault in the collection itself.", "Report it, with this finding and the playbook's output."
+    ),
     "no_job": Code("There is no job to run.", "Define nsight_jobs, and check the names in nsight_only."),
     "option_unsupported": Code(
         "The installed build of the profiler does not have an option, or a value, that the job asks for.",
@@ -60,9 +62,7 @@ CODES = {
         "The workload, or the profiler after it, ran past its time limit.",
         "Raise the job's timeout. For a program that never ends, set duration, which is a planned stop.",
     ),
-    "interrupted": Code(
-        "The runner was stopped, or the board restarted, before the job ended.", "Run the job again."
-    ),
+    "interrupted": Code("The runner was stopped, or the board restarted, before the job ended.", "Run the job again."),
     "output_shortened": Code(
         "The workload printed more than output.log keeps.",
         "Have the workload write its own file, and list that under artifacts.",

@@ -41,6 +41,13 @@ class RemoteBoard:
         connection, become = action._connection, action._connection.become
         needs_terminal = become and (become.name == "su" or getattr(become, "require_tty", False))
         self._takes_input = bool(connection.has_pipelining and not needs_terminal)
+        self.becomes = bool(become)
+
+    @property
+    def streams_files(self) -> bool:
+        """Whether `fetch_file` works in constant memory. The ssh plugin's piped method holds the whole file."""
+        connection = self._action._connection
+        return bool(connection.transport != "ssh" or connection.get_option("ssh_transfer_method") != "piped")
 
     def call(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         """Run the function there, under the play's become.

@@ -1,0 +1,57 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Turns the controller's jobs into an order for this board."""
+
+import glob
+import os
+import re
+import sys
+from typing import Dict, List, Optional
+
+from .._files import read_text
+from .._findings.model import Refusal, finding
+from .._paths import SYSTEM, Paths
+from .._store.builds import current
+from .._tools.install import Install
+from .job import Job, Order, Policy
+from .spool import Spool
+
+# JetPack keeps trtexec and the CUDA tools off the PATH.
+_NVIDIA_FOLDERS = ("/usr/local/cuda/bin", "/usr/src/tensorrt/bin")
+
+
+def new_order(paths: Paths, jobs: List[Job], policy: Policy, trigger: str, run_id: Optional[str]) -> Order:
+    installs: Dict[str, Install] = {}
+    for tool in sorted({job["tool"] for job in jobs}):
+        # What root installed serves every user.
+        install = current(paths["prefix"], tool) or (current(SYSTEM["prefix"], tool) if os.geteuid() else None)
+        if install:
+            installs[tool] = install
+    folders = [*os.environ["PATH"].split(os.pathsep), *_NVIDIA_FOLDERS]
+    return {
+        "jobs": jobs,
+        "policy": policy,
+        "installs": installs,
+        "search_path": os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders))),
+        "trigger": trigger,
+        "run_id": run_id,
+        "due": None,
+    }
+
+
+def own_spool(paths: Paths) -> Spool:
+    spool = Spool(paths["spool"])
+    if spool.is_foreign():
+        remedy = "Run with the same become as before, or give each user a nsight_spool_dir of their own."
+        raise Refusal(finding("spool_hidden", spool.folder + " is another user's.", severity="error", remedy=remedy))
+    return spool
+
+
+def runner_command(runner: str, verb: str, spool: Spool, *names: str) -> List[str]:
+    # Python 3.6 takes its file name encoding from the locale.
+    return ["/usr/bin/env", "LC_ALL=C.UTF-8", sys.executable, "-I", "-S", runner, verb, spool.folder, *names]
+
+
+def logout_kills_processes() -> bool:
+    files = ["/etc/systemd/logind.conf", *sorted(glob.glob("/etc/systemd/logind.conf.d/*.conf"))]
+    settings = re.findall(r"^KillUserProcesses\s*=\s*(\w+)", "\n".join(read_text(path) or "" for path in files), re.M)
+    return bool(settings) and settings[-1].lower() in ("yes", "true", "on", "1")

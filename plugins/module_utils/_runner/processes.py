@@ -1,0 +1,121 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Starting processes, and finding and ending every one that a job left."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import time
+from typing import IO, AbstractSet, Callable, Dict, List, Optional, Set, Union
+
+from .._files import read_text
+from .accounts import Account, groups_of, is_other
+
+_PR_SET_CHILD_SUBREAPER = 36
+_POLL_S = 0.02
+
+
+def adopt_orphans() -> None:
+    """Have daemons re-parent to this process, where they can be found. nsys's agent is one."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def spawn(
+    command: List[str], account: Account, env: Dict[str, str], output: Union[int, IO[bytes]], cwd: str = "/"
+) -> "subprocess.Popen[bytes]":
+    groups = groups_of(account) if is_other(account) else []
+
+    def switch_user() -> None:
+        os.setgroups(groups)
+        os.setgid(account.gid)
+        os.setuid(account.uid)
+
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=subprocess.STDOUT,
+        env=env,
+        cwd=cwd,
+        start_new_session=True,
+        preexec_fn=switch_user if is_other(account) else None,  # noqa: PLW1509 - Popen(user=) needs Python 3.9
+    )
+
+
+def wait_until(condition: Callable[[], bool], seconds: float, interval: float = _POLL_S) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(interval)
+    return True
+
+
+def finish_within(process: "subprocess.Popen[bytes]", seconds: float) -> Optional[int]:
+    """The exit status, or None after killing a process that took longer."""
+    try:
+        return process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        signal_group(process.pid, signal.SIGKILL)
+        process.wait()
+        return None
+
+
+def _stat_fields(pid: int) -> List[str]:
+    """State, parent, group and the rest. The name before them may hold anything."""
+    return (read_text("/proc/{}/stat".format(pid), 4096) or "").rpartition(")")[2].split()
+
+
+def _all_pids() -> List[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def is_alive(pid: int) -> bool:
+    return _stat_fields(pid)[:1] not in ([], ["Z"], ["X"])
+
+
+def descendants(ancestor: int, spare: AbstractSet[int] = frozenset()) -> Set[int]:
+    """Everything below a process, but for the spared ones and what is below them."""
+    children: Dict[int, List[int]] = {}
+    for pid in _all_pids():
+        fields = _stat_fields(pid)
+        if fields and pid not in spare:
+            children.setdefault(int(fields[1]), []).append(pid)
+    found: Set[int] = set()
+    pending = [ancestor]
+    while pending:
+        below = set(children.get(pending.pop(), ())) - found
+        found |= below
+        pending += below
+    return found
+
+
+def carrying(variable: str) -> Set[int]:
+    """The processes that have NAME=VALUE in their environment: the only trace once their runner is gone."""
+    marked = {pid for pid in _all_pids() if variable in (read_text("/proc/{}/environ".format(pid)) or "").split("\0")}
+    return (marked | {child for pid in marked for child in descendants(pid)}) - {os.getpid()}
+
+
+def signal_group(pid: int, number: int) -> None:
+    """Signal the group that the process leads, or the process alone if it leads none."""
+    with contextlib.suppress(OSError):
+        (os.killpg if os.getpgid(pid) == pid else os.kill)(pid, number)
+
+
+def kill_all(find: Callable[[], Set[int]]) -> None:
+    """Kill until none is found, since a process may fork as it dies."""
+
+    def all_gone() -> bool:
+        pids = find()
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, os.WNOHANG)
+        return not pids
+
+    wait_until(all_gone, 5)
+
+
+def sweep(spare: AbstractSet[int] = frozenset()) -> None:
+    kill_all(lambda: descendants(os.getpid(), spare))

@@ -1,0 +1,87 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The folder that one capture's profiler and workload share with the runner."""
+
+import contextlib
+import os
+import re
+import shlex
+import stat
+from typing import Dict, List, Optional, Sequence
+
+from .._files import read_text
+from .accounts import Account, hand_to
+from .spool import make_folder, remove_tree
+
+# The profiler sets these to inject itself, so the job's value is added and does not replace.
+_SHARED_LISTS = ("LD_PRELOAD", "LD_LIBRARY_PATH")
+
+
+class Scratch:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.tmp = os.path.join(folder, "tmp")
+        self.out = os.path.join(folder, "out")
+        self.fifo = os.path.join(folder, "output")
+        self.wrapper = os.path.join(folder, "workload.sh")
+        self._pid_file = os.path.join(folder, "pid")
+
+    def create(self, profiler: Account, workload: Account, open_to_all: bool) -> None:
+        """`open_to_all` is for a container, whose user is unknown here. The folder above keeps others out."""
+        remove_tree(self.folder)
+        make_folder(self.folder, 0o755)
+        for folder in (self.tmp, self.out):
+            hand_to(profiler, make_folder(folder, 0o777 if open_to_all else 0o755))
+        os.mkfifo(self.fifo)
+        for path in (self.wrapper, self._pid_file):
+            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+        for path in (self.fifo, self.wrapper, self._pid_file):
+            os.chmod(path, 0o666 if open_to_all else 0o600)
+            hand_to(workload, path)
+
+    def write_wrapper(self, variables: Dict[str, str], cwd: Optional[str], umask: str = "022") -> None:
+        """The script that the profiler starts. Variables and output that pass through it stay out of the report."""
+        lines = [
+            "echo $$ >{}".format(shlex.quote(self._pid_file)),
+            "exec </dev/null >{} 2>&1".format(shlex.quote(self.fifo)),
+            "umask {}".format(umask),
+        ]
+        for name, value in variables.items():
+            earlier = '"${{{0}:+${0}:}}"'.format(name) if name in _SHARED_LISTS else ""
+            lines.append("export {}={}{}".format(name, earlier, shlex.quote(value)))
+        if cwd:
+            lines.append("cd {} || exit".format(shlex.quote(cwd)))
+        with open(self.wrapper, "w", encoding="utf-8") as stream:
+            stream.write("\n".join([*lines, 'exec "$@"', ""]))
+
+    def wrapped(self, workload: Sequence[str]) -> List[str]:
+        return ["/bin/sh", self.wrapper, *workload]
+
+    def workload_pid(self) -> Optional[int]:
+        """As the workload sees it, once it has started."""
+        match = re.fullmatch(r"([0-9]+)\n", read_text(self._pid_file, 20) or "")
+        return int(match.group(1)) if match else None
+
+    def harvest(self, suffixes: Sequence[str], destination: str) -> None:
+        """Move reports into a result's folder. A profiler that could not write its output leaves it in TMPDIR."""
+        for folder in (self.out, self.tmp):
+            names = [name for name in os.listdir(folder) if name.endswith(tuple(suffixes))]
+            for name in sorted(names, key=lambda name: (len(name), name)):
+                first = os.path.join(destination, "report" + os.path.splitext(name)[1])
+                target = os.path.join(destination, name) if os.path.exists(first) else first
+                _take(os.path.join(folder, name), target)
+            if names:
+                return
+
+
+def _take(source: str, target: str) -> None:
+    """The source may be another user's, so it is judged only once it is out of that user's reach."""
+    if os.path.isdir(source):
+        return
+    os.replace(source, target)
+    status = os.lstat(target)
+    if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:
+        os.unlink(target)
+        return
+    with contextlib.suppress(PermissionError):
+        os.chown(target, os.geteuid(), os.getegid())
+        os.chmod(target, 0o644)

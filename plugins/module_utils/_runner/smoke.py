@@ -1,0 +1,54 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Proves a staged build by using it. Only a real profile shows what its dlopen calls do."""
+
+import os
+from typing import List
+
+from .._commands import SYSTEM_PATH
+from .._findings.model import Finding, Refusal
+from .._tools.install import Install
+from .._tools.registry import launcher_of, reader_of
+from .capture import record
+from .job import Job
+from .output import OutputLog
+from .processes import adopt_orphans
+from .scratch import Scratch
+from .spool import make_folder, remove_tree
+from .supervision import Supervisor, finishing_limit
+from .venue import Capture, Venue
+
+
+def prove(install: Install, scratch: str) -> List[Finding]:
+    """`scratch` is a folder to make, use and remove."""
+    launcher = launcher_of(install["tool"])
+    job = launcher.smoke_job()
+    try:
+        if launcher.start_check:
+            launcher.ask_help(install, *launcher.start_check)
+        return _profile(install, job, make_folder(scratch, 0o700)) if job else []
+    except Refusal as refusal:
+        return refusal.findings
+    finally:
+        remove_tree(scratch)
+
+
+def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
+    launcher = launcher_of(install["tool"])
+    plan = launcher.plan(install, job)
+    venue = Venue(plan)
+    scratch = Scratch(os.path.join(folder, "scratch"))
+    scratch.create(venue.user, venue.user, open_to_all=False)
+    session = "smoke" + os.urandom(4).hex()
+    log = os.path.join(folder, "profiler.log")
+    capture = Capture(install, plan, session, scratch, folder, SYSTEM_PATH, launcher.environment(install), log)
+    adopt_orphans()
+    output = OutputLog(scratch.fifo, os.path.join(folder, "output.log"))
+    try:
+        _, ending = record(capture, venue, Supervisor(capture, venue, 0, lambda: False), folder)
+    finally:
+        output.close()
+    return ending.findings + reader_of(install["tool"]).finish(
+        folder,
+        install,
+        {"expect": plan.expect, "traced": plan.traced, "keep_export": False, "timeout": finishing_limit(0)},
+    )

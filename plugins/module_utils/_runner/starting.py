@@ -1,0 +1,79 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Starts a runner that outlives the connection."""
+
+import os
+import subprocess
+import sys
+from typing import Dict, List
+
+from .._agent.serve import own_bundle
+from .._commands import run
+from .._files import locked, read_text
+from .._findings.model import Finding, Refusal, finding
+from .._paths import Paths, resolve
+from . import systemd, uploads
+from .job import Job, Policy
+from .orders import logout_kills_processes, new_order, own_spool, runner_command
+from .processes import wait_until
+from .spool import Batch, remove_tree
+
+# A stop must leave the profiler time to write its report, and must reach the runner alone.
+UNIT_SETTINGS = ("KillMode=mixed", "TimeoutStopSec=300")
+_START_LIMIT_S = 60
+
+
+class Started(uploads.Shortfall):
+    batch: str
+    python: str
+    findings: List[Finding]
+
+
+def start(paths: Paths, jobs: List[Job], policy: Policy, run_id: str) -> Started:
+    paths = resolve(paths)
+    spool = own_spool(paths)
+    order = new_order(paths, jobs, policy, "profile", run_id)
+    spool.create()
+    python = "{}.{}.{}".format(*sys.version_info)
+    answer: Started = {"missing": [], "uploads": spool.uploads, "batch": "", "python": python, "findings": []}
+    with locked(spool.folder):
+        uploads.take_in(spool, jobs)
+        answer["missing"] = uploads.missing(spool, jobs)
+        if not answer["missing"]:
+            runner = spool.keep_runner(own_bundle())
+            batch = spool.add_batch(order)
+            answer["findings"] = _detach(runner, batch)
+            _await_runner(batch)
+            answer["batch"] = batch.id
+    return answer
+
+
+def _detach(runner: str, batch: Batch) -> List[Finding]:
+    command = runner_command(runner, "run", batch.spool, batch.id)
+    if os.geteuid() == 0 and systemd.is_booted():
+        unit = ["systemd-run", "--quiet", "--unit=nsight-run-" + batch.id, *("--property=" + s for s in UNIT_SETTINGS)]
+        recover = systemd.command_line(runner_command(runner, "recover", batch.spool)).replace("%%", "%")
+        # An old systemd-run knows neither of these. There, the next call to the board does the recovery.
+        for extras in (["--collect", "--property=ExecStopPost=" + recover], []):
+            if run([*unit, *extras, *(word.replace("$", "$$") for word in command)]).status == 0:
+                return []
+    with open(batch.log, "ab") as log:
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=_plain_env(), start_new_session=True
+        )
+    if logout_kills_processes():
+        message = "KillUserProcesses is on, so the job ends if the connection does."
+        return [finding("session_bound", message, remedy="Run the playbook with --become.")]
+    return []
+
+
+def _plain_env() -> Dict[str, str]:
+    """Reports record other processes' environments, the runner's among them."""
+    kept = ("PATH", "HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+    return {name: os.environ[name] for name in kept if name in os.environ}
+
+
+def _await_runner(batch: Batch) -> None:
+    if not wait_until(lambda: batch.is_running() or batch.progress()["done"], _START_LIMIT_S):
+        said = read_text(batch.log) or "See: journalctl -u nsight-run-" + batch.id
+        remove_tree(batch.folder)
+        raise Refusal(finding("internal_error", "The runner did not start.", evidence=said[-500:]))

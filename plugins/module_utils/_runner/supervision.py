@@ -1,0 +1,124 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Watches one capture from its start to its report. Exit statuses do not say why it ended, so our own clock does."""
+
+import signal
+import time
+from typing import Callable, List, NamedTuple, Optional
+
+from .._files import MIB, free_bytes, read_text
+from .._findings.model import Finding, finding
+from .._tools.registry import launcher_of
+from .job import time_limit
+from .processes import is_alive, wait_until
+from .spool import tree_bytes
+from .venue import Capture, Venue
+
+_START_LIMIT_S = 120
+_GRACE_S = 5
+_FINISH_LIMIT_S = 180
+_FINISH_S_PER_MIB = 1
+
+
+class Ending(NamedTuple):
+    exit_status: Optional[int]
+    duration_s: Optional[float]
+    findings: List[Finding]
+
+
+def finishing_limit(work_bytes: int) -> float:
+    """Writing a report takes longer with every event."""
+    return _FINISH_LIMIT_S + _FINISH_S_PER_MIB * work_bytes / MIB
+
+
+class Supervisor:
+    def __init__(self, capture: Capture, venue: Venue, floor_bytes: int, interrupted: Callable[[], bool]) -> None:
+        self._capture = capture
+        self._venue = venue
+        self._floor_bytes = floor_bytes
+        self._interrupted = interrupted
+        self._job = capture.plan.job
+        self._disk_ran_low = False
+
+    def watch(self) -> Ending:
+        wait_until(lambda: self._pid() is not None or self._profiler_ended() or self._interrupted(), _START_LIMIT_S)
+        started = time.monotonic()
+        pid = self._pid()
+        if pid is None:
+            said = (read_text(self._capture.log) or "")[-1000:].strip()
+            return Ending(self._venue.status(), None, self._outside_causes() or [self._venue.not_started(said)])
+
+        in_time = wait_until(lambda: not is_alive(pid) or self._must_stop(), time_limit(self._job))
+        duration = round(time.monotonic() - started, 3)
+        stopped = is_alive(pid)
+        if stopped:
+            self._stop(pid)
+        findings = self._await_report()
+        status = self._venue.status()
+        findings = self._outside_causes() or findings + self._verdict(status, stopped, in_time)
+        return Ending(status, duration, findings)
+
+    def _pid(self) -> Optional[int]:
+        return self._venue.workload_pid(self._capture)
+
+    def _profiler_ended(self) -> bool:
+        return self._venue.status() is not None
+
+    def _disk_is_low(self) -> bool:
+        # Remembered, because the profiler frees its temporary files as it dies.
+        self._disk_ran_low = self._disk_ran_low or free_bytes(self._capture.scratch.folder) < self._floor_bytes
+        return self._disk_ran_low
+
+    def _must_stop(self) -> bool:
+        return self._interrupted() or self._disk_is_low() or self._profiler_ended()
+
+    def _limit(self) -> float:
+        return finishing_limit(tree_bytes(self._capture.scratch.tmp))
+
+    def _stop(self, pid: int) -> None:
+        """Signalling nsys itself can lose the report, so ask it to stop, and then end the workload."""
+        install = self._capture.install
+        stop = launcher_of(install["tool"]).stop_command(install, self._capture.session)
+        if stop and not self._disk_ran_low:
+            self._venue.control(self._capture, stop, self._limit())
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if is_alive(pid):
+                self._venue.signal_workload(self._capture, number)
+                wait_until(lambda: not is_alive(pid), 0 if self._disk_ran_low else _GRACE_S)
+
+    def _await_report(self) -> List[Finding]:
+        def ended() -> bool:
+            self._disk_is_low()
+            return self._profiler_ended()
+
+        limit = self._limit()
+        if wait_until(ended, limit):
+            return []
+        message = "The profiler had not finished {:.0f} s after the workload ended.".format(limit)
+        return [finding("timeout", message, remedy="Record less, turn CPU sampling off, or try another build.")]
+
+    def _outside_causes(self) -> List[Finding]:
+        """These explain whatever else went wrong: on a full disk, nsys exits 139 as if the workload had crashed."""
+        if self._disk_is_low():
+            message = "The spool's disk fell below {} MiB free during the job.".format(self._floor_bytes // MIB)
+            return [finding("disk_space", message, remedy="Free space, record less, or move nsight_spool_dir.")]
+        if self._interrupted():
+            return [finding("interrupted", "The runner was told to stop during the job.")]
+        return []
+
+    def _verdict(self, status: Optional[int], stopped: bool, in_time: bool) -> List[Finding]:
+        if stopped and not in_time and not self._job["duration"]:
+            return [finding("timeout", "The workload still ran after {:g} s.".format(time_limit(self._job)))]
+        # When a capture range closes, nsys ends the workload with SIGTERM.
+        closed_range = status == 128 + signal.SIGTERM and any(
+            option.startswith("--capture-range=") and not option.endswith("=none")
+            for option in self._capture.plan.options
+        )
+        if stopped or not status or closed_range:
+            return []
+        return [finding("workload_failed", "The workload ended with {}.".format(describe_status(status)))]
+
+
+def describe_status(status: int) -> str:
+    number = -status if status < 0 else status - 128
+    names = {int(known): known.name for known in signal.Signals}
+    return "status {}{}".format(status, " ({})".format(names[number]) if number in names else "")

@@ -1,0 +1,136 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Resumable, verified copies from a board, in constant memory at both ends."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from ...module_utils._agent import chunks
+from ...module_utils._files import MIB, sha256_of
+from ...module_utils._findings.model import Refusal, finding
+from ...module_utils._paths import Paths
+from ...module_utils._runner import handover
+from .board import RemoteBoard
+
+_RANGE_BYTES = 256 * MIB
+_INLINE_BYTES = 4 * MIB
+# sftp and scp read patterns and quotes in a remote path.
+_PLAIN_PATH = re.compile(r"[A-Za-z0-9/._+-]+")
+
+
+class Download:
+    """One file. What has arrived stays in NAME.part, and the next attempt goes on from there."""
+
+    def __init__(self, board: RemoteBoard, paths: Paths, source: str, target: Path, size: int, sha256: str) -> None:
+        self._board = board
+        self._paths = paths
+        self._source = source
+        self._target = target
+        self._size = size
+        self._sha256 = sha256
+        self._partial = target.with_name(f".{sha256[:16]}.part")
+        self._streams = board.streams_files
+
+    def run(self, inline: str | None, progress: Callable[[int, int], None]) -> None:
+        if self._target.is_file() and sha256_of(str(self._target)) == self._sha256:
+            return
+        self._target.parent.mkdir(parents=True, exist_ok=True)
+        if inline is not None:
+            self._partial.write_bytes(base64.b64decode(inline))
+        # The second attempt starts afresh, in case the damage came from the transfer or an earlier part.
+        for _ in range(2):
+            if self._transfer(progress) == self._sha256 or sha256_of(str(self._partial)) == self._sha256:
+                with self._partial.open("rb") as stream:
+                    os.fsync(stream.fileno())
+                self._partial.chmod(0o600)
+                self._partial.replace(self._target)
+                return
+            self._partial.unlink()
+        message = f"{self._source} does not have the checksum that was recorded when it was written."
+        remedy = "It stays on the board. Check the board's disk; delete the result's folder there to give it up."
+        raise Refusal(finding("checksum_mismatch", message, remedy=remedy))
+
+    def _transfer(self, progress: Callable[[int, int], None]) -> str:
+        """Returns the checksum of the bytes as they were seen to arrive, which saves reading a large file twice."""
+        self._partial.touch(0o600)
+        follower = _Follower(self._partial, lambda done: progress(done, self._size))
+        try:
+            while (offset := self._partial.stat().st_size) < self._size:
+                self._fetch_from(offset)
+                if self._partial.stat().st_size == offset:
+                    break
+        finally:
+            checksum = follower.finish()
+        return checksum if follower.bytes_read == self._partial.stat().st_size else ""
+
+    def _fetch_from(self, offset: int) -> None:
+        length = self._size if offset == 0 else _RANGE_BYTES
+        handed = None
+        if self._streams and self._size - offset > _INLINE_BYTES:
+            handed = self._board.call(
+                handover.expose,
+                paths=self._paths,
+                path=self._source,
+                offset=offset,
+                length=length,
+                became=self._board.becomes,
+            )
+        if not (handed and _PLAIN_PATH.fullmatch(handed)):
+            self._streams = False
+            piece = self._board.call(chunks.read, path=self._source, offset=offset, length=_INLINE_BYTES)
+            with self._partial.open("ab") as stream:
+                stream.write(base64.b64decode(piece))
+        elif offset == 0:
+            self._board.fetch_file(handed, str(self._partial))
+        else:
+            self._append_range(handed)
+
+    def _append_range(self, handed: str) -> None:
+        piece = self._partial.with_suffix(".range")
+        piece.unlink(missing_ok=True)
+        try:
+            self._board.fetch_file(handed, str(piece))
+        finally:
+            with (
+                contextlib.suppress(FileNotFoundError),
+                piece.open("rb") as content,
+                self._partial.open("ab") as stream,
+            ):
+                shutil.copyfileobj(content, stream, MIB)
+                piece.unlink()
+
+
+class _Follower:
+    """Hashes a file while it grows."""
+
+    def __init__(self, path: Path, progress: Callable[[int], None]) -> None:
+        self.bytes_read = 0
+        self._digest = hashlib.sha256()
+        self._complete = threading.Event()
+        self._thread = threading.Thread(target=self._follow, args=(path, progress), daemon=True)
+        self._thread.start()
+
+    def finish(self) -> str:
+        self._complete.set()
+        self._thread.join()
+        return self._digest.hexdigest()
+
+    def _follow(self, path: Path, progress: Callable[[int], None]) -> None:
+        with path.open("rb", buffering=0) as stream:
+            while True:
+                was_complete = self._complete.is_set()
+                while block := stream.read(MIB):
+                    self._digest.update(block)
+                    self.bytes_read += len(block)
+                    progress(self.bytes_read)
+                if was_complete:
+                    return
+                self._complete.wait(0.05)
