@@ -5,13 +5,14 @@ import importlib
 import json
 import os
 import sys
+from typing import List
 
 from .._commands import SYSTEM_PATH
 from .._findings.model import explain
 
 ANSWER_MARK = "boardlab.nsight answer: "
 
-_bundles = []
+_bundles: List[bytes] = []
 
 
 def own_bundle() -> bytes:

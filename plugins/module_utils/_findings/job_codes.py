@@ -12,7 +12,7 @@ CODES = {
     ),
     "unreachable": Code(
         "The controller could not connect to the board, or lost the connection.",
-        "Check that the board is on and that ssh reaches it. For a board that is often off, set nsight_unreachable: warn.",
+        "Check that the board is on and that ssh reaches it. If it is often off, set nsight_unreachable: warn.",
     ),
     "python_missing": Code(
         "The board's Python could not be started.",

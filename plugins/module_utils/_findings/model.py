@@ -64,7 +64,7 @@ def distinct(findings: Iterable[Finding]) -> List[Finding]:
     return kept
 
 
-class Refusal(Exception):
+class Refusal(Exception):  # noqa: N818
     """Work cannot go on, for reasons that the user can act on. It crosses from board to controller whole."""
 
     def __init__(self, *findings: Finding) -> None:

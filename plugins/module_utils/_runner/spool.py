@@ -85,7 +85,7 @@ class Batch:
         return cast(Optional[Order], read_json(os.path.join(self.folder, "order.json")))
 
     def progress(self) -> Progress:
-        fresh = {"events": [], "results": [], "closed_jobs": [], "current": None, "findings": [], "done": False}
+        fresh: Json = {"events": [], "results": [], "closed_jobs": [], "current": None, "findings": [], "done": False}
         return cast(Progress, read_json(self._progress) or fresh)
 
     def save(self, progress: Progress) -> None:

@@ -69,7 +69,7 @@ class Venue:
         return capture.scratch.workload_pid()
 
     def control(self, capture: Capture, command: List[str], seconds: float) -> None:
-        """Run one of the profiler's own commands where it can see the session. Failure is left to the caller's next step."""
+        """Run one of the profiler's own commands where it can see the session. It may fail."""
         with open(os.devnull, "wb") as nowhere:
             finish_within(spawn(command, self.profiler_user, self.profiler_env(capture), nowhere), seconds)
 

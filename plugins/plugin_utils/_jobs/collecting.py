@@ -12,7 +12,7 @@ import time
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._files import locked, read_json, write_json
-from ...module_utils._findings.model import Finding, Refusal, explain, finding
+from ...module_utils._findings.model import Finding, Refusal, errors, explain, finding
 from ...module_utils._runner import handover
 from ...module_utils._typing import Json
 from .._actions import BoardAction
@@ -80,7 +80,7 @@ class CollectAction(BoardAction):
         if since == -math.inf:
             raise error
         if time.monotonic() - since > _RECONNECT_S:
-            raise Unreachable(*({**item, "remedy": _STILL_THERE} for item in error.findings))
+            raise error.with_remedy(_STILL_THERE)
         self.tell("the connection was lost; trying again")
         time.sleep(3)
         return since
@@ -94,7 +94,7 @@ class CollectAction(BoardAction):
                     verified.append(offer["manifest"]["id"])
                 except Unreachable as error:
                     remedy = "Run boardlab.nsight.collect, which goes on where the copy stopped."
-                    raise Unreachable(*({**item, "remedy": remedy} for item in error.findings)) from None
+                    raise error.with_remedy(remedy) from None
                 except (Refusal, OSError) as error:
                     self.findings += explain(error)
         finally:
@@ -122,9 +122,8 @@ class CollectAction(BoardAction):
                 write_json(str(incoming / _MANIFEST), stored)
                 incoming.rename(folder)
         self.results.append({key: stored[key] for key in ("run_id", "job", "repeat", "status")})
-        for item in stored["findings"]:
-            if item["severity"] == "error":
-                self._failed_results.append({**item, "message": f"{stored['job']}: {item['message']}"})
+        for item in errors(stored["findings"]):
+            self._failed_results.append({**item, "message": f"{stored['job']}: {item['message']}"})
 
     def _download(self, offer: handover.Offer) -> Path:
         digest = hashlib.sha256(offer["manifest"]["id"].encode()).hexdigest()[:16]

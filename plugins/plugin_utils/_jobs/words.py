@@ -74,7 +74,7 @@ def recognise(words: list[str], name: str) -> Command:
 
 
 def _take_variables(words: list[str]) -> tuple[dict[str, str], list[str]]:
-    env = {}
+    env: dict[str, str] = {}
     for index, word in enumerate(words):
         variable, equals, value = word.partition("=")
         if not (equals and VARIABLE_NAME.fullmatch(variable)):

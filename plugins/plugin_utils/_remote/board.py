@@ -31,6 +31,9 @@ _BOOT = (
 class Unreachable(Refusal):
     """The connection failed, which says nothing about the work on the board."""
 
+    def with_remedy(self, remedy: str) -> Unreachable:
+        return Unreachable(*(finding("unreachable", item["message"], remedy=remedy) for item in self.findings))
+
 
 class RemoteBoard:
     def __init__(self, action: ActionBase, name: str, python: str) -> None:
@@ -52,7 +55,7 @@ class RemoteBoard:
     def call(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         """Run the function there, under the play's become.
 
-        Arguments go by keyword and are JSON values or bytes; the result is a JSON value. A Refusal is raised again here.
+        Arguments go by keyword and are JSON values or bytes; the result is a JSON value. A Refusal crosses back.
         """
         if args:
             raise TypeError("a call to a board takes keyword arguments only")

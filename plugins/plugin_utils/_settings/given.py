@@ -92,7 +92,7 @@ def _spellings(path: str) -> _Spellings:
 
 
 def _note_spelling(typed: str, found: _Spellings) -> None:
-    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, typed, (True, False))
+    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, typed, (True, False))  # type: ignore[no-untyped-call]
     if tag.endswith((":int", ":float")):
         value = yaml.safe_load(typed)
         if str(value) != typed:

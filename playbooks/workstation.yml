@@ -1,0 +1,6 @@
+---
+- name: Give this machine a Nsight GUI that matches the boards
+  hosts: "{{ lookup('boardlab.nsight.hosts', nsight_hosts | default('all')) }}"
+  gather_facts: false
+  roles:
+    - boardlab.nsight.workstation
