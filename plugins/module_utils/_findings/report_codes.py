@@ -48,6 +48,11 @@ CODES = {
         "let some through. boardlab.nsight.doctor checks the chip and the privileges.",
         symptoms=("No kernels were profiled",),
     ),
+    "no_durations": Code(
+        "Nsight Compute profiled kernels without measuring how long they took, so the summary leaves them out.",
+        "Add gpu__time_duration.sum to --metrics, or use a --set.",
+        "warning",
+    ),
     "no_nvtx_ranges": Code(
         "The report holds no NVTX range.",
         "Check that the workload opens and closes ranges inside the captured time, and not behind sudo or Docker.",

@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Turns a tool's output into findings."""
 
+import codecs
 import itertools
 import os
 import re
@@ -35,18 +36,25 @@ def diagnose(text: str) -> List[Finding]:
     return found
 
 
-def read_log(path: str) -> str:
+def as_warnings(findings: Iterable[Finding]) -> List[Finding]:
+    """The same findings, with none that fails a job."""
+    return [{**item, "severity": "warning"} if item["severity"] == "error" else item for item in findings]
+
+
+def read_log(path: str, end_bytes: int = LOG_END_BYTES) -> str:
     """A log, or both ends of a long one, which is where tools report failures. A missing log is empty."""
     try:
         with open(path, "rb") as stream:
-            content = stream.read(LOG_END_BYTES)
-            tail_start = os.fstat(stream.fileno()).st_size - LOG_END_BYTES
-            if tail_start > LOG_END_BYTES:
-                stream.seek(tail_start)
-                content += b"\n"
-            return (content + stream.read(LOG_END_BYTES)).decode("utf-8-sig", "replace")
+            head = stream.read(end_bytes)
+            tail_start = os.fstat(stream.fileno()).st_size - end_bytes
+            stream.seek(max(tail_start, len(head)))
+            tail = stream.read(end_bytes)
     except FileNotFoundError:
         return ""
+    # PowerShell redirects output as UTF-16.
+    encoding = "utf-16-le" if head.startswith(codecs.BOM_UTF16_LE) else "utf-8"
+    gap = "\n".encode(encoding) if tail_start > end_bytes else b""
+    return (head + gap + tail).decode(encoding, "replace").lstrip("\ufeff")
 
 
 def _search(signatures: Iterable[Signature], text: str) -> Iterator[Finding]:

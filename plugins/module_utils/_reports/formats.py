@@ -66,6 +66,11 @@ def viewer_for(version: Optional[str]) -> Optional[str]:
     return ".".join(str(part) for part in version_key(version)[:3]) or None
 
 
+def nsys_extension(version: Optional[str]) -> str:
+    """What this version of nsys calls its reports."""
+    return "qdrep" if (2000,) < version_key(version) < _FIRST_NSYS_REP else "nsys-rep"
+
+
 def _format_of_stub(path: str, head: bytes) -> Optional[str]:
     """A file that was cut inside its first word is known only by its name."""
     starts = {
@@ -83,7 +88,7 @@ def _nsys_format(path: str, version: Optional[str]) -> str:
     """The two formats differ only in name."""
     if path.endswith((".qdrep", ".nsys-rep")):
         return path.rpartition(".")[2]
-    return "qdrep" if version and version_key(version) < _FIRST_NSYS_REP else "nsys-rep"
+    return nsys_extension(version)
 
 
 def _header_version(head: bytes) -> Optional[str]:

@@ -128,7 +128,7 @@ SPECIFIC = (
     ),
     Signature(
         "perf_paranoid",
-        r"(?:disabled|requires).{0,80}paranoid level|Change the paranoid level|perf_event_open.{0,30}\bFail",
+        r"(?:disabled|requires).{0,80}paranoid level|Change the paranoid level to [02]|perf_event_open.{0,30}\bFail",
         "The kernel does not let this user sample the CPU.",
         "Run as root, lower kernel.perf_event_paranoid to 2, or pass --sample=none --cpuctxsw=none.",
         ("cpu_sampling",),
@@ -247,7 +247,7 @@ SPECIFIC = (
     ),
     Signature(
         "importer_missing",
-        r"importer binary and its dependencies were not found|Unable to retrieve the importer version"
+        r"importer'? binary and its dependencies were not found|Unable to retrieve the importer version"
         r"|can't find importer binaries|Failed to get importer version",
         "nsys could not run its importer, so it left a raw .qdstrm in place of a report.",
         "Run boardlab.nsight.inspect on the .qdstrm to convert it, and boardlab.nsight.setup for a whole build.",

@@ -8,7 +8,7 @@ from .._typing import Json
 
 TIMED_TABLES = ("kernels", "graphs", "nvtx", "memcpy", "cuda_api", "osrt")
 METRIC_TABLES = ("gpu_metrics", "soc_metrics")
-MAX_NAMES = 1000
+MAX_NAMES = 5000
 
 
 def empty_summary() -> Json:

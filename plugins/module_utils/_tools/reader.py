@@ -9,7 +9,7 @@ from typing import List, Optional, Sequence, Set, Tuple
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
 from .._files import write_json
 from .._findings.model import Finding, Refusal, distinct, errors, explain, finding
-from .._reports.diagnose import diagnose, read_log
+from .._reports.diagnose import as_warnings, diagnose, read_log
 from .._reports.formats import identify, viewer_for
 from .._reports.latency import trtexec_latency
 from .._reports.summary import empty_summary
@@ -82,6 +82,8 @@ class Reader:
     expectations: Tuple[str, ...] = ()
     # The names that a report may have in a result's folder, the most finished first.
     report_names: Tuple[str, ...] = ()
+    # The file that the tool turns a report into, which is read even when it comes alone.
+    export_name: Optional[str] = None
 
     def read(self, reading: Reading) -> None:
         """Fill in the summary and the findings. Raise Refusal where reading cannot go on."""
@@ -116,7 +118,4 @@ def _explanations(reading: Reading) -> List[Finding]:
     text = "\n".join([read_log(reading.path("profiler.log")), *reading.diagnostics, reading.output])
     known = reading.settled | {item["code"] for item in reading.findings}
     found = [item for item in diagnose(text) if item["code"] not in known]
-    if not errors(reading.findings):
-        for item in errors(found):
-            item["severity"] = "warning"
-    return found
+    return found if errors(reading.findings) else as_warnings(found)

@@ -5,7 +5,7 @@ import csv
 import itertools
 import math
 from array import array
-from typing import Dict, Iterable, Iterator, List, Optional, Tuple
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from ..._reports.summary import MAX_NAMES, timing_row
 from ..._typing import Json
@@ -34,29 +34,30 @@ _LONGEST_CELL = 16 * 1024 * 1024
 _Launch = Tuple[str, Dict[str, float]]
 
 
+class Kernels(NamedTuple):
+    rows: List[Json]
+    # What the names beyond MAX_NAMES add up to, if there are any.
+    omitted: Optional[Json]
+    # Launches whose duration was not among the metrics.
+    untimed: int
+
+
 class _Kernel:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._launches = 0
-        self._durations = array("d")
+        self.durations = array("d")
         self._weighted = dict.fromkeys(_PERCENTAGES, (0.0, 0.0))
 
     def add(self, figures: Dict[str, float]) -> None:
-        self._launches += 1
-        if "duration" in figures:
-            self._durations.append(figures["duration"])
+        self.durations.append(figures["duration"])
         # Percentages are weighted by time, so that they describe where the time went.
-        weight = figures.get("duration") or 1
+        weight = figures["duration"] or 1
         for field, (total, weights) in self._weighted.items():
             if field in figures:
                 self._weighted[field] = (total + figures[field] * weight, weights + weight)
 
     def row(self) -> Json:
-        if self._durations:
-            row = timing_row(self._name, len(self._durations), map(round, sorted(self._durations)))
-        else:
-            row = dict.fromkeys(timing_row(self._name, 1, [0]))
-        row.update(name=self._name, count=self._launches)
+        row = timing_row(self._name, len(self.durations), map(round, sorted(self.durations)))
         for field, (total, weights) in self._weighted.items():
             row[field] = round(total / weights, 2) if weights else None
         return row
@@ -66,23 +67,20 @@ def is_header(line: str) -> bool:
     return line.lstrip('"').startswith("ID") and "Kernel Name" in line and "," in line
 
 
-def summarise_csv(path: str) -> Json:
-    """The summary's `kernels` and `omitted`."""
+def read_kernels(path: str) -> Kernels:
     kernels: Dict[str, _Kernel] = {}
+    untimed = 0
     csv.field_size_limit(_LONGEST_CELL)
     with open(path, encoding="utf-8-sig", errors="replace") as stream:
         for name, figures in _launches(stream):
-            if name not in kernels:
-                kernels[name] = _Kernel(name)
-            kernels[name].add(figures)
-    rows = sorted((kernel.row() for kernel in kernels.values()), key=lambda row: -(row["total_ns"] or 0))
+            if "duration" in figures:
+                kernels.setdefault(name, _Kernel(name)).add(figures)
+            else:
+                untimed += 1
+    rows = sorted((kernel.row() for kernel in kernels.values()), key=lambda row: -row["total_ns"])
     rest = rows[MAX_NAMES:]
-    omitted = {
-        "names": len(rest),
-        "count": sum(row["count"] for row in rest),
-        "total_ns": sum(row["total_ns"] or 0 for row in rest),
-    }
-    return {"kernels": rows[:MAX_NAMES], "omitted": {"kernels": omitted} if rest else {}}
+    omitted = {"names": len(rest), **{key: sum(row[key] for row in rest) for key in ("count", "total_ns")}}
+    return Kernels(rows[:MAX_NAMES], omitted if rest else None, untimed)
 
 
 def _launches(lines: Iterable[str]) -> Iterator[_Launch]:

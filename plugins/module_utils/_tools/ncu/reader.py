@@ -3,12 +3,13 @@
 
 import os
 
+from ..._commands import Completed
 from ..._files import remove_file
-from ..._findings.model import Refusal, errors, finding
-from ..._reports.diagnose import read_log
+from ..._findings.model import Refusal, finding
+from ..._reports.diagnose import as_warnings, read_log
 from ..._reports.formats import damage, identify
 from ..reader import Reader, Reading
-from .kernels import summarise_csv
+from .kernels import read_kernels
 
 EXPORT = "report.csv"
 
@@ -16,14 +17,14 @@ EXPORT = "report.csv"
 class NcuReader(Reader):
     expectations = ("kernels",)
     report_names = ("report.ncu-rep",)
+    export_name = EXPORT
 
     def read(self, reading: Reading) -> None:
         report = self.report_in(reading.folder)
         if report:
             results = _read_report(reading, report)
         elif os.path.isfile(reading.path(EXPORT)):
-            reading.summary.update(summarise_csv(reading.path(EXPORT)))
-            results = len(reading.summary["kernels"])
+            results = _summarise(reading)
         else:
             raise Refusal(finding("no_report", "ncu wrote no report, as it does when it profiles no kernel."))
         reading.settled.add("no_kernels")
@@ -38,16 +39,14 @@ def _read_report(reading: Reading, report: str) -> int:
         raise Refusal(*damage(report, info))
     if info.results:
         try:
-            _summarise(reading, report, info.version or "of the report's version")
+            _import(reading, report, info.version or "of the report's version")
         except Refusal as refusal:
             # The report's own headers have proved that it holds kernels: only their figures are missing.
-            for item in errors(refusal.findings):
-                item["severity"] = "warning"
-            reading.findings += refusal.findings
+            reading.findings += as_warnings(refusal.findings)
     return info.results
 
 
-def _summarise(reading: Reading, report: str, version: str) -> None:
+def _import(reading: Reading, report: str, version: str) -> None:
     if reading.install is None:
         raise reading.unverified("The report holds kernels, but their figures take ncu {} or newer.".format(version))
     export = reading.path(EXPORT)
@@ -64,11 +63,20 @@ def _summarise(reading: Reading, report: str, version: str) -> None:
         *options,
     ]
     done = reading.run_tool(command)
-    try:
-        if done.status == 0:
-            reading.summary.update(summarise_csv(export))
-        if not reading.summary["kernels"]:
-            raise reading.failure("export_failed", "ncu --import", done._replace(output=done.output + read_log(export)))
-    finally:
-        if not (reading.request["keep_export"] and reading.summary["kernels"]):
-            remove_file(export)
+    if done.status != 0 or not _summarise(reading):
+        output = done.output + read_log(export)
+        remove_file(export)
+        raise reading.failure("export_failed", "ncu --import", Completed(done.status, output))
+    if not reading.request["keep_export"]:
+        remove_file(export)
+
+
+def _summarise(reading: Reading) -> int:
+    """Fill in the summary from the CSV, and say how many launches that holds."""
+    kernels = read_kernels(reading.path(EXPORT))
+    reading.summary["kernels"] = kernels.rows
+    if kernels.omitted:
+        reading.summary["omitted"]["kernels"] = kernels.omitted
+    if kernels.untimed:
+        reading.findings.append(finding("no_durations", "{} launch(es) have no duration.".format(kernels.untimed)))
+    return kernels.untimed + sum(int(row["count"]) for row in kernels.rows)

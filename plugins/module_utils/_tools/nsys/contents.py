@@ -3,9 +3,12 @@
 
 from typing import List, NamedTuple, Optional, Set
 
+from ..._findings.model import Finding
+from ..._reports.diagnose import as_warnings, diagnose
 from ..._reports.summary import empty_summary
 from ..._typing import Json
 from .events import event_queries, timings
+from .expectations import DECIDED_BY_TABLES, missing
 from .export import open_export
 from .metrics import gpu_metrics, soc_metrics
 from .timeline import write_timeline
@@ -17,6 +20,11 @@ class Contents(NamedTuple):
     # The expectations that the export meets.
     holds: Set[str]
     diagnostics: List[str]
+
+    def remarks(self) -> List[Finding]:
+        """Warnings for a reader who does not know what the capture was meant to hold."""
+        found = [item for item in diagnose("\n".join(self.diagnostics)) if item["code"] not in DECIDED_BY_TABLES]
+        return as_warnings(found if "cuda" in self.holds else [*found, missing("cuda", self.diagnostics)])
 
 
 def read_export(path: str, timeline_path: Optional[str] = None) -> Contents:

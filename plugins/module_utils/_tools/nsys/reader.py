@@ -2,43 +2,25 @@
 """Converts, exports, verifies and summarises what Nsight Systems wrote."""
 
 import os
-import re
-from typing import List, NamedTuple, Optional, Set
 
 from ..._files import remove_file
-from ..._findings.model import Finding, Refusal, finding
-from ..._reports.formats import damage, identify
+from ..._findings.model import Refusal, finding
+from ..._reports.formats import damage, identify, nsys_extension
 from ..._reports.summary import METRIC_TABLES, TIMED_TABLES
-from ..._versions import version_key
 from ..reader import MOVE_THE_WORK, Reader, Reading
+from .expectations import DECIDED_BY_TABLES, EXPECTATIONS, missing
 
 STREAM = "report.qdstrm"
 EXPORT = "report.sqlite"
 TIMELINE = "timeline.json"
-
-
-class _Expectation(NamedTuple):
-    code: str
-    missing: str
-    # Picks the report's diagnostics that bear on it.
-    topic: str
-
-
-_EXPECTATIONS = {
-    "cuda": _Expectation("no_cuda_activity", "kernel, CUDA graph or copy", "CUDA|CUPTI|injection"),
-    "nvtx": _Expectation("no_nvtx_ranges", "NVTX range", "NVTX|injection"),
-    "osrt": _Expectation("no_osrt_calls", "OS runtime call", "OS runtime libraries (events|injection)"),
-    "gpu_metrics": _Expectation("no_gpu_metrics", "GPU metrics", "GPU Metrics|NVPA|NVPW"),
-    "soc_metrics": _Expectation("no_soc_metrics", "SoC metrics", "SoC Metrics"),
-    "cpu_samples": _Expectation("no_cpu_samples", "CPU sample", "sampl|paranoid|perf"),
-}
 # A short program may well make no slow OS call, so an empty osrt trace is not worth a warning.
 _WARNED_WHEN_EMPTY = ("cuda", "nvtx")
 
 
 class NsysReader(Reader):
-    expectations = tuple(_EXPECTATIONS)
+    expectations = tuple(EXPECTATIONS)
     report_names = ("report.nsys-rep", "report.qdrep", STREAM)
+    export_name = EXPORT
 
     def read(self, reading: Reading) -> None:
         report = self.report_in(reading.folder)
@@ -70,18 +52,6 @@ class NsysReader(Reader):
         return report
 
 
-def missing(holds: Set[str], diagnostics: List[str], name: str, severity: Optional[str] = None) -> List[Finding]:
-    """The finding, if the report lacks one kind of data, with the diagnostics that explain it."""
-    if name in holds:
-        return []
-    expectation = _EXPECTATIONS[name]
-    quoted = [line for line in diagnostics if re.search(expectation.topic, line, re.IGNORECASE)]
-    message = "The report holds no {}.".format(expectation.missing)
-    if quoted:
-        message += " nsys noted: " + " ".join('"{}"'.format(line) for line in quoted[:3])
-    return [finding(expectation.code, message, severity=severity, evidence="\n".join(quoted))]
-
-
 def _convert(reading: Reading, stream: str) -> str:
     version = identify(stream).version
     importer = reading.install and reading.install["importer"]
@@ -94,7 +64,7 @@ def _convert(reading: Reading, stream: str) -> str:
             "boardlab.nsight.inspect on a Linux machine that can get that exact version."
         )
         raise Refusal(finding("importer_missing", message, blocks=["report_import"], remedy=remedy))
-    name = "report.qdrep" if version and (2000,) < version_key(version) < (2021, 4) else "report.nsys-rep"
+    name = "report." + nsys_extension(version)
     report = reading.path(name)
     done = reading.run_tool([importer, "--force-overwrite", "--input-file", STREAM, "--output-file", name])
     # The importer also exits non-zero after errors that it calls non-fatal, so the file decides.
@@ -134,11 +104,11 @@ def _verify(reading: Reading) -> None:
     contents = read_export(reading.path(EXPORT), reading.path(TIMELINE))
     reading.summary.update((key, contents.summary[key]) for key in (*TIMED_TABLES, *METRIC_TABLES, "omitted"))
     reading.diagnostics += contents.diagnostics
-    # nsys says "No CUDA events collected" of each process without any, such as a launching shell.
-    reading.settled.update(("no_cuda_activity", "no_nvtx_ranges", "no_report"))
-    expected, traced = reading.request["expect"], reading.request["traced"]
-    for name in _EXPECTATIONS:
-        if name in expected:
-            reading.findings += missing(contents.holds, contents.diagnostics, name)
-        elif name in traced and name in _WARNED_WHEN_EMPTY:
-            reading.findings += missing(contents.holds, contents.diagnostics, name, "warning")
+    reading.settled.update(DECIDED_BY_TABLES)
+    for name in EXPECTATIONS:
+        if name in contents.holds:
+            continue
+        if name in reading.request["expect"]:
+            reading.findings.append(missing(name, contents.diagnostics))
+        elif name in reading.request["traced"] and name in _WARNED_WHEN_EMPTY:
+            reading.findings.append(missing(name, contents.diagnostics, "warning"))

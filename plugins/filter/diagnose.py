@@ -1,0 +1,69 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The filter diagnose."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: diagnose
+author: boardlab.nsight maintainers
+short_description: Explain the output of an Nsight tool
+version_added: 0.1.0
+description:
+  - Finds the known kinds of failure in what C(nsys), C(ncu), C(ndld-prof), their importer, the dynamic loader or
+    C(nvpmodel) printed, and gives a finding with a remedy for each. Causes come before their consequences.
+  - Text that shows no known failure gives an empty list. That does not prove that the run was good.
+options:
+  _input:
+    description: The output, as text, as a list of lines, or as the registered result of a command.
+    type: raw
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Run a profiler by hand
+  ansible.builtin.command: ncu --export report ./app
+  register: profiled
+  failed_when: false
+
+- name: Say what went wrong
+  ansible.builtin.debug:
+    msg: "{{ item.message }} {{ item.remedy }}"
+  loop: "{{ profiled | boardlab.nsight.diagnose }}"
+"""
+
+RETURN = r"""
+_value:
+  description: The findings.
+  type: list
+  elements: dict
+  contains:
+    code:
+      description: The kind of failure, such as C(needs_privileges).
+      type: str
+    severity:
+      description: C(error), C(warning) or C(info).
+      type: str
+    blocks:
+      description: The capabilities that are lost.
+      type: list
+      elements: str
+    message:
+      description: What happened.
+      type: str
+    evidence:
+      description: The line that shows it.
+      type: str
+    remedy:
+      description: What to do.
+      type: str
+"""
+
+from typing import Any
+
+from ..module_utils._reports.diagnose import diagnose
+from ..plugin_utils._filter_input import text_filter
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Any]:
+        return {"diagnose": text_filter("diagnose", diagnose)}

@@ -1,0 +1,88 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The module report_info."""
+
+DOCUMENTATION = r"""
+module: report_info
+author: boardlab.nsight maintainers
+short_description: Say what an Nsight report is, and whether it is whole
+version_added: 0.1.0
+description:
+  - Reads a report, stream or export on the host, with no profiler. It changes nothing.
+  - A damaged or unknown file is a finding, not a failure. The task fails only when the file cannot be read.
+  - It finds a file that was cut short, but not damage in the middle, nor an C(.ncu-rep) cut exactly between two blocks.
+options:
+  path:
+    description: A C(.nsys-rep), C(.qdrep), C(.qdstrm) or C(.ncu-rep) file, or an SQLite export of nsys.
+    type: path
+    required: true
+attributes:
+  check_mode:
+    description: Can run in check mode, since it changes nothing.
+    support: full
+  diff_mode:
+    description: Has no difference to show.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Read an export
+  boardlab.nsight.report_info:
+    path: /data/report.sqlite
+  register: report
+
+- name: Show the kernel that took the most time
+  ansible.builtin.debug:
+    msg: "{{ report.summary.kernels | first }}"
+  when: report.complete
+"""
+
+RETURN = r"""
+format:
+  description: C(nsys-rep), C(qdrep), C(qdstrm), C(ncu-rep) or C(sqlite). Null for any other file.
+  type: str
+  returned: success
+  sample: nsys-rep
+version:
+  description: The version that wrote the file, or for an export the version that exported it. Null if it does not say.
+  type: str
+  returned: success
+  sample: 2024.5.4.34
+viewer:
+  description: The oldest release that is sure to open the report. Null for an export.
+  type: str
+  returned: success
+  sample: 2024.5.4
+complete:
+  description: Whether the file is whole.
+  type: bool
+  returned: success
+findings:
+  description: What is wrong, each with C(code), C(severity), C(blocks), C(message), C(evidence) and C(remedy).
+  type: list
+  elements: dict
+  returned: success
+summary:
+  description:
+    - The tables C(kernels), C(graphs), C(nvtx), C(memcpy), C(cuda_api), C(osrt), C(gpu_metrics) and C(soc_metrics),
+      as in a result's C(summary.json).
+  type: dict
+  returned: for a whole SQLite export of nsys
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._findings.model import Refusal, explain
+from ..module_utils._reports.info import report_info
+
+
+def main() -> None:
+    module = AnsibleModule({"path": {"type": "path", "required": True}}, supports_check_mode=True)
+    try:
+        module.exit_json(changed=False, **report_info(module.params["path"]))
+    except (Refusal, OSError) as error:
+        module.fail_json(msg=explain(error)[0]["message"], findings=explain(error))
+
+
+if __name__ == "__main__":
+    main()

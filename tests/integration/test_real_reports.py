@@ -1,0 +1,156 @@
+"""The readers against real nsys and ncu: their verdicts, and their figures beside the tools' own."""
+
+import collections
+import csv
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._reports.formats import identify
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of, reader_of
+from tests.support.streams import record_stream
+
+NSYS_SAMPLES = {
+    "2021.1-v100-kernel.qdrep": "cuda",
+    "2022.2-a100-kernels-nvtx-gpumetrics.nsys-rep": "cuda nvtx gpu_metrics",
+    "2023.1-v100-kernel.nsys-rep": "cuda",
+    "2024.5-jetson-orin-kernels-nvtx-graphs.nsys-rep": "cuda nvtx",
+    "2025.5-gb200-graph-only.nsys-rep": "cuda",
+    "2025.5-gb200-kernels.nsys-rep": "cuda",
+    "2026.1-a100-no-cuda.nsys-rep": "",
+}
+CODES = {"cuda": "no_cuda_activity", "nvtx": "no_nvtx_ranges", "gpu_metrics": "no_gpu_metrics"}
+STATS_REPORTS = {
+    "kernels": "cuda_gpu_kern_sum",
+    "nvtx": "nvtx_sum",
+    "memcpy": "cuda_gpu_mem_time_sum",
+    "cuda_api": "cuda_api_sum",
+    "osrt": "osrt_sum",
+}
+NCU_LABELS = {
+    "total_ns": ("Duration",),
+    "compute_percent": ("Compute (SM) Throughput", "Compute (SM) [%]", "SOL SM"),
+    "memory_percent": ("Memory Throughput", "Memory [%]", "SOL Memory"),
+    "occupancy_percent": ("Achieved Occupancy",),
+}
+
+
+def install_in(tool, tree):
+    return next(install for install in layout_of(tool).recognise(str(tree)) if "t210" not in install["target_dir"])
+
+
+def finish(tool, folder, install, expect, keep_export=False):
+    request = {"expect": list(expect), "traced": [], "keep_export": keep_export, "timeout": 300}
+    findings = reader_of(tool).finish(str(folder), install, request)
+    summary = json.loads((folder / "summary.json").read_text())
+    return [item["code"] for item in findings if item["severity"] == "error"], summary
+
+
+def run_tool(folder, *command):
+    environment = {"HOME": str(folder), "TMPDIR": str(folder)}
+    return subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
+
+
+def assert_equal_to_nsys_stats(summary, nsys, folder):
+    run_tool(
+        folder, nsys, "stats", "--report", ",".join(STATS_REPORTS.values()), "-f", "csv", "-o", "stats", "report.sqlite"
+    )
+    for table, report in STATS_REPORTS.items():
+        theirs = collections.defaultdict(list)
+        with open(folder / f"stats_{report}.csv", encoding="utf-8") as stream:
+            for row in csv.DictReader(stream):
+                name = row.get("Name") or row.get("Operation") or row["Range"].removeprefix(":")
+                count = row.get("Instances") or row.get("Count") or row["Num Calls"]
+                theirs[name].append((int(count), int(row["Total Time (ns)"]), float(row["Med (ns)"])))
+        ours = {row["name"]: (row["count"], row["total_ns"], row["median_ns"]) for row in summary[table]}
+        assert {name: [figures] for name, figures in ours.items()} == theirs
+
+
+@pytest.mark.parametrize("name", NSYS_SAMPLES)
+def test_recorded_nsys_reports(builds, samples, tmp_path, name):
+    install = install_in("nsys", builds.nsys_tree("2026.1"))
+    source = samples / "nsys" / name
+    shutil.copyfile(source, tmp_path / f"report{source.suffix}")
+    failures, summary = finish("nsys", tmp_path, install, CODES, keep_export=True)
+    assert failures == [code for kind, code in CODES.items() if kind not in NSYS_SAMPLES[name].split()]
+    assert_equal_to_nsys_stats(summary, install["executable"], tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name", ["3.1.2-v100-kernel", "3.24.0-rtx3060-kernels-graphs", "derived-3.7.2-a100-gpumetrics"]
+)
+def test_recorded_exports(builds, samples, tmp_path, name):
+    shutil.copyfile(samples / f"sqlite/{name}.sqlite", tmp_path / "report.sqlite")
+    failures, summary = finish("nsys", tmp_path, None, ["cuda"])
+    assert failures == []
+    assert_equal_to_nsys_stats(summary, install_in("nsys", builds.nsys_tree("2026.1"))["executable"], tmp_path)
+
+
+def test_an_older_nsys_says_that_the_report_is_too_new(builds, samples, tmp_path):
+    shutil.copyfile(samples / "nsys/2025.5-gb200-kernels.nsys-rep", tmp_path / "report.nsys-rep")
+    for version in ("2022.4.2", "2023.4.4"):
+        failures, _ = finish("nsys", tmp_path, install_in("nsys", builds.nsys_tree(version)), ["cuda"])
+        assert failures == ["viewer_too_old", "export_failed"]
+        assert not (tmp_path / "report.sqlite").exists()
+
+
+def assert_equal_to_ncu_import(install, report, folder):
+    shutil.copyfile(report, folder / "report.ncu-rep")
+    failures, summary = finish("ncu", folder, install, ["kernels"])
+    assert failures == []
+    details = run_tool(folder, install["executable"], "--import", report, "--csv", "--print-units", "base")
+    rows = [
+        row for row in csv.DictReader(details.splitlines()) if re.fullmatch("%|ns|nsecond", row["Metric Unit"] or "")
+    ]
+    assert {row["name"] for row in summary["kernels"]} == {row["Kernel Name"] for row in rows} != set()
+    for kernel in summary["kernels"]:
+        for field, labels in NCU_LABELS.items():
+            (printed,) = (
+                r["Metric Value"] for r in rows if r["Kernel Name"] == kernel["name"] and r["Metric Name"] in labels
+            )
+            assert kernel[field] == float(printed.replace(",", ""))
+
+
+@pytest.mark.parametrize("name", ["2020.3-rtx3070", "2022.4-gtx1660ti", "2022.4-rtx3090-gemm", "2025.3-gb200"])
+def test_recorded_ncu_reports(builds, samples, tmp_path, name):
+    assert_equal_to_ncu_import(install_in("ncu", builds.ncu_tree("2026.1")), samples / f"ncu/{name}.ncu-rep", tmp_path)
+
+
+@pytest.mark.parametrize("version", ["2024.1.1", "2026.1"])
+def test_a_report_that_comes_with_ncu(builds, tmp_path, version):
+    tree = builds.ncu_tree(version)
+    assert_equal_to_ncu_import(install_in("ncu", tree), min(tree.glob("extras/samples/*/*.ncu-rep")), tmp_path)
+
+
+@pytest.fixture(scope="module")
+def board(new_module_board):
+    return new_module_board("bookworm")
+
+
+@pytest.mark.parametrize("version", ["2022.4.2", "2023.4.4", "2026.1"])
+def test_a_stream_is_converted_by_its_own_importer_alone(board, builds, tmp_path, version):
+    folder = tmp_path / "100%p of it"
+    folder.mkdir()
+    record_stream(board, builds.nsys_tree(version), folder)
+    stream = folder / "report.qdstrm"
+    assert identify(str(stream)).format == "qdstrm"
+    install = install_in("nsys", builds.nsys_tree(version))
+    other = install_in("nsys", builds.nsys_tree("2022.4.2" if version == "2023.4.4" else "2023.4.4"))
+
+    assert finish("nsys", folder, {**install, "importer": None}, ["nvtx"])[0] == ["importer_missing"]
+    assert finish("nsys", folder, other, ["nvtx"])[0][-1] == "import_failed"
+    assert identify(str(stream)).complete
+
+    failures, summary = finish("nsys", folder, install, ["nvtx", "osrt"])
+    assert failures == []
+    assert {row["name"]: row["count"] for row in summary["nvtx"]} == {"infer": 3, "preprocess": 3}
+    assert {path.name for path in folder.iterdir()} == {
+        "profiler.log",
+        "report.nsys-rep",
+        "summary.json",
+        "timeline.json",
+    }
+    assert finish("nsys", folder, install, ["cuda", "gpu_metrics"])[0] == ["no_cuda_activity", "no_gpu_metrics"]

@@ -1,0 +1,228 @@
+"""Power modes, clocks, cooling and telemetry, against the stand-ins and a made-up /sys."""
+
+import csv
+import os
+import shutil
+import threading
+import time
+
+import pytest
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._board import nvpmodel, power, sensors
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry import Telemetry
+from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._reports.telemetry_csv import summarise_telemetry
+from tests.support.checkout import CHECKOUT
+
+STAND_INS = CHECKOUT / "tests/stand_ins"
+
+
+class Jetson:
+    def __init__(self, root):
+        self.root = root
+        self.journal = str(root / "a spool/journal")
+        self.write("etc/nvpmodel.conf", (STAND_INS / "nvpmodel.conf").read_text())
+        self.write("boot_id", "first")
+        (root / "bin").mkdir()
+        for name in ("nvpmodel", "jetson_clocks", "tegrastats"):
+            self.install(name)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        staged = self.root / "staged"
+        staged.write_text("{}\n".format(content))
+        staged.replace(path)
+
+    def install(self, name, script=None):
+        self.write("bin/" + name, "#!/bin/sh\n" + script if script else (STAND_INS / name).read_text())
+        (self.root / "bin" / name).chmod(0o755)
+
+    def set_zone(self, number, name, celsius):
+        self.write("sys/class/thermal/thermal_zone{}/type".format(number), name)
+        self.write("sys/class/thermal/thermal_zone{}/temp".format(number), int(celsius * 1000))
+
+    def reboot(self):
+        shutil.rmtree(str(self.root / "run"))
+        self.write("boot_id", "second")
+
+    @property
+    def state(self):
+        return nvpmodel.current_mode().name, (self.root / "run/stand_in_clocks").exists()
+
+
+@pytest.fixture
+def jetson(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "{}:{}".format(tmp_path / "bin", os.environ["PATH"]))
+    monkeypatch.setenv("STAND_IN_ROOT", str(tmp_path))
+    monkeypatch.setattr(nvpmodel, "CONFIGURATION", str(tmp_path / "etc/nvpmodel.conf"))
+    monkeypatch.setattr(sensors, "SYS", str(tmp_path / "sys"))
+    monkeypatch.setattr(power, "BOOT_ID", str(tmp_path / "boot_id"))
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    return Jetson(tmp_path)
+
+
+def codes(findings):
+    return [item["code"] for item in findings]
+
+
+def test_conditions_as_root_hold_the_memory_clock(jetson):
+    jetson.set_zone(0, "cpu-thermal", 48.5)
+    jetson.set_zone(1, "CV0-therm", -256)
+    found = power.conditions()
+    assert (found["power_mode"], found["temperatures_c"]) == ("25W", {"cpu": 48.5})
+    assert found["clocks"]["emc"] == {"min_mhz": 204, "max_mhz": 3199, "current_mhz": 204}
+    assert found["clocks"]["cpu5"]["max_mhz"] == 1344
+
+
+def test_conditions_without_root_come_from_sysfs(jetson, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    jetson.install("nvpmodel", "printf 'NV Fan Mode:quiet\\nNV Power Mode: MAXN\\n0\\nNVPM ERROR: no access\\n'")
+    for which, mhz in (("min", 306), ("max", 918), ("cur", 408)):
+        jetson.write("sys/class/devfreq/17000000.ga10b/{}_freq".format(which), mhz * 1000000)
+    clocks = {"gpu": {"min_mhz": 306, "max_mhz": 918, "current_mhz": 408}}
+    assert power.conditions() == {"power_mode": "MAXN", "clocks": clocks, "temperatures_c": None}
+    assert codes(power.check("25W", True)) == ["needs_privileges"] * 2
+    assert power.check("0", False) == []
+
+
+def test_a_machine_that_is_no_jetson(jetson):
+    shutil.rmtree(str(jetson.root / "bin"))
+    assert power.conditions() == {"power_mode": None, "clocks": None, "temperatures_c": None}
+    assert codes(power.check("MAXN", True)) == ["power_unsupported"] * 2
+    power.apply("", False, jetson.journal)
+    with Telemetry(str(jetson.root)) as telemetry:
+        pass
+    assert power.check("", False) == power.restore(jetson.journal) == telemetry.findings == []
+    assert not os.path.exists(jetson.journal) and not (jetson.root / "telemetry.csv").exists()
+
+
+def test_obstacles_are_named_before_anything_changes(jetson):
+    (unknown,) = power.check("MAXN", False)
+    assert (unknown["code"], unknown["remedy"]) == ("power_mode_unknown", "Use one of: 15W, 25W, MAXN_SUPER, 7W.")
+    (reboot,) = power.check("7W", True)
+    assert reboot["code"] == "power_mode_needs_reboot" and "nvpmodel -m 3" in reboot["remedy"]
+    with pytest.raises(Refusal):
+        power.apply("7W", True, jetson.journal)
+    assert jetson.state == ("25W", False)
+
+
+@pytest.mark.parametrize("locked_before", [False, True])
+@pytest.mark.parametrize(("mode", "lock"), [("maxn_super", True), ("15W", False), ("", True)])
+def test_the_board_is_left_as_it_was(jetson, locked_before, mode, lock):
+    if locked_before:
+        jetson.write("run/stand_in_clocks", "")
+    power.apply(mode, lock, jetson.journal)
+    assert jetson.state == (mode.upper() or "25W", lock)
+    assert power.restore(jetson.journal) == []
+    assert jetson.state == ("25W", locked_before)
+    assert os.listdir(jetson.journal) == []
+
+
+def test_a_job_after_a_crash_restores_the_boards_own_settings(jetson):
+    power.apply("MAXN_SUPER", True, jetson.journal)
+    power.apply("15W", False, jetson.journal)
+    assert jetson.state == ("15W", False)
+    power.restore(jetson.journal)
+    assert jetson.state == ("25W", False)
+
+
+def test_after_a_reboot_only_the_mode_is_put_back(jetson):
+    jetson.write("run/stand_in_clocks", "")
+    power.apply("MAXN_SUPER", True, jetson.journal)
+    jetson.reboot()
+    assert power.restore(jetson.journal) == []
+    assert jetson.state == ("25W", False)
+
+
+def test_a_failed_restore_does_what_it_can_and_is_tried_again(jetson):
+    power.apply("MAXN_SUPER", True, jetson.journal)
+    jetson.install("jetson_clocks", "echo broken; exit 1")
+    (failure,) = power.restore(jetson.journal)
+    assert (failure["code"], failure["evidence"], jetson.state[0]) == ("power_not_restored", "broken", "25W")
+    jetson.install("jetson_clocks")
+    assert power.restore(jetson.journal) == []
+    assert os.listdir(jetson.journal) == []
+
+
+def test_an_unforeseen_reboot_question_is_answered_no(jetson, monkeypatch):
+    monkeypatch.setattr(nvpmodel, "needs_reboot", lambda current, wanted: False)
+    with pytest.raises(Refusal) as refusal:
+        power.apply("7W", True, jetson.journal)
+    assert codes(refusal.value.findings) == ["power_mode_needs_reboot"]
+    assert power.restore(jetson.journal) == []
+    assert jetson.state == ("25W", False)
+
+
+def test_a_mode_that_did_not_take_is_a_failure(jetson):
+    jetson.install("nvpmodel", "printf 'NV Power Mode: 25W\\n1\\n'")
+    with pytest.raises(Refusal, match="did not enter 15W"):
+        power.apply("15W", False, jetson.journal)
+
+
+def test_a_newer_journal_is_left_alone(jetson):
+    jetson.write("a spool/journal/power.json", '{"format": 2}')
+    (failure,) = power.restore(jetson.journal)
+    assert "Upgrade" in failure["remedy"]
+    assert os.listdir(jetson.journal) == ["power.json"]
+
+
+def test_cooling_down(jetson):
+    assert "no temperature sensor" in power.cool_down(50, 60)[0]["message"]
+    jetson.set_zone(0, "PMIC-Die", 100)
+    jetson.set_zone(1, "GPU-therm", 71)
+    assert "71.0 C" in power.cool_down(50, 0.05)[0]["message"]
+    threading.Timer(0.1, jetson.set_zone, (1, "GPU-therm", 49)).start()
+    assert power.cool_down(50, 60) == []
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_telemetry_is_recorded_and_tegrastats_ended(jetson):
+    jetson.install("tegrastats", 'echo $$ >"$STAND_IN_ROOT/pid"; exec {} "$@"'.format(STAND_INS / "tegrastats"))
+    path = jetson.root / "telemetry.csv"
+    with Telemetry(str(jetson.root)) as telemetry:
+        wait_for(lambda: path.exists() and path.read_text().count("\n") > 2)
+    header, first, *_ = csv.reader(path.read_text().splitlines())
+    assert header[:6] == ["time_s", "ram_used_mb", "gpu_percent", "emc_percent", "power_mw", "temperature_c"]
+    assert first[1:6] == ["6185", "63", "43", "12479", "53.968"]
+    assert dict(zip(header, first))["VDD_SOC_mw"] == "2817"
+    assert telemetry.findings == []
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((jetson.root / "pid").read_text()), 0)
+
+
+def test_a_tegrastats_that_fails_is_a_warning(jetson):
+    jetson.install("tegrastats", 'echo Unknown command; touch "$STAND_IN_ROOT/said"')
+    with Telemetry(str(jetson.root)) as telemetry:
+        wait_for((jetson.root / "said").exists)
+    (warning,) = telemetry.findings
+    assert (warning["code"], warning["severity"], warning["evidence"]) == ("no_telemetry", "warning", "Unknown command")
+
+
+def test_throttling_is_flagged_but_a_running_fan_is_not(jetson):
+    for number, (name, state) in enumerate((("pwm-fan", 3), ("hot-surface-alert", 1), ("cpufreq-cpu0", 0))):
+        jetson.write("sys/class/thermal/cooling_device{}/type".format(number), name)
+        jetson.write("sys/class/thermal/cooling_device{}/cur_state".format(number), state)
+    jetson.write("sys/class/hwmon/hwmon3/oc3_event_cnt", 10)
+    with Telemetry(str(jetson.root)) as calm:
+        pass
+    assert calm.findings == []
+    jetson.write("sys/class/thermal/cooling_device2/cur_state", 2)
+    with Telemetry(str(jetson.root)) as strained:
+        jetson.write("sys/class/hwmon/hwmon3/oc3_event_cnt", 14)
+    heat, current = strained.findings
+    assert heat["message"].endswith(": cpufreq-cpu0.") and "4 time(s)" in current["message"]
+
+
+def test_power_is_averaged_over_time(tmp_path):
+    path = tmp_path / "telemetry.csv"
+    path.write_text("time_s,gpu_percent,power_mw,temperature_c\n1,,2000,50\n4,,6000,61.5\n5,,9\0\0")
+    summary = summarise_telemetry(str(path))
+    figures = ("mean_power_mw", "peak_power_mw", "energy_j", "peak_temperature_c", "mean_gpu_percent")
+    assert [summary[name] for name in figures] == [5000, 6000, 20, 61.5, None]

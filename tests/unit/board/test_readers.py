@@ -1,0 +1,204 @@
+"""Verdicts on a result's folder, where no profiler has to run. tests/integration/test_real_reports.py has the rest."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._reports.latency import ndld_latency, trtexec_latency
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu.kernels import read_kernels
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import TOOLS, reader_of
+from tests.support.checkout import CHECKOUT
+from tests.support.made_up_export import gpu_work, write_export
+
+from .test_report_info import MADE_UP
+
+TRTEXEC = """\
+[01/02/2026-02:10:58] [I] Average on 10 runs - GPU latency: 9 ms - Host latency: 9 ms (enqueue 9 ms)
+[01/02/2026-02:10:58] [I] === Performance summary ===
+[01/02/2026-02:10:58] [I] Throughput: 1.5e+03 qps
+[01/02/2026-02:10:58] [I] Latency: min = 1 ms, max = 4.5 ms, mean = 2.25 ms, median = 2 ms, percentile(99%) = 4 ms
+[01/02/2026-02:10:58] [I] H2D Latency: min = 0 ms, max = 1 ms, mean = 0.5 ms, median = 0.25 ms
+"""
+SCARY = "No space left on device\n==ERROR== ERR_NVGPUCTRPERM\nNo CUDA events collected.\n&&&& FAILED TensorRT.trtexec\n"
+DETAILS = '"ID","Kernel Name","Section Name","Metric Name","Metric Unit","Metric Value"\n'
+
+
+def finish(tool, folder, expect=(), traced=(), install=None, timeout=60):
+    request = {"expect": list(expect), "traced": list(traced), "keep_export": False, "timeout": timeout}
+    return reader_of(tool).finish(str(folder), install, request)
+
+
+def verdict(findings):
+    return ["{severity} {code}".format(**item) for item in findings]
+
+
+def summary_in(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def stand_in_install(folder, script, tool="nsys"):
+    """A program that fails as a real one can, but not on demand."""
+    program = folder / "stand_in"
+    program.write_text("#!/bin/sh\n" + script)
+    program.chmod(0o755)
+    paths = {"executable": str(program), "importer": str(program), "root": str(folder)}
+    return {"tool": tool, "version": None, "target_dir": "", **paths}
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_an_empty_result_fails_and_still_has_a_summary(tmp_path, tool):
+    (tmp_path / "telemetry.csv").write_text("time_s,power_mw\n2,3000\n")
+    findings = finish(tool, tmp_path, reader_of(tool).expectations)
+    assert verdict(findings) == ["error no_latency" if tool == "ndld" else "error no_report"]
+    summary = summary_in(tmp_path)
+    assert (summary["format"], summary["kernels"], summary["telemetry"]["energy_j"]) == (1, [], 6)
+    assert reader_of(tool).viewer_needed(str(tmp_path)) is None
+
+
+def test_each_missing_expectation_has_its_finding(tmp_path):
+    write_export(tmp_path / "report.sqlite")
+    expected = ("cuda_activity", "nvtx_ranges", "osrt_calls", "gpu_metrics", "soc_metrics", "cpu_samples")
+    assert verdict(finish("nsys", tmp_path, reader_of("nsys").expectations)) == ["error no_" + end for end in expected]
+    warnings = ["warning no_cuda_activity", "warning no_nvtx_ranges"]
+    assert verdict(finish("nsys", tmp_path, traced=["cuda", "nvtx", "osrt"])) == warnings
+    assert finish("nsys", tmp_path) == []
+
+
+def test_graphs_are_gpu_work_and_the_workloads_words_fail_nothing(tmp_path):
+    shell_says = [(2, "No CUDA events collected. Does the process use CUDA?")]
+    graphs = [gpu_work(0, 9, 1)]
+    write_export(tmp_path / "report.sqlite", CUPTI_ACTIVITY_KIND_GRAPH_TRACE=graphs, DIAGNOSTIC_EVENT=shell_says)
+    assert finish("nsys", tmp_path, ["cuda"]) == []
+    (tmp_path / "output.log").write_text(SCARY + TRTEXEC)
+    assert verdict(finish("nsys", tmp_path, ["cuda"])) == ["warning needs_privileges", "warning disk_space"]
+    assert summary_in(tmp_path)["latency"]["median_ns"] == 2e6
+
+
+def test_an_empty_report_is_explained_by_its_diagnostics(tmp_path):
+    cause = "Subscribe returned 39: CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"
+    noted = [(1, "CUDA injection initialized."), (2, "No NVTX events collected."), (2, "No CUDA events."), (3, cause)]
+    write_export(tmp_path / "report.sqlite", DIAGNOSTIC_EVENT=noted)
+    findings = finish("nsys", tmp_path, ["cuda"])
+    assert verdict(findings) == ["error counters_busy", "error no_cuda_activity"]
+    assert findings[1]["message"].endswith('nsys noted: "{}" "No CUDA events."'.format(cause))
+
+
+def test_without_the_tool_a_report_is_unverified(tmp_path):
+    (tmp_path / "report.nsys-rep").write_bytes(MADE_UP["nsys-rep"])
+    assert verdict(finish("nsys", tmp_path, ["cuda"])) == ["error unverified"]
+    assert verdict(finish("nsys", tmp_path)) == ["warning unverified"]
+    assert reader_of("nsys").viewer_needed(str(tmp_path)) == "2024.5.4"
+
+
+def test_a_python_without_sqlite_is_told_to_move_the_work(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sqlite3", None)
+    (tmp_path / "report.nsys-rep").write_bytes(MADE_UP["nsys-rep"])
+    (found,) = finish("nsys", tmp_path, ["cuda"], install=stand_in_install(tmp_path, "exit 1"))
+    assert found["code"] == "unverified" and "nsight_process_on: controller" in found["remedy"]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected", "said"),
+    [
+        ("kill -9 $$", ["error import_failed"], "lack of memory"),
+        ("exec sleep 60", ["error import_failed"], "more than 1 s"),
+        ("echo NVIDIA Tegra Profiler Report >report.nsys-rep", ["error import_failed"], "status 0"),
+        ("echo No space left on device; exit 2", ["error disk_space", "error import_failed"], "status 2"),
+    ],
+)
+def test_a_stream_is_kept_when_its_import_fails(tmp_path, script, expected, said):
+    (tmp_path / "report.qdstrm").write_bytes(MADE_UP["qdstrm"])
+    findings = finish(
+        "nsys", tmp_path, install=stand_in_install(tmp_path, script), timeout=1 if "sleep" in script else 60
+    )
+    assert verdict(findings) == expected and said in findings[-1]["message"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.qdstrm", "stand_in", "summary.json"]
+
+
+def test_a_log_explains_why_ncu_wrote_nothing(tmp_path):
+    log = "==WARNING== Insufficient privileges to launch app for profiling. Launch app with root privileges\n"
+    (tmp_path / "profiler.log").write_text(log)
+    assert verdict(finish("ncu", tmp_path, ["kernels"])) == ["error needs_privileges", "error no_report"]
+
+
+def test_an_ncu_report_proves_its_kernels_without_the_tool(tmp_path):
+    (tmp_path / "report.ncu-rep").write_bytes(MADE_UP["ncu-rep"])
+    assert verdict(finish("ncu", tmp_path, ["kernels"])) == ["warning unverified"]
+    broken = stand_in_install(tmp_path, "echo ==ERROR== Failed to load report; exit 1", "ncu")
+    assert verdict(finish("ncu", tmp_path, ["kernels"], install=broken)) == ["warning export_failed"]
+    (tmp_path / "report.ncu-rep").write_bytes(MADE_UP["ncu-rep"].replace(b"\x10\x02", b"\x10\x00"))
+    assert verdict(finish("ncu", tmp_path, ["kernels"])) == ["error no_kernels"]
+
+
+def test_ncu_csv_in_mixed_units_among_other_lines(tmp_path):
+    rows = [
+        '"0","k<int, 2>","SOL","Duration","us","1,000.50"',
+        '"0","k<int, 2>","Memory","Memory Throughput","Gbyte/s","400"',
+        '"0","k<int, 2>","SOL","Memory Throughput","%","10"',
+        '"0","k<int, 2>","SpeedOfLight","","","","SOLBottleneck","INF"',
+        'the workload says "hello',
+        '"1","k<int, 2>","SOL","Duration","msecond","3,0015"',
+        '"1","k<int, 2>","SOL","Memory Throughput","%","50"',
+        '"1","k<int, 2>","Occupancy","Achieved Occupancy","%","n/a"',
+        '"2","untimed","Custom","inst_executed","inst","5"',
+    ]
+    (tmp_path / "report.csv").write_text("==PROF== Connected to process 1\n" + DETAILS + "\r\n".join(rows))
+    assert verdict(finish("ncu", tmp_path, ["kernels"])) == ["warning no_durations"]
+    (row,) = summary_in(tmp_path)["kernels"]
+    figures = [row[key] for key in ("name", "count", "min_ns", "max_ns", "memory_percent", "occupancy_percent")]
+    assert figures == ["k<int, 2>", 2, 1000500, 3001500, 40, None]
+
+
+@pytest.mark.parametrize("name", ["orin-details.csv", "orin-raw.csv", "cc75-details-base-units.csv"])
+def test_recorded_ncu_csv(samples, name):
+    path = samples / "ncu-csv" / name
+    with path.open(encoding="utf-8") as stream:
+        table = list(csv.DictReader(stream))
+    if "raw" in name:
+        cells = [(row["gpu__time_duration.sum"], table[0]["gpu__time_duration.sum"]) for row in table[1:]]
+    else:
+        cells = [(row["Metric Value"], row["Metric Unit"]) for row in table if row["Metric Name"] == "Duration"]
+    durations = [float(value.replace(",", "")) * {"ns": 1, "us": 1e3, "ms": 1e6}[unit] for value, unit in cells]
+    rows = read_kernels(str(path)).rows
+    assert sum(row["count"] for row in rows) == len(durations) > 0
+    assert sum(row["total_ns"] for row in rows) == pytest.approx(sum(durations))
+    assert all(
+        0 < row[key] <= 100 for row in rows for key in ("compute_percent", "memory_percent", "occupancy_percent")
+    )
+
+
+def test_ndld_passes_on_its_figures_though_one_provider_did_not_load(tmp_path):
+    (tmp_path / "model.onnx").touch()
+    printed = subprocess.check_output([str(CHECKOUT / "tests/stand_ins/ndld-prof"), str(tmp_path / "model.onnx")])
+    complaint = b"libc.so.6: version `GLIBC_2.38' not found (required by /t/libonnxruntime_providers_cuda.so)\n"
+    (tmp_path / "output.log").write_bytes(complaint + printed)
+    assert verdict(finish("ndld", tmp_path, ["latency"])) == ["warning glibc_too_old"]
+    assert summary_in(tmp_path)["latency"]["median_ns"] == 1250000
+    (tmp_path / "output.log").write_bytes(complaint)
+    assert verdict(finish("ndld", tmp_path, ["latency"])) == ["error glibc_too_old", "error no_latency"]
+
+
+def test_recorded_ndld_output(samples, tmp_path):
+    shutil.copyfile(str(samples / "ndld/orin-mnist.txt"), str(tmp_path / "output.log"))
+    assert finish("ndld", tmp_path, ["latency"]) == []
+    latency = summary_in(tmp_path)["latency"]
+    assert [latency[key + "_ns"] for key in ("median", "min", "max", "gpu_median")] == [110560, 101820, 145060, 105780]
+    assert (len(latency["layers"]), latency["layers"][3]) == (6, {"name": "Pooling160", "time_ns": 18800})
+    assert latency["metrics_percent"]["SMs Active"] == 22.9
+
+
+def test_trtexec_figures():
+    latency = trtexec_latency(TRTEXEC.replace("median = 2 ms", "median = 3 ms") + TRTEXEC)
+    keys = ("median_ns", "mean_ns", "p99_ns", "throughput_qps", "h2d_median_ns", "gpu_median_ns")
+    assert [latency[key] for key in keys] == [2e6, 2.25e6, 4e6, 1500, 0.25e6, None]
+    assert ndld_latency(TRTEXEC) is None
+
+
+def test_recorded_trtexec_logs(samples):
+    found = {path.stem: trtexec_latency(path.read_text(encoding="utf-8")) for path in (samples / "trtexec").iterdir()}
+    assert {name for name, latency in found.items() if latency} == {"h100-build-and-run", "h100-under-nsys"}
+    assert [found["h100-build-and-run"][key] for key in ("median_ns", "throughput_qps")] == [44067.4, 15374.3]
