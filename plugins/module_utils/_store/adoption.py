@@ -6,10 +6,14 @@ import os
 import shutil
 from typing import List
 
+from .._board.identity import identify
 from .._compat.abi import describe
+from .._compat.system import check_flavour
+from .._findings.model import errors
 from .._paths import Paths, resolve
 from .._tools.install import Install
-from .._tools.registry import layout_of
+from .._tools.registry import TOOLS, layout_of
+from .._typing import Json
 from .installing import Build
 from .integrity import describe_file, digest_of, files_under
 from .links import aside
@@ -30,6 +34,18 @@ def find_installed(paths: Paths, tool: str) -> List[Install]:
     for install in theirs.values():
         install["version"] = layout.ask_version(install) or install["version"]
     return list(theirs.values())
+
+
+def in_use(paths: Paths) -> Json:
+    """The `board`, and the `builds` that write its reports: for each tool the collection's, or else the board's own."""
+    store, board = Store(resolve(paths)["prefix"]), identify()
+    builds = []
+    for tool in TOOLS:
+        record = store.current(tool)
+        for install in [record["install"]] if record else find_installed(paths, tool):
+            if record or not errors(check_flavour(install, board)):
+                builds.append({**install, "digest": record["digest"] if record else ""})
+    return {"board": board, "builds": builds}
 
 
 def describe_installed(install: Install) -> Build:

@@ -8,7 +8,7 @@ tools:
   # packages:    a pattern for the names of NVIDIA's packages, each of which is a whole build
   # redist:      the tool's name in CUDA's manifests
   # conda:       the conda-forge package that holds it
-  # gui:         the viewer's command
+  # gui, title:  the viewer's command and name
   # limits:      from this version on, the tool needs this glibc, CUDA driver or compute capability
   nsys:
     targets_in: ""
@@ -18,6 +18,7 @@ tools:
     redist: nsight_systems
     conda: nsight-compute
     gui: nsys-ui
+    title: Nsight Systems
     limits:
       - {since: "2025.4", compute_capability: "7.5"}
   ncu:
@@ -28,6 +29,7 @@ tools:
     redist: nsight_compute
     conda: nsight-compute
     gui: ncu-ui
+    title: Nsight Compute
     limits:
       - {since: "2025.2", glibc: "2.27"}
       - {since: "2025.3", cuda: "13", compute_capability: "7.5"}
@@ -44,6 +46,9 @@ tools:
 
 # The Ubuntu release, by its glibc, under which the devtools repository files its packages.
 devtools: {"2.27": ubuntu1804, "2.31": ubuntu2004, "2.35": ubuntu2204, "2.39": ubuntu2404}
+
+# From each L4T major on, the folder of the Jetson repository that has the packages for x86 workstations.
+jetson-hosts: {"32": bionic, "34": focal, "36": jammy, "38": noble}
 
 # The packages of each L4T release, best first. A path is relative to the Jetson repository.
 # Where a path or a checksum is not known, the repository's signed index supplies both.

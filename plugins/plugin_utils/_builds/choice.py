@@ -74,7 +74,9 @@ def pick(installs: list[Install], wish: Wish, board: BoardFacts, place: str) -> 
     native = [install for install in pinned if arch_of(install["target_dir"]) in (board["arch"], None)]
     faults = errors(check_flavour((native or pinned)[0], board))
     if faults:
-        raise Refusal(*({**item, "evidence": f"{place} has {held}"} for item in faults))
+        for fault in faults:
+            fault["evidence"] = f"{place} has {held}"
+        raise Refusal(*faults)
     if len({install["target_dir"] for install in native}) > 1:
         message = f"Which target directory {board_name(board)} needs is not established, and {place} has {held}."
         raise Refusal(finding("no_build", message, remedy=f"Name one in nsight_{wish.tool}_target_dir."))

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Writes a tar stream into a folder, and nowhere else. Old Pythons lack a filter for that, so each member is checked."""
+"""Writes a tar stream into a folder, and nowhere else. Each member is checked, since old Pythons have no filter."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ class Voice(NamedTuple):
     progress: Callable[[str], Callable[[int, int], None]] = lambda activity: lambda done, total: None
 
 
-class WouldDownload(Exception):
+class WouldDownload(Exception):  # noqa: N818 - it is no error
     """Check mode got as far as it can without a download."""
 
 

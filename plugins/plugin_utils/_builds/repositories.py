@@ -7,7 +7,7 @@ import functools
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ...module_utils._board import releases
 from ...module_utils._board.identity import BoardFacts, board_name
@@ -29,6 +29,8 @@ class Request(NamedTuple):
     wish: Wish
     board: BoardFacts
     graphics: Graphics
+    # For a workstation: packages that hold the GUI.
+    gui: bool = False
 
     @property
     def is_tegra_flavour(self) -> bool:
@@ -74,7 +76,8 @@ def _apt(request: Request) -> Iterator[Offer]:
 def _apt_offers(request: Request, source: AptSource, base: str) -> list[Offer]:
     from . import apt
 
-    return apt.offers(request.fetcher, source, base, request.wish.tool, request.board["arch"])
+    found = apt.offers(request.fetcher, source, base, request.wish.tool, request.board["arch"])
+    return [item for item in found if not (request.gui and "-cli" in item.name)]
 
 
 def _jetson(request: Request) -> Iterator[Offer]:
@@ -93,7 +96,7 @@ def _jetson(request: Request) -> Iterator[Offer]:
         yield from _catalogued(related, "the pinned version, from L4T {}")
     # What the catalog names without a path comes first.
     named = {package.version for package in own}
-    yield from sorted(_jetson_index(request, release), key=lambda item: item.version not in named)
+    yield from sorted(jetson_index(request, release), key=lambda item: item.version not in named)
     yield from _catalogued(earlier, "the newest that fits, from L4T {}")
 
 
@@ -104,11 +107,17 @@ def _catalogued(packages: list[JetsonPackage], why: str) -> Iterator[Offer]:
             yield offer(item.path.rpartition("/")[2], item.version, [package], why.format(item.release))
 
 
-def _jetson_index(request: Request, release: str) -> list[Offer]:
-    mirror = request.fetcher.mirror("jetson")
+def jetson_index(request: Request, release: str) -> list[Offer]:
+    mirror, folder = request.fetcher.mirror("jetson"), "common"
+    if request.board["arch"] == "x86_64":
+        # A workstation's packages lie under the name of the release's own Ubuntu.
+        hosts = catalog()["jetson-hosts"]
+        names = [name for major, name in hosts.items() if version_key(major) <= version_key(release)]
+        folder = f"x86_64/{''.join(names[-1:])}"
     keyring = request.fetcher.settings.keyrings.get("jetson") or f"{mirror}/jetson-ota-public.asc"
     suite = "r" + ".".join(release.split(".")[:2])
-    return _apt_offers(request, AptSource(f"{mirror}/common", suite, ("main",), keyring=keyring), "jetson:common/")
+    source = AptSource(f"{mirror}/{folder}", suite, ("main",), keyring=keyring)
+    return _apt_offers(request, source, f"jetson:{folder}/")
 
 
 def _devtools(request: Request) -> Iterator[Offer]:
@@ -215,7 +224,7 @@ def _conda_index(request: Request, channel: str, subdir: str, name: str) -> list
 
     gateway = rattler.Gateway(cache_dir=request.fetcher.folder("indexes") / "conda")
     try:
-        found = asyncio.run(gateway.query([channel], [subdir], [name], recursive=False))
+        found = asyncio.run(gateway.query([channel], [cast(Any, subdir)], [name], recursive=False))
     except Exception as error:  # rattler's errors have no common base.
         reason = without_secrets(str(error), channel)
         raise Refusal(finding("download_failed", f"The index of {portable(channel)}: {reason}")) from None

@@ -75,12 +75,12 @@ def _gather(found: Install, tree: Path, slim: Path) -> Install:
     facts = tool_facts(found["tool"])
     executable = tree / found["executable"]
     target = Path(facts["targets_in"], found["target_dir"])
-    _take_folder(executable.parent.resolve(), slim / target)
+    take_folder(executable.parent.resolve(), slim / target)
     for name in facts["companions"]:
         places = (tree / found["root"] / name, executable.parent.resolve().parent.parent / name)
         companion = next((place for place in places if place.is_dir()), None) or next(tree.rglob(f"{name}/"), None)
         if companion:
-            _take_folder(companion.resolve(), slim / name)
+            take_folder(companion.resolve(), slim / name)
     importer = None
     if found["importer"]:
         source = tree / found["importer"]
@@ -89,7 +89,7 @@ def _gather(found: Install, tree: Path, slim: Path) -> Install:
     return {**found, "root": "", "executable": str(target / executable.name), "importer": importer}
 
 
-def _take_folder(source: Path, destination: Path) -> None:
+def take_folder(source: Path, destination: Path) -> None:
     for path in map(Path, files_under(str(source))):
         _take(path, source, destination)
 

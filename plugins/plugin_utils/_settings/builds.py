@@ -105,6 +105,16 @@ class BuildSettings(Settings):
         return tuple(getattr(self, f"{tool}_sha256")) if source.files else ()
 
 
+class WorkstationSettings(Settings):
+    workstation_dir = Variable(
+        coerce.controller_path, "~/.local/share/nsight-workstation", "The controller's folder for the Nsight GUIs."
+    )
+    workstation_source = Variable(
+        sources.source, "auto", "Where the GUIs come from, in the forms that C(nsight_nsys_source) takes."
+    )
+    workstation_sha256 = Variable(sources.checksums, "", _SHA256.format("the GUI"))
+
+
 class SetupSettings(Settings):
     tools = Variable(
         _tools,
