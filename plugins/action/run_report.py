@@ -44,6 +44,7 @@ class ActionModule(ReportAction):
         return list(self.boards[host].get("results", []))
 
     def _record(self, settings: RetentionSettings, run_ids: list[str], opened: str) -> list[Run]:
+        keep = settings.keep_reports
         make_private(settings.results_dir)
         nights = [run_id for run_id in run_ids if run_id.endswith(SCHEDULED)]
         # What went wrong with a board belongs to the run that this play opened, or else to the last night.
@@ -58,7 +59,7 @@ class ActionModule(ReportAction):
                 runs.append(run)
             runs.sort(key=lambda run: run.started)
             say_results(runs, self.brought)
-            freed = archive.drop_old_reports(settings.keep_reports)
+            freed = archive.drop_old_reports(keep)
             archive.publish()
         say_findings(distinct(archive.history.warnings), indent="")
         if freed:

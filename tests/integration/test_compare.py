@@ -1,4 +1,4 @@
-"""The playbooks compare and accept, and the actions that open and close a run. No board is needed."""
+"""The playbooks compare and accept, and the actions that open and close a run."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from tests.support import main_job
 from tests.support.made_up_results import add_run, infer, write_result
 
 NOWHERE = {"ansible_connection": "ssh", "ansible_ssh_executable": "/bin/false"}
@@ -127,3 +128,18 @@ def test_a_board_that_was_off_at_the_first_collection_completes_its_night(projec
     second = {"orin": off, "thor": {"results": write_result(project.results, night, infer(10), "thor")}}
     project.play(closing_play(project, second, opens=False))
     assert (stored_run(project)["status"], len(stored_run(project)["results"])) == ("ok", 2)
+
+
+def test_real_profiles_on_a_board_are_gated_and_thinned_out(project, new_board, builds):
+    board = new_board("bookworm")
+    command = "python3 nvtx_demo.py --iterations 9 --infer-ms {{ infer_ms }}"
+    job = {**main_job.JOB, "command": command, "gate": [{"nvtx": "infer", "percent": 50}]}
+    project.inventory([board], **{**main_job.variables(builds), "nsight_jobs": [job], "nsight_keep_reports": 1})
+    project.play("setup")
+    project.play("profile", {"infer_ms": 20, "nsight_run_id": "quick"})
+    project.play("profile", {"infer_ms": 80, "nsight_run_id": "slow", "nsight_labels": {"commit": "abc"}})
+    result = project.play("compare", check=False)
+    assert result.rc == 2 and not result.warnings
+    assert re.search(r"bookworm demo: range infer \(median\) went from 2\d\.\d ms to 8\d\.\d ms", result.output)
+    assert (stored_run(project)["verdict"], stored_run(project)["labels"]) == ("regressed", {"commit": "abc"})
+    assert [path.parts[-5] for path in project.results.glob("[qs]*/*/*/*/report.*")] == ["slow"]

@@ -1,10 +1,12 @@
-"""Writes results with chosen figures, as `profile` leaves them, for testing what reads them."""
+"""Writes results with chosen figures, as `profile` leaves them, and judges them without Ansible."""
 
 import json
 
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.archive import open_archive
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.judging import Accepting, Comparing
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.record import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.runs import open_run, result_folder
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.results import AcceptSettings, CompareSettings
 
 
 def row(name, each_ms, count=100):
@@ -62,3 +64,32 @@ def add_run(results_dir, run_id, summaries, hosts=("orin",), keep=0, **manifest)
     for host in hosts:
         write_result(results_dir, run_id, summaries, host, **manifest)
     return record(results_dir, run_id, keep)
+
+
+class StandInBoards:
+    def __init__(self, results, limit=None, gates=None, **variables):
+        self.given = {f"nsight_{name}": value for name, value in {"results_dir": str(results), **variables}.items()}
+        self.chosen = lambda host: limit is None or host in limit
+        self.variables = lambda host: self.given
+        self.gates = lambda host: gates or {}
+
+
+def compare_all(results, **options):
+    boards = StandInBoards(results, **options)
+    with open_archive(results) as archive:
+        entries = Comparing(archive, boards, CompareSettings(boards.given)).compare()
+        archive.publish()
+    return entries
+
+
+def compare(results, **options):
+    (entry,) = compare_all(results, **options)
+    return entry
+
+
+def accept(results, **options):
+    boards = StandInBoards(results, **options)
+    with open_archive(results) as archive:
+        accepting = Accepting(archive, boards, AcceptSettings(boards.given))
+        accepting.withdraw() if options.get("withdraw") else accepting.accept()
+    return accepting

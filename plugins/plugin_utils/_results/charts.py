@@ -16,7 +16,7 @@ TREND_RUNS = 60
 _TELEMETRY = (
     ("power_mw", "Power", "mW"),
     ("gpu_percent", "GPU load", "%"),
-    ("emc_percent", "Memory bus load", "%"),
+    ("emc_percent", "Memory bus", "%"),
     ("temperature_c", "Temperature", "°C"),
     ("ram_used_mb", "RAM used", "MB"),
 )
@@ -46,6 +46,7 @@ def trend(series: Sequence[tuple[Json, Json]]) -> Json | None:
         "unit": figures[-1]["unit"],
         "points": points,
         "line": " ".join(f"{point['x']},{point['y']}" for point in points if point["value"] is not None),
+        "verdict": series[-1][1]["verdict"],
         "last": values[-1],
         "change": 100 * (values[-1] / values[-2] - 1) if len(values) > 1 and values[-2] else None,
         "min": min(values),

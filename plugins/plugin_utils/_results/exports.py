@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 
 from ...module_utils._files import write_atomically
 from ...module_utils._findings.model import Finding, errors, finding
+from ...module_utils._reports.summary import TIMED_TABLES
 from ...module_utils._typing import Json
-from .gates import TABLES
 from .record import WHOLE_BOARD, Run
 from .runs import JUNIT, TABLE
 from .wording import amount, change, printable
@@ -25,7 +25,7 @@ def write_table(run: Run) -> None:
     writer.writerow(("host", "job", "repeat", "table", *_COLUMNS))
     for result in run.results:
         for repeat in result.good:
-            for table in TABLES:
+            for table in TIMED_TABLES:
                 for row in repeat.summary[table]:
                     cells = (result.host, result.job, repeat.number, table, *map(row.get, _COLUMNS))
                     writer.writerow(map(_cell, cells))

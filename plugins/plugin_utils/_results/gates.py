@@ -4,16 +4,16 @@
 from __future__ import annotations
 
 from ...module_utils._findings.model import bad_input
+from ...module_utils._reports.summary import TIMED_TABLES
 from ...module_utils._typing import Json
 from .._settings import coerce
 
-TABLES = ("kernels", "graphs", "nvtx", "memcpy", "cuda_api", "osrt")
 FIGURES = ("gpu_time", "wall_time", "latency", "throughput", "energy", "mean_power", "peak_power")
 
 _CALL_STATS = ("median_ns", "mean_ns", "min_ns", "max_ns")
 _ROW_STATS = (*_CALL_STATS, "total_ns", "count")
 _SINGULARS = {"kernel": "kernels", "graph": "graphs"}
-_SUBJECTS = (*TABLES, "figure")
+_SUBJECTS = (*TIMED_TABLES, "figure")
 _KEYS = (*_SUBJECTS, "stat", "percent")
 _EXAMPLE = "Write gates as [{nvtx: infer, stat: median_ns, percent: 3}, {figure: energy}]."
 

@@ -120,6 +120,7 @@ def _digest_shape(digest: Json) -> Json:
     figure = digest["headline"]
     return {
         **{key: str(digest[key]) for key in ("host", "job", "job_name", "status")},
+        "verdict": digest["verdict"] and str(digest["verdict"]),
         "good_repeats": int(digest["good_repeats"]),
         "headline": figure
         and {"label": str(figure["label"]), "unit": str(figure["unit"]), "value": figure["value"] + 0},

@@ -9,9 +9,8 @@ from typing import Any
 
 from ansible.inventory.manager import split_host_pattern
 
-from ...module_utils._findings.model import bad_input
-from .._settings import coerce
 from .._settings.given import GivenVariables
+from .._settings.jobs import JobSettings
 
 
 class InventoryBoards:
@@ -57,15 +56,12 @@ class InventoryBoards:
             self._gates[host] = {str(job.get("name")).strip(): job.get("gate") for job in self._jobs(host)}
         return self._gates[host]
 
-    def _jobs(self, host: str) -> list[Mapping[str, Any]]:
+    def _jobs(self, host: str) -> list[dict[str, Any]]:
         """Only names and gates are templated, since a command may use variables that only profile is given."""
         raw = self._raw_variables(host).get("nsight_jobs") or []
         if isinstance(raw, list):
             raw = [{key: job.get(key) for key in ("name", "gate")} if isinstance(job, Mapping) else job for job in raw]
-        jobs = coerce.items(self._templated(host, {"nsight_jobs": raw})["nsight_jobs"])
-        if not all(isinstance(job, Mapping) for job in jobs):
-            raise bad_input("nsight_jobs must be a list of mappings.")
-        return jobs
+        return JobSettings(self._templated(host, {"nsight_jobs": raw})).jobs
 
     def _raw_variables(self, host: str) -> Mapping[str, Any]:
         if host not in self._inventory.hosts:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from ...module_utils._findings.model import Finding, Refusal, bad_input, errors, finding
 from ...module_utils._typing import Json
+from .._jobs.matrix import expand
 from .._settings.results import AcceptSettings, CompareSettings
 from .accepted import acceptance, read_accepted, write_accepted
 from .archive import Archive
@@ -99,8 +100,12 @@ class Comparing(_Judging):
 
     def _gates(self, result: Result) -> list[Json]:
         """Today's gate if the job has one, so that a limit can change without profiling again."""
-        typed = _filled(self.boards.gates(result.host).get(result.job_name), result.manifest["matrix"])
-        return parse_gates(result.manifest.get("gate") if typed is None else typed, f"{result.job_name}.gate")
+        name, matrix = f"{result.job_name}.gate", result.manifest["matrix"]
+        typed = self.boards.gates(result.host).get(result.job_name)
+        if typed is None:
+            return parse_gates(result.manifest.get("gate"), name)
+        (point,) = expand({"gate": typed}, matrix, name, option_names=matrix)
+        return parse_gates(point.options["gate"], name)
 
     def _missing(self) -> Iterator[Json]:
         present = {result.pair for result in self.run.results}
@@ -128,18 +133,6 @@ class Comparing(_Judging):
 
     def _severity(self, host: str) -> str:
         return "error" if self._settings(host).incomparable == "fail" else "warning"
-
-
-def _filled(typed: object, matrix: Json) -> object:
-    """A gate with its {axis} placeholders replaced by a result's matrix values."""
-    if isinstance(typed, list):
-        return [_filled(item, matrix) for item in typed]
-    if isinstance(typed, dict):
-        return {key: _filled(item, matrix) for key, item in typed.items()}
-    if isinstance(typed, str):
-        for axis, value in matrix.items():
-            typed = typed.replace(f"{{{axis}}}", str(value))
-    return typed
 
 
 class Accepting(_Judging):

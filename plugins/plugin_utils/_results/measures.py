@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...module_utils._findings.model import Refusal
+from ...module_utils._reports.summary import TIMED_TABLES
 from ...module_utils._typing import Json
-from .gates import TABLES, parse_gates
+from .gates import parse_gates
 from .result import Repeat, Result
 from .wording import function_name, short_name
 
@@ -37,6 +38,7 @@ _ROW_NOUNS = {"kernels": "kernel", "nvtx": "range", "cuda_api": "CUDA call", "os
 # The default gate looks only at rows that matter, since among many small ones some always move.
 _MAJOR_SHARE = 0.1
 _MAJOR_ROWS = 3
+_ROWS_CONSIDERED = 100
 _SHORTEST_RANGE_NS = 10_000_000
 
 
@@ -81,7 +83,7 @@ class Measure:
             return total_ns(repeat, "kernels") + total_ns(repeat, "graphs") or None
         if self.subject == "wall_time":
             return repeat.manifest["duration_s"] and repeat.manifest["duration_s"] * 1e9
-        if self.subject in TABLES:
+        if self.subject in TIMED_TABLES:
             return repeat.rows.get((self.subject, self.name), {}).get(self.stat)
         section, field = _SUMMARY_FIELDS.get(self.subject, ("latency", self.stat))
         return repeat.summary[section].get(field)
@@ -93,14 +95,15 @@ LATENCY = Measure("latency", stat="median_ns")
 
 
 def total_ns(repeat: Repeat, table: str) -> float:
-    return float(sum(row["total_ns"] for row in repeat.summary[table]))
+    omitted = repeat.summary["omitted"].get(table, {}).get("total_ns", 0)
+    return float(sum(row["total_ns"] for row in repeat.summary[table]) + omitted)
 
 
 def gated_measures(gate: Json, repeats: Sequence[Repeat]) -> list[Measure]:
     """What one gate covers in these repeats. A gate that names nothing covers what the default gate does."""
     if "figure" in gate:
         return [Measure(gate["figure"], stat=gate.get("stat", ""))]
-    for table in TABLES:
+    for table in TIMED_TABLES:
         if table in gate:
             return [Measure(table, name, gate["stat"]) for name in _matching_rows(table, gate[table], repeats)]
     return default_measures(repeats)
@@ -130,17 +133,17 @@ def default_measures(repeats: Sequence[Repeat]) -> list[Measure]:
     ranges = {
         measure: ns for measure, ns in ranges.items() if repeats[0].rows["nvtx", measure.name]["count"] > 1
     } or ranges
-    overall = [measure for measure in (LATENCY, GPU_TIME) if measure.values(repeats)]
-    # Tools that report a latency run for a set time, so their GPU time grows when the rest gets faster.
-    measures = overall[:1]
+    # In a set time, more work is done when the rest gets faster. Tools that report a latency run for a set time too.
+    set_time = any(repeat.manifest.get("stopped") for repeat in repeats)
+    measures = [measure for measure in ([LATENCY] if set_time else [LATENCY, GPU_TIME]) if measure.values(repeats)][:1]
     measures += _major(ranges, _MAJOR_SHARE * max(ranges.values(), default=0))
     measures += _major(_median_totals(repeats, "graphs") | _median_totals(repeats, "kernels"), _MAJOR_SHARE * gpu_ns)
-    return measures or [WALL_TIME]
+    return measures if measures or set_time else [WALL_TIME]
 
 
 def _median_totals(repeats: Sequence[Repeat], table: str) -> dict[Measure, float]:
-    """The rows that every repeat has, with their total times."""
-    names = [row["name"] for row in repeats[0].summary[table]] if repeats else []
+    """The largest rows that every repeat has, with their total times."""
+    names = [row["name"] for row in repeats[0].summary[table][:_ROWS_CONSIDERED]] if repeats else []
     totals = {name: Measure(table, name, "total_ns").values(repeats) for name in names}
     return {
         Measure(table, name, "median_ns"): statistics.median(values)

@@ -67,7 +67,10 @@ class Run:
 
     @property
     def verdict(self) -> str | None:
-        return verdict_of(self.comparisons.values())
+        """A run has not passed while one of its results is still to be judged."""
+        verdict = verdict_of(self.comparisons.values())
+        unjudged = any(result.pair not in self.comparisons for result in self.results)
+        return None if unjudged and verdict == "passed" else verdict
 
     def save(self) -> None:
         record = {
@@ -77,7 +80,7 @@ class Run:
             "status": self.status,
             "verdict": self.verdict,
             "hosts": {host: {"findings": self.hosts[host]} for host in self.host_names},
-            "results": [_digest(result) for result in self.results],
+            "results": [_digest(result, self.comparisons.get(result.pair, {})) for result in self.results],
             "comparisons": [self.comparisons[pair] for pair in sorted(self.comparisons, key=natural)],
         }
         write_json(str(self.folder / RECORD), record)
@@ -93,12 +96,13 @@ def verdict_of(comparisons: Collection[Json]) -> str | None:
     return "passed" if comparisons else None
 
 
-def _digest(result: Result) -> Json:
+def _digest(result: Result, comparison: Json) -> Json:
     return {
         "host": result.host,
         "job": result.job,
         "job_name": result.job_name,
         "status": result.status,
+        "verdict": comparison.get("verdict"),
         "good_repeats": len(result.good),
         "headline": headline(result),
         "raw_reports": any(repeat.raw_reports() for repeat in result.repeats),

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from ...module_utils._files import read_json
 from ...module_utils._findings.model import Finding, Refusal, distinct, explain, finding
+from ...module_utils._reports.summary import METRIC_TABLES, TIMED_TABLES
 from ...module_utils._typing import Json
-from .gates import TABLES
 from .runs import folder_name
 from .wording import natural
 
@@ -40,7 +40,7 @@ class Repeat:
     @functools.cached_property
     def rows(self) -> dict[tuple[str, str], Json]:
         """The summary's rows by table and name."""
-        return {(table, row["name"]): row for table in TABLES for row in reversed(self.summary[table])}
+        return {(table, row["name"]): row for table in TIMED_TABLES for row in reversed(self.summary[table])}
 
     def raw_reports(self) -> list[Path]:
         return [self.folder / name for name in _RAW_REPORTS if (self.folder / name).is_file()]
@@ -137,7 +137,7 @@ def _summary_shape(summary: Json) -> Json:
 
     return {
         **summary,
-        **{table: [row_shape(row) for row in summary.get(table) or []] for table in TABLES},
-        **{key: [dict(row) for row in summary.get(key) or []] for key in ("gpu_metrics", "soc_metrics")},
-        **{key: dict(summary.get(key) or {}) for key in ("latency", "telemetry")},
+        **{table: [row_shape(row) for row in summary.get(table) or []] for table in TIMED_TABLES},
+        **{key: [dict(row) for row in summary.get(key) or []] for key in METRIC_TABLES},
+        **{key: dict(summary.get(key) or {}) for key in ("latency", "telemetry", "omitted")},
     }

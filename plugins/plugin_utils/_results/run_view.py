@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...module_utils._findings.model import Finding
+from ...module_utils._reports.telemetry_csv import TELEMETRY_FILE
 from ...module_utils._typing import Json
 from .charts import telemetry_charts, trend
-from .measures import GPU_TIME, Measure, headline, telling_measures, total_ns
+from .measures import WALL_TIME, Measure, headline, telling_measures, total_ns
 from .record import WHOLE_BOARD, Run
 from .result import Pair, Repeat, Result
 from .wording import natural
@@ -23,7 +24,7 @@ _TABLE_TITLES = {
     "cuda_api": "CUDA API calls",
     "osrt": "OS calls",
 }
-_GPU_PARTS = {"graphs": "CUDA graphs", "kernels": "listed kernels", "memcpy": "memory operations"}
+_GPU_PARTS = {"graphs": "CUDA graphs", "kernels": "listed kernels"}
 _TOP_ROWS = 6
 _SHARED_FIGURES = 2
 _FILES_LISTED = 16
@@ -39,7 +40,10 @@ def run_view(run: Run, series: Series) -> Json:
     }
     placed = [(host, item) for host in run.host_names for item in run.hosts[host]]
     placed += [(" / ".join(result.pair), item) for result in run.results for item in result.findings]
-    placed += [(" / ".join(pair), item) for pair, entry in run.comparisons.items() for item in entry["findings"]]
+    for pair, entry in run.comparisons.items():
+        # Of a failed result or board, compare only repeats what is listed already.
+        if entry["verdict"] != "failed" and entry["job"] != WHOLE_BOARD:
+            placed += [(" / ".join(pair), item) for item in entry["findings"]]
     pairs = [*details, *run.comparisons]
     return {
         "run": run,
@@ -73,8 +77,9 @@ def _details(run: Run, result: Result, series: list[tuple[Json, Json]]) -> Json:
         "command": shlex.join(typical.manifest["command"]),
         "headline": headline(result),
         "gpu_split": _gpu_split(typical),
+        "copies_ns": total_ns(typical, "memcpy"),
         "tables": [_table(typical, table) for table in _TABLE_TITLES if typical.summary[table]],
-        "telemetry": telemetry_charts(typical.folder / "telemetry.csv"),
+        "telemetry": telemetry_charts(typical.folder / TELEMETRY_FILE),
         "trend": trend(so_far) if len(so_far) > 1 else None,
         "repeats": [_repeat_row(run.folder, repeat, measure) for repeat in result.repeats],
     }
@@ -88,7 +93,7 @@ def _typical(result: Result, measure: Measure | None) -> Repeat:
 
 
 def _gpu_split(repeat: Repeat) -> list[Json]:
-    totals = {table: total_ns(repeat, table) for table in _GPU_PARTS} if GPU_TIME.of(repeat) else {}
+    totals = {table: total_ns(repeat, table) for table in _GPU_PARTS}
     parts = [
         {"table": table, "title": _GPU_PARTS[table], "ns": ns, "percent": 100 * ns / sum(totals.values())}
         for table, ns in totals.items()
@@ -105,8 +110,8 @@ def _table(repeat: Repeat, table: str) -> Json:
         "rows": rows[:_TOP_ROWS],
         "largest": max(row["total_ns"] for row in rows) or 1,
         "counters": any(row.get("compute_percent") is not None for row in rows),
-        "more": len(rows[_TOP_ROWS:]),
-        "more_ns": sum(row["total_ns"] for row in rows[_TOP_ROWS:]),
+        "more": len(rows[_TOP_ROWS:]) + repeat.summary["omitted"].get(table, {}).get("names", 0),
+        "more_ns": total_ns(repeat, table) - sum(row["total_ns"] for row in rows[:_TOP_ROWS]),
     }
 
 
@@ -133,6 +138,8 @@ def _side_by_side(results: list[Result]) -> list[Json]:
         members.sort(key=lambda result: natural((result.job, result.host)))
         charts = [_bars(measure, members) for measure in telling_measures(members[0])[: 4 * _SHARED_FIGURES]]
         charts = sorted((chart for chart in charts if len(chart["bars"]) > 1), key=lambda chart: -len(chart["bars"]))
+        # Wall time includes the profiler's own, so it is shown only where nothing else is shared as widely.
+        charts = charts[:1] + [chart for chart in charts[1:] if chart["measure"] != WALL_TIME]
         groups += [{"job_name": job_name, **chart} for chart in charts[:_SHARED_FIGURES]]
     return groups
 

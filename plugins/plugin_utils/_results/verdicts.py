@@ -6,9 +6,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._findings.model import Finding, errors, finding
+from ...module_utils._reports.summary import TIMED_TABLES
 from ...module_utils._typing import Json
 from .baselines import Baseline
-from .gates import TABLES
 from .measures import WALL_TIME, Measure, gated_measures
 from .noise import judge
 from .result import Pair, Repeat, Result
@@ -108,16 +108,15 @@ def _match(gate: Json, before: Sequence[Repeat], now: Sequence[Repeat]) -> tuple
         return shared, [finding("gate_unmatched", f"Only the baseline has {names}.", severity=severity)]
     if shared:
         return shared, []
-    subject = next((f"{key}: {gate[key]}" for key in (*TABLES, "figure") if key in gate), "default")
+    subject = next((f"{key}: {gate[key]}" for key in (*TIMED_TABLES, "figure") if key in gate), "default")
     if offered:
         return [], [finding("no_baseline", f"The gate ({subject}) matches nothing in the baseline.")]
     return [], [finding("gate_unmatched", f"The gate ({subject}) matches nothing.", remedy=_known_names(gate, now))]
 
 
 def _known_names(gate: Json, repeats: Sequence[Repeat]) -> str | None:
-    names = [
-        row["name"][:60] for table in TABLES if table in gate for row in repeats[0].summary[table][:_NAMED_CHANGES]
-    ]
+    rows = [row for table in TIMED_TABLES if table in gate for row in repeats[0].summary[table]]
+    names = [row["name"][:60] for row in rows[:_NAMED_CHANGES]]
     return f"Take the name from summary.json. The largest rows are: {', '.join(names)}." if names else None
 
 
@@ -127,7 +126,8 @@ def _check(measure: Measure, before: list[list[Repeat]], now: Sequence[Repeat], 
     if measure == WALL_TIME and "figure" not in gate:
         limit = max(limit, round(100 * _WALL_TIME_JITTER_NS / (max(samples[-1]) or 1)))
     judgement = judge(samples, measure.values(now), limit, measure.higher_is_better)
-    return {"label": measure.label, "unit": measure.unit, "limit_percent": limit, **judgement._asdict()}
+    figure = {"label": measure.label, "name": measure.name, "unit": measure.unit}
+    return {**figure, "limit_percent": limit, **judgement._asdict()}
 
 
 def _changes(checks: list[Json]) -> list[Finding]:

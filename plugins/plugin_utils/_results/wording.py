@@ -13,7 +13,7 @@ _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
     "J": ((1e3, "kJ"), (1, "J")),
     "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
 }
-_NAME_LENGTH = 72
+_NAME_LENGTH = 76
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 

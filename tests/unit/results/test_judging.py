@@ -8,44 +8,12 @@ from xml.etree import ElementTree
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal, errors, finding
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.archive import open_archive
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.judging import Accepting, Comparing
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.record import Run
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.results import AcceptSettings, CompareSettings
-from tests.support.made_up_results import add_run, infer, record, row, write_result
+from tests.support.made_up_results import accept, add_run, compare, compare_all, infer, record, row, write_result
 
 STEADY = infer(10, 10.1, 9.9)
 SLOWER = infer(11, 11.1, 10.9)
 LOW_POWER = {"power_mode": "15W", "clocks_locked": True}
-
-
-class StandInBoards:
-    def __init__(self, results, limit=None, gates=None, **variables):
-        self.given = {f"nsight_{name}": value for name, value in {"results_dir": str(results), **variables}.items()}
-        self.chosen = lambda host: limit is None or host in limit
-        self.variables = lambda host: self.given
-        self.gates = lambda host: gates or {}
-
-
-def compare_all(results, **options):
-    boards = StandInBoards(results, **options)
-    with open_archive(results) as archive:
-        entries = Comparing(archive, boards, CompareSettings(boards.given)).compare()
-        archive.publish()
-    return entries
-
-
-def compare(results, **options):
-    (entry,) = compare_all(results, **options)
-    return entry
-
-
-def accept(results, **options):
-    boards = StandInBoards(results, **options)
-    with open_archive(results) as archive:
-        accepting = Accepting(archive, boards, AcceptSettings(boards.given))
-        accepting.withdraw() if options.get("withdraw") else accepting.accept()
-    return accepting
 
 
 def outcome(entry):
@@ -219,6 +187,15 @@ def test_a_benchmark_that_fits_more_work_into_its_time_has_not_regressed(results
     assert outcome(compare(results)) == ["improved"]
 
 
+@pytest.mark.parametrize(
+    ("launches", "expected"), [((1500, 2000), ["passed"]), ((0, 0), ["incomparable", "gate_unmatched!"])]
+)
+def test_totals_say_nothing_of_a_job_that_was_stopped_after_its_duration(results, launches, expected):
+    for run_id, count in zip(("before", "now"), launches, strict=True):
+        add_run(results, run_id, [{"kernels": [row("gemm", 1, count)] if count else []}] * 2, stopped=True)
+    assert outcome(compare(results)) == expected
+
+
 @pytest.mark.parametrize(("seconds", "verdict"), [(0.08, "passed"), (0.5, "regressed")])
 def test_wall_time_is_the_last_resort_and_allows_for_start_up(results, seconds, verdict):
     add_run(results, "before", [{}] * 2, duration_s=0.04)
@@ -271,8 +248,9 @@ def test_a_misspelt_gate_fails_and_lists_the_names(results):
 def test_comparing_board_by_board_keeps_every_verdict(results):
     add_run(results, "before", STEADY, hosts=["orin", "thor"])
     add_run(results, "now", SLOWER, hosts=["orin", "thor"])
-    compare(results, limit=["orin"])
     compare(results, limit=["thor"], threshold_percent=50)
+    assert Run.read(results / "now").verdict is None
+    compare(results, limit=["orin"])
     assert [entry["verdict"] for entry in Run.read(results / "now").comparisons.values()] == ["regressed", "passed"]
 
 

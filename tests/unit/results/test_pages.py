@@ -1,0 +1,152 @@
+"""What the pages, junit.xml and summary.csv show, and that users' text stays text in them."""
+
+import csv
+import html
+import json
+import re
+import shutil
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import finding
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import reader_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.charts import telemetry_charts
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.pages import write_doctor_page
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.wording import amount, short_name
+from tests.support.browser import open_page
+from tests.support.made_up_results import accept, add_run, compare_all, infer, record, row, write_result
+
+SCRIPT = "<script>console.error('ran')</script>"
+MARKUP = '"><img src=x onerror=alert(1)>{{ 6 * 7 }}]]>&amp;'
+UNPRINTABLE = "bell\x07 half\ud800"
+FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1"]
+
+
+def text_of(page):
+    body = page.partition("<body>")[2]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    """Two compared runs and a doctor's page, with markup in every text that a user or a workload supplies."""
+    results = tmp_path_factory.mktemp("hostile")
+    problem = finding("timeout", MARKUP + UNPRINTABLE, evidence=SCRIPT, remedy=SCRIPT)
+    board = {"model": SCRIPT}
+    for run_id, time in (("before", 1), ("now", 2)):
+        names = ["<script>", SCRIPT, MARKUP, UNPRINTABLE, *FORMULAS]
+        summary = {
+            "kernels": [{**row(name, time), "compute_percent": 50} for name in names],
+            "graphs": [row(SCRIPT, time)],
+            "gpu_metrics": [{"name": SCRIPT, "mean": 1, "min": 0, "max": 2}],
+            "latency": {"source": SCRIPT, "median_ns": 5, "layers": [{"name": SCRIPT, "time_ns": 3}]},
+        }
+        texts = {"labels": {MARKUP: SCRIPT}, "matrix": {MARKUP: SCRIPT}, "command": [SCRIPT], "board": board}
+        write_result(results, run_id, [None], job=MARKUP, status="failed", findings=[problem])
+        add_run(results, run_id, [summary], hosts=["orin", MARKUP], gate=[{"kernels": "*"}], **texts)
+    (results / "now/orin/demo/1/telemetry.csv").write_text("time_s,power_mw\n0,5000\n1,9000\n")
+    (results / 'now/orin/demo/1/a "#file?.txt').touch()
+    accept(results, candidate="before", reason=SCRIPT)
+    compare_all(results, baseline="accepted")
+    tool = {"tool": "nsys", "version": None, "executable": MARKUP, "origin": SCRIPT, "findings": [problem]}
+    timer = {"job": SCRIPT, "schedule": MARKUP, "next": None, "last": "2026-03-02T02:00:00Z", "last_status": "ok"}
+    absent = {"board": None, "tools": [], "capabilities": {}, "findings": [problem], "timers": [], "spool": None}
+    spool = {"path": MARKUP, "used_mb": 3, "waiting": 0}
+    present = {**absent, "board": board, "tools": [tool], "timers": [timer], "spool": spool}
+    write_doctor_page(results, {"hosts": {"off": absent, MARKUP: present}})
+    return results
+
+
+def test_the_browser_check_sees_console_errors(tmp_path):
+    (tmp_path / "bad.html").write_text(SCRIPT)
+    assert "ran" in open_page(tmp_path / "bad.html").console[0]
+
+
+@pytest.mark.parametrize("name", ["now/report.html", "index.html", "doctor.html"])
+def test_pages_open_without_console_errors_and_markup_stays_text(hostile, name):
+    page = open_page(hostile / name)
+    assert page.console == []
+    assert SCRIPT in text_of(page.dom) and MARKUP in text_of(page.dom)
+    assert not re.search(r"<(script|img|iframe)|url\(|@import", (hostile / name).read_text())
+
+
+@pytest.mark.parametrize("name", ["now/report.html", "index.html", "doctor.html"])
+def test_every_link_leads_to_a_local_file_or_a_place_on_the_page(hostile, name):
+    page = (hostile / name).read_text()
+    links = [html.unescape(link) for link in re.findall(r'<a [^>]*href="([^"]*)"', page)]
+    assert links
+    for link in links:
+        assert (
+            f'id="{link[1:]}"' in page if link.startswith("#") else ((hostile / name).parent / unquote(link)).exists()
+        )
+
+
+def test_names_stay_text_in_junit(hostile):
+    root = ElementTree.parse(hostile / "now/junit.xml").getroot()
+    assert (root.get("tests"), root.get("failures")) == ("6", "4")
+    assert root.find(".//script") is None
+    figures = root.find(".//testcase[@classname='compare.orin'][@name='demo']/system-out").text
+    assert "kernel <script> (median): 1.00 ms -> 2.00 ms" in figures and "kernel =1+1 (median)" in figures
+    assert MARKUP in [case.get("name") for case in root.iter("testcase")]
+
+
+def test_names_stay_text_in_csv(hostile):
+    with (hostile / "now/summary.csv").open(newline="") as stream:
+        rows = [row for row in csv.DictReader(stream) if (row["host"], row["table"]) == ("orin", "kernels")]
+    assert [row["name"] for row in rows[:3] + rows[4:]] == [
+        "<script>",
+        SCRIPT,
+        MARKUP,
+        *(f"'{name}" for name in FORMULAS),
+    ]
+    assert rows[0]["median_ns"] == "2000000"
+
+
+def test_the_orin_report_shows_that_most_gpu_time_is_in_graphs(results, samples, tmp_path):
+    shutil.copy(samples / "sqlite/derived-3.20.3-jetson-orin-kernels-nvtx-graphs.sqlite", tmp_path / "report.sqlite")
+    reader_of("nsys").finish(str(tmp_path), None, {"expect": [], "traced": [], "keep_export": False, "timeout": 60})
+    add_run(results, "r", [json.loads((tmp_path / "summary.json").read_text())])
+    text = text_of((results / "r/report.html").read_text())
+    assert "Most GPU time is in CUDA graphs 2.10 s in CUDA graphs 82% 0.45 s in listed kernels 18%" in text
+
+
+def test_the_run_page_sets_boards_and_matrix_values_side_by_side_with_trend_and_viewer(results):
+    for run_id in ("earlier", "r"):
+        for host, batch, time in (("orin", 16, 40), ("orin", 8, 20), ("thor", 8, 10)):
+            job = {"job": f"net-batch-{batch}", "job_name": "net", "matrix": {"batch": str(batch)}}
+            write_result(results, run_id, infer(time), host, **job)
+        record(results, run_id)
+    text = text_of((results / "r/report.html").read_text())
+    assert "At a glance net-batch-8 net-batch-16" in text
+    assert "orin batch 8 20.0 ms 2.00× thor batch 8 10.0 ms 1.00× orin batch 16 40.0 ms 4.00×" in text
+    assert "2024.5.4 or later" in text and "earlier: 40.0 ms r: 40.0 ms 2 runs" in text
+
+
+def test_long_telemetry_is_thinned_but_keeps_its_peak(tmp_path):
+    lines = [f"{tick / 5},{30000 if tick == 777 else 5000}," for tick in range(20000)]
+    (tmp_path / "telemetry.csv").write_text("\n".join(["time_s,power_mw,gpu_percent", *lines, "4000,nan", "40"]))
+    (chart,) = telemetry_charts(tmp_path / "telemetry.csv")
+    assert chart["max"] == 30000 and len(chart["line"].split()) <= 150
+
+
+@pytest.mark.parametrize(
+    ("name", "short"),
+    [
+        ("void at::native::fill<4, F<(bool)1>, A<char *, 1>>(int, T2)", "at::native::fill"),
+        ("void (anonymous namespace)::softmax<float>(float *, int)", "softmax"),
+        ("a" * 50 + "b" * 50, "a" * 38 + "…" + "b" * 37),
+        ("void unclosed<int", "void unclosed<int"),
+    ],
+)
+def test_long_kernel_names_stay_readable(name, short):
+    assert short_name("kernels", name) == short
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [(999_600, "ns", "1.00 ms"), (480, "ns", "480 ns"), (99_960, "mW", "100 W"), (3368, "", "3,368"), (None, "J", "–")],
+)
+def test_amounts(value, unit, text):
+    assert amount(value, unit) == text
