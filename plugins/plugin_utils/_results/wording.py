@@ -14,6 +14,7 @@ _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
     "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
 }
 _NAME_LENGTH = 76
+_NAME_ENDS = 32
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -71,4 +72,4 @@ def short_name(table: str, name: str) -> str:
     name = function_name(name) if table == "kernels" else name
     if len(name) <= _NAME_LENGTH:
         return name
-    return f"{name[: _NAME_LENGTH // 2]}…{name[-(_NAME_LENGTH // 2 - 1) :]}"
+    return f"{name[:_NAME_ENDS]}…{name[-_NAME_ENDS:]}"

@@ -136,7 +136,7 @@ def test_long_telemetry_is_thinned_but_keeps_its_peak(tmp_path):
     [
         ("void at::native::fill<4, F<(bool)1>, A<char *, 1>>(int, T2)", "at::native::fill"),
         ("void (anonymous namespace)::softmax<float>(float *, int)", "softmax"),
-        ("a" * 50 + "b" * 50, "a" * 38 + "…" + "b" * 37),
+        ("a" * 50 + "b" * 50, "a" * 32 + "…" + "b" * 32),
         ("void unclosed<int", "void unclosed<int"),
     ],
 )
