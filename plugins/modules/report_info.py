@@ -72,16 +72,13 @@ summary:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._findings.model import Refusal, explain
+from ..module_utils._modules import answer
 from ..module_utils._reports.info import report_info
 
 
 def main() -> None:
     module = AnsibleModule({"path": {"type": "path", "required": True}}, supports_check_mode=True)
-    try:
-        module.exit_json(changed=False, **report_info(module.params["path"]))
-    except (Refusal, OSError) as error:
-        module.fail_json(msg=explain(error)[0]["message"], findings=explain(error))
+    answer(module, report_info)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._reports.formats import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of, reader_of
+from tests.support.checkout import CHECKOUT
 from tests.support.streams import record_stream
 
 NSYS_SAMPLES = {
@@ -36,6 +37,12 @@ NCU_LABELS = {
     "memory_percent": ("Memory Throughput", "Memory [%]", "SOL Memory"),
     "occupancy_percent": ("Achieved Occupancy",),
 }
+FINISH_ON_BOARD = """
+import json
+from reading._tools.registry import layout_of, reader_of
+request = {"expect": ["nvtx", "osrt"], "traced": [], "keep_export": False, "timeout": 300}
+print(json.dumps(reader_of("nsys").finish("/opt/result", layout_of("nsys").recognise("/opt/nsys")[0], request)))
+"""
 
 
 def install_in(tool, tree):
@@ -121,8 +128,15 @@ def test_recorded_ncu_reports(builds, samples, tmp_path, name):
 
 @pytest.mark.parametrize("version", ["2024.1.1", "2026.1"])
 def test_a_report_that_comes_with_ncu(builds, tmp_path, version):
-    tree = builds.ncu_tree(version)
-    assert_equal_to_ncu_import(install_in("ncu", tree), min(tree.glob("extras/samples/*/*.ncu-rep")), tmp_path)
+    package = builds.conda_tree() if version == "2026.1" else builds.debian_tree("ncu", "trixie")
+    report = next(package.rglob("transposeCoalesced.ncu-rep"))
+    assert_equal_to_ncu_import(install_in("ncu", builds.ncu_tree(version)), report, tmp_path)
+
+
+def test_an_older_ncu_reads_a_newer_report(builds, samples, tmp_path):
+    shutil.copyfile(samples / "ncu/2025.3-gb200.ncu-rep", tmp_path / "report.ncu-rep")
+    _, summary = finish("ncu", tmp_path, install_in("ncu", builds.ncu_tree("2024.1.1")), ["kernels"])
+    assert (summary["kernels"][0]["total_ns"], summary["kernels"][0]["compute_percent"]) == (5184, 0.09)
 
 
 @pytest.fixture(scope="module")
@@ -136,12 +150,12 @@ def test_a_stream_is_converted_by_its_own_importer_alone(board, builds, tmp_path
     folder.mkdir()
     record_stream(board, builds.nsys_tree(version), folder)
     stream = folder / "report.qdstrm"
-    assert identify(str(stream)).format == "qdstrm"
+    assert reader_of("nsys").viewer_needed(str(folder)).startswith(version)
     install = install_in("nsys", builds.nsys_tree(version))
     other = install_in("nsys", builds.nsys_tree("2022.4.2" if version == "2023.4.4" else "2023.4.4"))
 
     assert finish("nsys", folder, {**install, "importer": None}, ["nvtx"])[0] == ["importer_missing"]
-    assert finish("nsys", folder, other, ["nvtx"])[0][-1] == "import_failed"
+    assert finish("nsys", folder, other, ["nvtx"])[0] == ["importer_missing"]
     assert identify(str(stream)).complete
 
     failures, summary = finish("nsys", folder, install, ["nvtx", "osrt"])
@@ -153,4 +167,19 @@ def test_a_stream_is_converted_by_its_own_importer_alone(board, builds, tmp_path
         "summary.json",
         "timeline.json",
     }
+    assert reader_of("nsys").viewer_needed(str(folder)).startswith(version)
     assert finish("nsys", folder, install, ["cuda", "gpu_metrics"])[0] == ["no_cuda_activity", "no_gpu_metrics"]
+
+
+def test_the_oldest_nsys_on_a_board_of_its_time(new_board, builds):
+    """2020.4 has another importer, another extension and no metadata in its exports."""
+    board = new_board("bullseye")
+    tree = builds.nsys_tree("2020.4.3")
+    builds.clone(tree, board.rootfs / "opt/nsys")
+    builds.clone(CHECKOUT / "plugins/module_utils", board.rootfs / "opt/reading")
+    (board.rootfs / "opt/result").mkdir()
+    record_stream(board, tree, board.rootfs / "opt/result")
+    board.write({"/opt/finish.py": FINISH_ON_BOARD})
+    assert json.loads(board.run("python3 -B /opt/finish.py").stdout) == []
+    assert {row["name"] for row in json.loads(board.run("cat /opt/result/summary.json").stdout)["nvtx"]} >= {"infer"}
+    assert identify(str(board.rootfs / "opt/result/report.qdrep"))[:3] == ("qdrep", "2020.4.3.7", True)

@@ -1,29 +1,30 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Finds the builds of a tool that are on a board, on the PATH or off it. It runs nothing."""
 
+import functools
 import glob
+import itertools
 import os
 import re
-from typing import Iterator, List
+from typing import List
 
 from .._tools.install import Install
 from .._tools.registry import layout_of
-from .sysroot import Sysroot, names_in
+from .sysroot import Sysroot, subfolders
 from .users import login_user, shell_path, sudo_path
 
 # Where people unpack things, and what they call them.
 _UNPACKING_PLACES = ("/opt", "/usr/local", "/srv", "/data", "/media")
 _TELLING_NAME = re.compile(r"nsight(?!-results)|nsys|^ncu|ndld|^target-linux", re.IGNORECASE)
 _SEARCH_DEPTH = 3
-# A folder with more entries than this holds data, not software.
-_CROWDED = 300
+_MAX_FOLDERS = 500
 
 
 def discover(tool: str) -> List[Install]:
     layout = layout_of(tool)
     folders = [folder for pattern in layout.usual_folders for folder in sorted(glob.glob(pattern))]
     for place in (*_UNPACKING_PLACES, login_user().home):
-        folders += _likely_folders(place, _SEARCH_DEPTH)
+        folders += _likely_folders(place)
     for command in filter(os.path.isfile, launchers(tool)):
         beside = os.path.dirname(os.path.realpath(command))
         if layout.at(beside):
@@ -41,11 +42,14 @@ def launchers(tool: str) -> List[str]:
     return [path for path in dict.fromkeys(paths) if os.path.lexists(path) and not os.path.isdir(path)]
 
 
-def _likely_folders(place: str, depth: int) -> Iterator[str]:
-    names = names_in(place)
-    for name in names:
-        path = os.path.join(place, name)
-        if _TELLING_NAME.search(name) and os.path.isdir(path):
-            yield path
-        elif depth > 1 and len(names) < _CROWDED and not name.startswith(".") and not os.path.islink(path):
-            yield from _likely_folders(path, depth - 1)
+@functools.lru_cache(maxsize=None)
+def _likely_folders(place: str) -> List[str]:
+    """Breadth first and within a budget, since the place may hold a data set."""
+    found, pending = [], [(place, 1)]
+    for folder, depth in itertools.islice(pending, _MAX_FOLDERS):
+        for path, linked in subfolders(folder):
+            if _TELLING_NAME.search(os.path.basename(path)):
+                found.append(path)
+            elif depth < _SEARCH_DEPTH and not linked:
+                pending.append((path, depth + 1))
+    return found

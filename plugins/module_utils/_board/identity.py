@@ -40,7 +40,7 @@ def identify(root: str = "/") -> BoardFacts:
     compatible = _device_tree(files, "compatible")
     soc = _soc(files, compatible)
     family, release = _tegra_system(files, model + "\0" + compatible, soc)
-    arch = architecture(files) or ("aarch64" if family or _is_spark(files, model) else None)
+    arch = architecture(files) or ("aarch64" if family or soc or _is_spark(files, model) else None)
     family = family or {"x86_64": "x86", "aarch64": "sbsa"}.get(arch or "")
     target_dir, ncu_target_dir = _target_dirs(family, release, soc, arch)
     return {

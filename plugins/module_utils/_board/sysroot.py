@@ -2,7 +2,7 @@
 """A board's files, on the running board or in a mounted image."""
 
 import os
-from typing import List, Optional
+from typing import List, Optional, Tuple
 
 from .._files import MIB, read_text
 
@@ -58,5 +58,18 @@ def names_in(folder: str) -> List[str]:
     """A folder's entries in order; none if it cannot be read."""
     try:
         return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def subfolders(folder: str) -> List[Tuple[str, bool]]:
+    """Each with whether it is a link. Hidden ones, such as the one where setup stages builds, do not count."""
+    try:
+        entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
+        return sorted(
+            (entry.path, entry.is_symlink())
+            for entry in entries
+            if (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir())
+        )
     except OSError:
         return []

@@ -19,6 +19,8 @@ _PT_LOAD, _PT_DYNAMIC, _PT_INTERP = 1, 2, 3
 _SHT_DYNSYM = 11
 _DT_NEEDED, _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_STRSZ, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 1, 4, 5, 6, 10, 14, 15, 29
 _DT_GNU_HASH, _DT_VERSYM, _DT_VERDEF, _DT_VERNEED = 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFE
+_DT_PLTRELSZ, _DT_RELA, _DT_RELASZ, _DT_REL, _DT_RELSZ, _DT_PLTREL, _DT_JMPREL = 2, 7, 8, 17, 18, 20, 23
+_DT_RELACOUNT = 0x6FFFFFF9
 _STB_LOCAL, _STB_WEAK = 0, 2
 _VERSION_WEAK, _VERSION_HIDDEN = 2, 0x8000
 # Far above what real files have. They bound the work that a damaged one can cause.
@@ -37,7 +39,7 @@ class Elf(NamedTuple):
     # By library. Those that the file can do without are left out.
     versions_needed: Dict[str, List[str]]
     versions_defined: List[str]
-    # "name@VERSION", or "name" where any version will do. Weak symbols are left out.
+    # "name@VERSION", or "name" where any version will do. Weak and unused symbols are left out.
     imports: AbstractSet[str]
     # Each form of import that the file satisfies. "name@" is a symbol without a version, which satisfies them all.
     exports: AbstractSet[str]
@@ -186,11 +188,10 @@ class _Reader:
         versions = self._table("H", self._offset(_DT_VERSYM), count) if _DT_VERSYM in self._tags else [(1,)] * count
         imports: Set[str] = set()
         exports: Set[str] = set()
-        for (start, info, section), (mark,) in zip(
-            self._table(self._symbol, self._offset(_DT_SYMTAB), count), versions
-        ):
+        table, used = self._table(self._symbol, self._offset(_DT_SYMTAB), count), self._relocated()
+        for number, ((start, info, section), (mark,)) in enumerate(zip(table, versions)):
             binding, index = info >> 4, mark & ~_VERSION_HIDDEN
-            if binding == _STB_LOCAL or (binding == _STB_WEAK and not section):
+            if binding == _STB_LOCAL or (not section and (binding == _STB_WEAK or number not in used)):
                 continue
             name = self._name(start)
             if index in wanted:
@@ -203,6 +204,21 @@ class _Reader:
                 if index <= 2 or not mark & _VERSION_HIDDEN:
                     exports.add(name)
         return imports, exports
+
+    def _relocated(self) -> Set[int]:
+        """The symbols that relocations name, which are the only ones that the loader looks up."""
+        word, shift = ("I", 8) if self._class == 1 else ("Q", 32)
+        numbers: Set[int] = set()
+        for table, size in ((_DT_RELA, _DT_RELASZ), (_DT_REL, _DT_RELSZ), (_DT_JMPREL, _DT_PLTRELSZ)):
+            if self._tags.get(size):
+                has_addend = (self._tags[_DT_PLTREL] if table == _DT_JMPREL else table) == _DT_RELA
+                layout = "{0}x{1}{2}x".format(4 * self._class, word, 4 * self._class * has_addend)
+                step = struct.calcsize("<" + layout)
+                # Most relocations name no symbol, and those come first.
+                skip = self._tags.get(_DT_RELACOUNT, 0) if table == _DT_RELA else 0
+                entries = self._table(layout, self._offset(table) + skip * step, self._tags[size] // step - skip)
+                numbers.update(info >> shift for (info,) in entries)
+        return numbers
 
     def _symbol_count(self) -> int:
         """The dynamic segment does not give it, so it comes from a hash table or from the section."""

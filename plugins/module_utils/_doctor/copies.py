@@ -10,8 +10,11 @@ from .._board.identity import BoardFacts
 from .._board.users import may_run
 from .._compat.abi import check_install
 from .._compat.system import check_flavour, check_system
+from .._compat.verdicts import listed
 from .._findings.model import Finding, errors, finding
 from .._store import builds
+from .._store.integrity import inspect
+from .._store.store import Store
 from .._tools.install import Install
 from .._tools.layout import arch_of, label
 from .._tools.registry import layout_of
@@ -54,10 +57,11 @@ def examine_copies(
 
 
 def best(copies: List[Copy]) -> Optional[Copy]:
-    """The one that can do most; then the one on the PATH, and then the newest."""
+    """The one that can do most; then the one with the fewest findings, the one on the PATH, and the newest."""
 
-    def merit(copy: Copy) -> Tuple[bool, int, int, Tuple[int, ...]]:
-        return copy.starts(), -len(copy.lost()), len(copy.commands), version_key(copy.install["version"])
+    def merit(copy: Copy) -> Tuple[int, ...]:
+        health = copy.starts(), -len(copy.lost()), -len(copy.findings)
+        return (*health, len(copy.commands), *version_key(copy.install["version"]))
 
     return max(copies, key=merit, default=None)
 
@@ -74,7 +78,7 @@ def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, is_spare: bool) -> None:
         return
     version = None if is_spare else layout.ask_version(install)
     if copy.origin == OURS:
-        copy.findings += builds.abi_findings(install)
+        copy.findings += builds.abi_findings(install) + _damage(install)
     else:
         install["version"] = version or install["version"]
         copy.findings += check_install(install) + layout.check_placement(install)
@@ -82,12 +86,23 @@ def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, is_spare: bool) -> None:
         return
     if layout.tells_version and not version:
         answer = layout.ask(install, "--version")
-        message = "{} does not answer --version (exit status {}).".format(label(install), answer.status)
+        said = answer.output.strip().partition("\n")[0][:200] or "exit status {}".format(answer.status)
+        message = "{} does not answer --version: {}".format(label(install), said)
         copy.findings.append(
             finding("broken_launcher", message, blocks=layout.capabilities, evidence=answer.output[-500:])
         )
     else:
         copy.findings += check_system(install, board, gpu=gpu)
+
+
+def _damage(install: Install) -> List[Finding]:
+    """The loader model cannot miss a file that is gone, or see that one was altered."""
+    folder, name = os.path.split(install["root"])
+    damaged = inspect(install["root"], Store(folder).files(name) or {})[0]
+    if not damaged:
+        return []
+    message = "Since setup installed {}, {} changed or went missing.".format(label(install), listed(damaged))
+    return [finding("install_damaged", message, severity="error", blocks=layout_of(install["tool"]).capabilities)]
 
 
 def _one_for_each_root(installs: List[Install], board: BoardFacts) -> List[Install]:

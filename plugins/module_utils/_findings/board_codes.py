@@ -70,6 +70,7 @@ CODES = {
             "Error: Nsight Systems 2024.2.3 hasn't been installed with CUDA Toolkit 12.5",
             "nsight-compute directory is not found under",
             "Failed to add rules search path",
+            "Modify the executable in your command to be a symbolic link",
         ),
     ),
     "path_mismatch": Code(

@@ -16,9 +16,12 @@ _NSYS_MARK = b"U3w[END]"
 _NCU_REPORT = b"NVR\0"
 _SQLITE = b"SQLite format 3\0"
 
-_HEADER_VERSION = re.compile(rb"(?:Report|Stream) (\d{1,9}(?:[@.]\d{1,9}){2,3})-")
-# Without the build's suffix, this would also match paths of other tools.
-_BODY_VERSION = re.compile(rb"(20\d\d\.\d{1,2}\.\d{1,2}\.\d{1,4})-[0-9a-f]{7}")
+_HEADER_VERSION = re.compile(rb"(?:Report|Stream) (\d{1,9}(?:[@.]\d{1,9}){2,3})[-!.]")
+# Where the header has no version, the last section does. A bare number could be part of some other tool's path, so
+# it must have a build's suffix or, as the nsys that comes inside ncu writes it, be a protobuf field of its own.
+_NUMBER = rb"(20\d\d\.\d{1,2}\.\d{1,2}\.\d{1,4})"
+_TAIL_VERSION = re.compile(_NUMBER + rb"-[0-9a-f]{7}|\x32[\x0a-\x0f]" + _NUMBER + rb"\x3a")
+_TAIL_BYTES = 64 * 1024
 _FIRST_NSYS_REP = (2021, 4)
 
 _NCU_RESULT_COUNTS = (2, 7, 8, 9)
@@ -39,10 +42,10 @@ def identify(path: str) -> FileInfo:
         size = os.fstat(stream.fileno()).st_size
         head = stream.read(128)
         if head.startswith(_NSYS_REPORT):
-            version = _header_version(head) or _body_version(stream)
+            version = _header_version(head) or _tail_version(stream, size)
             return FileInfo(_nsys_format(path, version), version, _has_trailer(stream, size))
         if head.startswith(_NSYS_MARK):
-            return FileInfo("qdstrm", _header_version(head) or _body_version(stream), _has_trailer(stream, size))
+            return FileInfo("qdstrm", _header_version(head) or _tail_version(stream, size), _has_trailer(stream, size))
         if head.startswith(_NCU_REPORT):
             return _walk_ncu_report(stream, size)
         if head.startswith(_SQLITE):
@@ -96,15 +99,10 @@ def _header_version(head: bytes) -> Optional[str]:
     return match.group(1).decode().replace("@", ".") if match else None
 
 
-def _body_version(stream: BinaryIO) -> Optional[str]:
-    stream.seek(0)
-    window = b""
-    for block in iter(lambda: stream.read(MIB), b""):
-        window = window[-64:] + block
-        match = _BODY_VERSION.search(window)
-        if match:
-            return match.group(1).decode()
-    return None
+def _tail_version(stream: BinaryIO, size: int) -> Optional[str]:
+    stream.seek(max(0, size - _TAIL_BYTES))
+    found = _TAIL_VERSION.findall(stream.read())
+    return b"".join(found[-1]).decode() if found else None
 
 
 def _has_trailer(stream: BinaryIO, size: int) -> bool:

@@ -6,7 +6,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from .._board.sysroot import names_in
+from .._board.sysroot import names_in, subfolders
 from .._commands import Completed, run
 from .._files import read_text
 from .._findings.model import Finding, finding
@@ -147,14 +147,5 @@ def driver_finding(code: str, message: str, gpu: "Gpu", blocks: Sequence[str], c
 def _folders(top: str, depth: int) -> Iterator[str]:
     """A tree's folders by their real paths. A linked one is given, as Debian links its targets, but not entered."""
     yield top
-    try:
-        entries = sorted((entry.path, entry.is_symlink()) for entry in os.scandir(top) if _is_folder(entry))
-    except OSError:
-        return
-    for path, linked in entries if depth else []:
+    for path, linked in subfolders(top) if depth else []:
         yield from [os.path.realpath(path)] if linked else _folders(path, depth - 1)
-
-
-def _is_folder(entry: "os.DirEntry[str]") -> bool:
-    """Hidden ones, such as the one where setup stages builds, do not count."""
-    return not entry.name.startswith(".") and (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir())

@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import sys
 import threading
 import time
 
@@ -35,7 +36,9 @@ class Jetson:
         staged.replace(path)
 
     def install(self, name, script=None):
-        self.write("bin/" + name, "#!/bin/sh\n" + script if script else (STAND_INS / name).read_text())
+        # Some tests start a stand-in dozens of times, so each start is kept cheap.
+        stand_in = "#!{} -S\n{}".format(sys.executable, (STAND_INS / name).read_text())
+        self.write("bin/" + name, "#!/bin/sh\n" + script if script else stand_in)
         (self.root / "bin" / name).chmod(0o755)
 
     def set_zone(self, number, name, celsius):

@@ -43,7 +43,7 @@ def summary_in(folder):
 def stand_in_install(folder, script, tool="nsys"):
     """A program that fails as a real one can, but not on demand."""
     program = folder / "stand_in"
-    program.write_text("#!/bin/sh\n" + script)
+    program.write_text('#!/bin/sh\n[ "$1" = --version ] && exit\n' + script)
     program.chmod(0o755)
     paths = {"executable": str(program), "importer": str(program), "root": str(folder)}
     return {"tool": tool, "version": None, "target_dir": "", **paths}

@@ -118,7 +118,9 @@ def _figures(cells: Iterable[Tuple[str, str, str]]) -> Dict[str, float]:
     for metric, unit, text in cells:
         field = _FIELDS.get(metric)
         # "Memory Throughput" is also the label of a figure in bytes per second.
-        scale = _NS_PER_UNIT.get(unit) if field == "duration" else {"%": 1}.get(unit)
+        scales = _NS_PER_UNIT if field == "duration" else {"%": 1}
+        # An ncu that is older than the report prints base units without naming them.
+        scale = scales.get(unit) if unit else 1
         value = _number(text) if field and scale else None
         if field and scale and value is not None:
             figures.setdefault(field, value * scale)

@@ -30,8 +30,11 @@ class Export:
     def string(self, string_id: int) -> str:
         return str(self.value("SELECT value FROM StringIds WHERE id = ?", string_id) or "")
 
+    def is_finished(self) -> bool:
+        """nsys writes the metadata last. 2020.4 has none, and ends with the names of threads."""
+        return not self.tables.isdisjoint((*_METADATA_TABLES, "ThreadNames"))
+
     def exporter_version(self) -> Optional[str]:
-        """None unless an export ran to its end: nsys writes this last."""
         for table in self.tables.intersection(_METADATA_TABLES):
             version = self.value("SELECT value FROM {} WHERE name = 'EXPORT_PRODUCT_VERSION'".format(table))
             return str(version) if version else None
@@ -64,7 +67,7 @@ def open_export(path: str) -> Iterator[Export]:
             # Sorts spill to disk, which is what bounds the memory.
             connection.execute("PRAGMA temp_store = FILE")
             export = Export(connection)
-            if export.exporter_version() is None:
+            if not export.is_finished():
                 raise _not_an_export(name, export)
             yield export
     except sqlite3.OperationalError as error:
@@ -77,5 +80,5 @@ def open_export(path: str) -> Iterator[Export]:
 def _not_an_export(name: str, export: Export) -> Refusal:
     if export.tables and "StringIds" not in export.tables:
         return Refusal(finding("unknown_format", "{} is an SQLite file, but not an export of nsys.".format(name)))
-    message = "{} is what a failed nsys export leaves: it has no export metadata.".format(name)
+    message = "{} is what a failed nsys export leaves: its last tables are missing.".format(name)
     return Refusal(finding("report_truncated", message, remedy="Export the report again, and check the exit status."))

@@ -88,7 +88,10 @@ class NsysLayout(Layout):
         return [finding("importer_missing", message.format(label(install), IMPORTER), blocks=["report_import"])]
 
     def check_placement(self, install: Install) -> List[Finding]:
-        host = os.path.dirname(install["importer"] or "")
+        directory, host = os.path.dirname(install["executable"]), os.path.dirname(install["importer"] or "")
+        if not is_script(install["executable"]) and not os.path.exists(os.path.join(directory, _INJECTION)):
+            message = "{} has no {} beside it, and can trace nothing.".format(label(install), _INJECTION)
+            return [finding("broken_launcher", message, blocks=_TRACES, evidence=directory)]
         if not host or os.path.dirname(host) == install["root"]:
             return []
         message = "{} looks for its importer in {}, but that is in {}. Run by hand, it leaves only a .qdstrm file."
@@ -176,5 +179,5 @@ def _check_chips(install: Install, gpu: "Gpu") -> List[Finding]:
 def _chips_with_metrics(install: Install) -> List[str]:
     stem = glob.escape(os.path.join(os.path.dirname(install["executable"]), "GpuMetrics"))
     text = "".join(read_text(path) or "" for path in glob.glob(stem + ".config") + glob.glob(stem + "/*.config"))
-    lists = re.findall(r"supportedChips:\s*(\[[^\]]*\]|(?:-\s*\w+\s+)+)", text)
+    lists = re.findall(r"\b(?:supportedChips|chips):\s*(\[[^\]]*\]|(?:-\s*\w+\s+)+)", text)
     return sorted(set(re.findall(r"\w+", " ".join(lists).lower())))

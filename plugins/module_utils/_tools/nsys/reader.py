@@ -2,17 +2,24 @@
 """Converts, exports, verifies and summarises what Nsight Systems wrote."""
 
 import os
+from typing import Optional
 
 from ..._files import remove_file
 from ..._findings.model import Refusal, finding
-from ..._reports.formats import damage, identify, nsys_extension
+from ..._reports.formats import damage, identify, nsys_extension, viewer_for
 from ..._reports.summary import METRIC_TABLES, TIMED_TABLES
+from ..install import Install
 from ..reader import MOVE_THE_WORK, Reader, Reading
+from ..registry import layout_of
 from .expectations import DECIDED_BY_TABLES, EXPECTATIONS, missing
 
 STREAM = "report.qdstrm"
 EXPORT = "report.sqlite"
 TIMELINE = "timeline.json"
+_GET_THE_IMPORTER = (
+    "The stream is kept. Install a build that has its importer, or convert the stream with "
+    "boardlab.nsight.inspect on a Linux machine that can get that exact version."
+)
 # A short program may well make no slow OS call, so an empty osrt trace is not worth a warning.
 _WARNED_WHEN_EMPTY = ("cuda", "nvtx")
 
@@ -54,19 +61,18 @@ class NsysReader(Reader):
 
 def _convert(reading: Reading, stream: str) -> str:
     version = identify(stream).version
-    importer = reading.install and reading.install["importer"]
-    if not importer:
+    install = reading.install
+    if not install or not install["importer"]:
         message = "nsys left a raw stream, and the importer of its version ({}) is not here.".format(
             version or "unknown"
         )
-        remedy = (
-            "The stream is kept. Install a build that has its importer, or convert the stream with "
-            "boardlab.nsight.inspect on a Linux machine that can get that exact version."
-        )
-        raise Refusal(finding("importer_missing", message, blocks=["report_import"], remedy=remedy))
+        raise Refusal(finding("importer_missing", message, blocks=["report_import"], remedy=_GET_THE_IMPORTER))
     name = "report." + nsys_extension(version)
     report = reading.path(name)
-    done = reading.run_tool([importer, "--force-overwrite", "--input-file", STREAM, "--output-file", name])
+    _require_same_version(install, version)
+    # The importer of 2020.4 has no option to overwrite.
+    remove_file(report)
+    done = reading.run_tool([install["importer"], "--input-file", STREAM, "--output-file", name])
     # The importer also exits non-zero after errors that it calls non-fatal, so the file decides.
     if not os.path.isfile(report) or not identify(report).complete:
         remove_file(report)
@@ -74,6 +80,14 @@ def _convert(reading: Reading, stream: str) -> str:
     reading.diagnostics.append(done.output)
     remove_file(stream)
     return report
+
+
+def _require_same_version(install: Install, version: Optional[str]) -> None:
+    """Another version's importer does not refuse a stream: it misreads it."""
+    own = layout_of("nsys").ask_version(install)
+    if version and own and viewer_for(own) != viewer_for(version):
+        message = "The stream is of nsys {}, and the importer here is of {}.".format(version, own)
+        raise Refusal(finding("importer_missing", message, blocks=["report_import"], remedy=_GET_THE_IMPORTER))
 
 
 def _require_sqlite(reading: Reading) -> None:

@@ -1,0 +1,112 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What is known about one file that someone sent, and how it is told."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...module_utils._findings.model import Finding
+from ...module_utils._reports.formats import viewer_for
+from ...module_utils._reports.summary import METRIC_TABLES
+from ...module_utils._typing import Json
+from .._results.wording import amount, counted, short_name
+from .._terminal import shown
+
+RECORD = "inspection.json"
+
+_FORMAT_NAMES = {
+    "nsys-rep": "Nsight Systems report",
+    "qdrep": "Nsight Systems report",
+    "qdstrm": "Nsight Systems raw stream",
+    "sqlite": "Nsight Systems SQLite export",
+    "ncu-rep": "Nsight Compute report",
+    "ncu-csv": "Nsight Compute CSV",
+    "tegrastats": "tegrastats log",
+    "log": "log",
+}
+_VIEWERS = {
+    "nsys-rep": "Nsight Systems",
+    "qdrep": "Nsight Systems",
+    "qdstrm": "Nsight Systems",
+    "ncu-rep": "Nsight Compute",
+}
+_EVENT_NAMES = {
+    "kernels": "kernel",
+    "graphs": "CUDA graph",
+    "memcpy": "memory operation",
+    "nvtx": "NVTX range",
+    "cuda_api": "CUDA API call",
+    "osrt": "OS call",
+}
+
+
+@dataclass
+class Inspection:
+    path: Path
+    format: str | None = None
+    version: str | None = None
+    # None for text, which cannot show whether it is whole.
+    complete: bool | None = None
+    findings: list[Finding] = field(default_factory=list)
+    summary: Json | None = None
+    # Where what was made from the file lies.
+    folder: Path | None = None
+
+    @property
+    def viewer(self) -> str | None:
+        return viewer_for(self.version) if self.format in _VIEWERS else None
+
+    def document(self) -> Json:
+        return {
+            "path": str(self.path),
+            "kind": self.format,
+            "version": self.version,
+            "viewer": self.viewer,
+            "complete": self.complete,
+            "findings": self.findings,
+            "folder": self.folder and str(self.folder),
+        }
+
+    def headline(self) -> str:
+        parts = [_FORMAT_NAMES.get(self.format or "", "not readable")]
+        if self.version:
+            parts.append(f"written by {self.version}")
+        if self.complete is not None:
+            parts.append("whole" if self.complete else "NOT whole")
+        if self.format == "log" and not self.findings:
+            parts.append("with no known failure")
+        return f"{shown(self.path)}: {', '.join(parts)}"
+
+    def details(self) -> list[str]:
+        lines = []
+        if self.viewer and self.complete:
+            opens = "once converted, opens" if self.format == "qdstrm" else "opens"
+            lines.append(f"{opens} in {_VIEWERS[str(self.format)]} {self.viewer} or newer")
+        if self.summary:
+            lines += _figures(self.summary)
+        made = sorted(path.name for path in self.folder.iterdir() if path.name != RECORD) if self.folder else []
+        if self.folder and made:
+            lines.append(f"wrote {', '.join(made)} in {shown(self.folder)}")
+        return lines
+
+
+def _figures(summary: Json) -> list[str]:
+    lines = []
+    for table, noun in _EVENT_NAMES.items():
+        if rows := summary[table]:
+            everything = [*rows, summary["omitted"].get(table, {})]
+            count, total = (sum(row.get(key, 0) for row in everything) for key in ("count", "total_ns"))
+            first = f"{short_name(table, rows[0]['name'])} ({amount(rows[0]['total_ns'], 'ns')})"
+            lines.append(f"{counted(count, noun)} in {amount(total, 'ns')}, most of all {first}")
+    for table, noun in zip(METRIC_TABLES, ("GPU metric", "SoC metric"), strict=True):
+        if summary[table]:
+            lines.append(counted(len(summary[table]), noun))
+    if latency := summary["latency"]:
+        lines.append(f"{latency['source']} median latency {amount(latency['median_ns'], 'ns')}")
+    if telemetry := summary["telemetry"]:
+        lines.append(
+            f"{counted(telemetry['samples'], 'sample')}, mean power {amount(telemetry['mean_power_mw'], 'mW')}, "
+            f"peak {amount(telemetry['peak_power_mw'], 'mW')}, hottest {amount(telemetry['peak_temperature_c'], 'C')}"
+        )
+    return lines

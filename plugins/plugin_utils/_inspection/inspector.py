@@ -1,0 +1,157 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Explains files that someone sent. All that it makes goes under the results folder."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...module_utils._compat.system import check_viewer
+from ...module_utils._files import read_json, write_json
+from ...module_utils._findings.model import Finding, bad_input, explain
+from ...module_utils._reports.diagnose import diagnose
+from ...module_utils._reports.formats import FileInfo, damage, identify
+from ...module_utils._tools.reader import SUMMARY_FILE, Request
+from ...module_utils._tools.registry import reader_of
+from .._results.runs import make_private
+from .._settings.builds import BuildSettings
+from .._terminal import shown
+from . import logs
+from .inspection import RECORD, Inspection
+from .tools import bare_install, candidates
+
+# No run id can start with an underscore.
+FOLDER = "_inspect"
+
+_TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "nsys", "ncu-rep": "ncu", "ncu-csv": "ncu"}
+_EXPORTS = ("sqlite", "ncu-csv")
+_ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
+# What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
+_REQUEST: Request = {"expect": [], "traced": ["cuda"], "keep_export": False, "timeout": 3600}
+
+
+@dataclass
+class Inspector:
+    results_dir: Path
+    builds: BuildSettings
+    viewer_version: str
+    # In check mode nothing is fetched, run or written.
+    check_mode: bool
+
+    def inspect_all(self, paths: Iterable[Path]) -> Iterator[Inspection]:
+        for path in paths:
+            # An empty folder is inspected itself, to be refused.
+            for file in (self._files_in(path) if path.is_dir() else []) or [path]:
+                inspection = Inspection(file)
+                try:
+                    self._inspect(inspection)
+                    if inspection.folder:
+                        write_json(str(inspection.folder / RECORD), inspection.document())
+                except Exception as error:
+                    inspection.findings += explain(error)
+                yield inspection
+
+    def _files_in(self, folder: Path) -> list[Path]:
+        found = []
+        for parent, children, names in os.walk(folder):
+            children[:] = sorted(name for name in children if not name.startswith(".") and name != FOLDER)
+            found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+        return [path for path in found if path.is_file()]
+
+    def _inspect(self, inspection: Inspection) -> None:
+        path = inspection.path
+        if not path.is_file():
+            state = "holds no file" if path.is_dir() else "is not a file" if path.exists() else "does not exist"
+            raise bad_input(
+                f"{shown(path)} {state}.", "Correct nsight_files. Its paths start where you ran the command."
+            )
+        info = identify(str(path))
+        text = None if info.format else logs.text_of(path)
+        if text is None:
+            self._inspect_report(inspection, info)
+        else:
+            self._inspect_text(inspection, text)
+
+    def _inspect_report(self, inspection: Inspection, info: FileInfo) -> None:
+        inspection.format, inspection.version = info.format, info.version
+        inspection.complete = info.complete if info.format else None
+        inspection.findings = damage(str(inspection.path), info)
+        if inspection.findings:
+            return
+        writer = bare_install(_TOOL_OF[str(info.format)], inspection.viewer)
+        inspection.findings = check_viewer(writer, self.viewer_version)
+        if not self.check_mode:
+            self._read(inspection)
+            codes = {item["code"] for item in inspection.findings}
+            inspection.complete = not codes & {"report_truncated", "unknown_format"}
+
+    def _inspect_text(self, inspection: Inspection, text: str) -> None:
+        inspection.format = logs.text_format(text)
+        inspection.findings = diagnose(text)
+        if inspection.format == "log":
+            inspection.summary = logs.log_summary(text)
+        if self.check_mode:
+            return
+        if inspection.format == "ncu-csv":
+            self._read(inspection)
+            return
+        folder = self._open_folder(inspection)
+        if inspection.format == "tegrastats":
+            inspection.summary = logs.tegrastats_summary(inspection.path, folder)
+        if inspection.summary:
+            write_json(str(folder / SUMMARY_FILE), inspection.summary)
+
+    def _read(self, inspection: Inspection) -> None:
+        """Present the file to its tool's reader as a result's folder."""
+        kind = str(inspection.format)
+        folder = self._open_folder(inspection)
+        presented = folder / (str(reader_of(_TOOL_OF[kind]).export_name) if kind in _EXPORTS else f"report.{kind}")
+        try:
+            if kind == "qdstrm":
+                # The importer writes into the stream that it reads.
+                shutil.copyfile(inspection.path, presented)
+            else:
+                presented.symlink_to(inspection.path)
+            findings = self._finish(inspection, folder)
+        finally:
+            presented.unlink(missing_ok=True)
+        for item in findings:
+            item["message"] = item["message"].replace(presented.name, inspection.path.name)
+        inspection.findings += findings
+        summary = read_json(str(folder / SUMMARY_FILE)) or {}
+        if any(value for key, value in summary.items() if key != "format"):
+            inspection.summary = summary
+        else:
+            (folder / SUMMARY_FILE).unlink(missing_ok=True)
+
+    def _finish(self, inspection: Inspection, folder: Path) -> list[Finding]:
+        tool, is_stream = _TOOL_OF[str(inspection.format)], inspection.format == "qdstrm"
+        reader = reader_of(tool)
+        findings = None
+        if inspection.format not in _EXPORTS:
+            for install in candidates(self.builds, tool, inspection.viewer, exact=is_stream):
+                findings = reader.finish(str(folder), install, _REQUEST)
+                if not any(item["code"] in _ANOTHER_BUILD_MAY_HELP for item in findings):
+                    return findings
+        if findings is None:
+            findings = reader.finish(str(folder), None, _REQUEST)
+        for item in findings:
+            if item["code"] in ("unverified", "importer_missing"):
+                wanted = f"{tool} {inspection.viewer or ''}".strip() + ("" if is_stream else " or newer")
+                item["remedy"] = f"On Linux, put {wanted} on the PATH, or name its package in nsight_{tool}_source."
+        return findings
+
+    def _open_folder(self, inspection: Inspection) -> Path:
+        """An empty folder, the same each time for one file, and another for a file of the same name elsewhere."""
+        name = re.sub(r"[^\w.+-]", "_", inspection.path.name, flags=re.ASCII)[:80].lstrip(".")
+        folder = self.results_dir / FOLDER / f"{name}-{hashlib.sha256(bytes(inspection.path)).hexdigest()[:8]}"
+        shutil.rmtree(folder, ignore_errors=True)
+        for level in (self.results_dir, folder.parent, folder):
+            make_private(level)
+        inspection.folder = folder
+        return folder

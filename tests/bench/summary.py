@@ -1,0 +1,104 @@
+"""How much time and memory a summary takes: python -m tests.bench.summary
+
+Each figure is the median of three runs. Summaries run in a process of their own and include the timeline.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from ..lab.builds import Builds
+from ..support.checkout import CHECKOUT
+from ..support.made_up_export import THREAD, gpu_work, nvtx_range, write_export
+
+SAMPLE = "nsys/2022.2-a100-kernels-nvtx-gpumetrics.nsys-rep"
+RUNS = 3
+MEMORY_LIMIT_MIB = 150
+GROWTH_LIMIT = 12
+EVENTS = 400_000
+
+# The peak is read from /proc, since getrusage would report the parent's if that is higher.
+_SUMMARISE = """
+import re, sys
+from plugins.module_utils._tools.nsys.contents import read_export
+read_export(sys.argv[1], sys.argv[1] + ".json")
+print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read()).group(1))
+"""
+
+
+def timed(command, **options):
+    """The median wall time, and what the last run printed."""
+    seconds = []
+    for _ in range(RUNS):
+        started = time.perf_counter()
+        printed = subprocess.run(command, check=True, capture_output=True, **options).stdout
+        seconds.append(time.perf_counter() - started)
+    return statistics.median(seconds), printed
+
+
+def summarise(export):
+    """Seconds and peak MiB."""
+    seconds, peak_kib = timed([sys.executable, "-c", _SUMMARISE, export], cwd=CHECKOUT)
+    return seconds, int(peak_kib) / 1024
+
+
+def made_up_export(path, events):
+    """Equal numbers of kernels with long names, API calls, NVTX ranges and GPU metric samples."""
+    numbers = range(events // 4)
+
+    def duration(number):
+        return number * 7919 % 100_003
+
+    return write_export(
+        path,
+        [f"void kernel_{n}<{'cutlass::Shape<128, 64>, ' * 40}>()" for n in range(200)] + ["cudaLaunchKernel_v7000"],
+        CUPTI_ACTIVITY_KIND_KERNEL=(gpu_work(n * 200_000, duration(n), n % 200) for n in numbers),
+        CUPTI_ACTIVITY_KIND_RUNTIME=((n * 200_000, n * 200_000 + duration(n), THREAD, 200) for n in numbers),
+        NVTX_EVENTS=(nvtx_range(n * 200_000, n * 200_000 + duration(n), f"layer {n % 300}") for n in numbers),
+        GPU_METRICS=((n // 20 * 100_000, 1, n % 20, n % 101) for n in numbers),
+        TARGET_INFO_GPU_METRICS=[(1, n, f"Metric {n}") for n in range(20)],
+    )
+
+
+def row(work, figure, target, met):
+    print(f"| {work} | {figure} | {target} | {'met' if met else 'MISSED'} |", flush=True)
+
+
+def recorded_report(folder, samples):
+    shutil.copyfile(samples / SAMPLE, folder / "report.nsys-rep")
+    nsys = Builds().nsys_tree("2026.1") / "target-linux-x64/nsys"
+    command = [nsys, "export", "--type=sqlite", "--force-overwrite=true", "report.nsys-rep"]
+    export_seconds, _ = timed(command, cwd=folder, env={"HOME": str(folder)})
+    seconds, peak = summarise(folder / "report.sqlite")
+    work = f"Summary of the A100 report's {(folder / 'report.sqlite').stat().st_size / 1e6:.0f} MB export"
+    row(f"{work}: time", f"{seconds:.2f} s", f"under `nsys export`, {export_seconds:.2f} s", seconds < export_seconds)
+    row(f"{work}: memory", f"{peak:.0f} MiB", f"under {MEMORY_LIMIT_MIB} MiB", peak < MEMORY_LIMIT_MIB)
+
+
+def growth(folder):
+    small, small_peak = summarise(made_up_export(folder / "small.sqlite", EVENTS))
+    large, large_peak = summarise(made_up_export(folder / "large.sqlite", 10 * EVENTS))
+    work = f"Summary of {EVENTS:,} and {10 * EVENTS:,} generated events"
+    figure = f"{small:.2f} s and {large:.2f} s, {large / small:.1f} times"
+    row(f"{work}: time", figure, f"at most {GROWTH_LIMIT} times", large <= GROWTH_LIMIT * small)
+    figure = f"{small_peak:.0f} and {large_peak:.0f} MiB"
+    row(f"{work}: memory", figure, f"under {MEMORY_LIMIT_MIB} MiB", large_peak < MEMORY_LIMIT_MIB)
+
+
+def main():
+    """Print rows of work, figure, target and verdict."""
+    with tempfile.TemporaryDirectory() as folder:
+        if samples := os.environ.get("NSIGHT_SAMPLES"):
+            recorded_report(Path(folder), Path(samples))
+        else:
+            print("| Summary of the A100 report | not measured: NSIGHT_SAMPLES is not set | | |")
+        growth(Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Large results under password sudo: memory, resuming and corruption."""
+
+import contextlib
+import os
+import re
+import threading
+from pathlib import Path
+
+import pytest
+
+from .helpers import SPOOL, await_process, eventually, kill_controller, leftovers, outcome, shell_job, spooled
+
+MIB = 1024 * 1024
+
+
+@pytest.fixture
+def careful(project, board):
+    project.inventory(board, user="careful")
+    return project
+
+
+def leave_on_board(project, board, script):
+    big = shell_job("demo", f"sleep 1.1; {script}", artifacts="big")
+    process = project.start("profile", vars={"nsight_jobs": [big], "nsight_run_id": "big"})
+    await_process(board, "sleep 1.1")
+    kill_controller(process)
+    eventually(lambda: spooled(board) and not leftovers(board), 300)
+    return spooled(board)[0].parent / "artifacts/big"
+
+
+@contextlib.contextmanager
+def peak_memory(board, session):
+    """The largest high-water mark, in MiB, of any process on the board or in the controller's session."""
+    peaks, done = {}, threading.Event()
+    namespace = os.readlink(f"/proc/{board._init_pid()}/ns/pid")
+
+    def watch():
+        while not done.wait(0.1):
+            for process in Path("/proc").glob("[0-9]*"):
+                with contextlib.suppress(OSError, TypeError):
+                    cwd = os.readlink(process / "cwd")
+                    if os.readlink(process / "ns/pid") == namespace or cwd == str(session):
+                        status = (process / "status").read_text()
+                        name, peak = status.split()[1], int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+                        peaks[name] = max(peak, peaks.get(name, 0))
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield peaks
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_two_gibibytes_resume_after_a_cut_in_little_memory(careful, board):
+    source = leave_on_board(careful, board, "head -c 1M /dev/urandom >one; for i in $(seq 2048); do cat one; done >big")
+
+    def arrived():
+        return sum(path.stat().st_size for path in careful.results.glob(".incoming/**/.*.part"))
+
+    with peak_memory(board, careful.dir) as peaks:
+        process = careful.start("collect")
+        eventually(lambda: arrived() > 1200 * MIB, 200)
+        board.stop()
+        assert careful.finish(process).rc != 0
+    board.start()
+    kept = arrived()
+    assert 1200 * MIB < kept < 2048 * MIB and source.exists()
+    inode = next(careful.results.glob(".incoming/**/.*.part")).stat().st_ino
+
+    with peak_memory(board, careful.dir) as later_peaks:
+        careful.play("collect")
+
+    fetched = outcome(careful, run="big").folder / "artifacts/big"
+    assert fetched.stat().st_size == 2048 * MIB and fetched.stat().st_ino == inode
+    print(peaks, later_peaks)
+    assert {"sftp", "sftp-server", "python3"} <= {*peaks, *later_peaks}
+    assert max(*peaks.values(), *later_peaks.values()) < 150
+    assert not source.exists()
+    fetched.unlink()
+
+
+def test_a_corrupted_file_is_caught_and_stays_on_the_board(careful, board):
+    source = leave_on_board(careful, board, "head -c 20M /dev/zero >big")
+    with source.open("r+b") as stream:
+        stream.write(b"!")
+
+    played = careful.play("collect", check=False)
+
+    assert played.rc != 0 and "checksum_mismatch" in played.output
+    assert source.exists() and not (careful.results / "big/bookworm/demo/1").exists()
+    inside = "/" + str(source.relative_to(board.rootfs))
+    for login in ("guest", "careful"):
+        assert board.run(f"cat {inside} || ls {SPOOL}/outbox", user=login, check=False).returncode
+
+    with source.open("r+b") as stream:
+        stream.write(b"\0")
+    careful.play("collect", vars={"ansible_ssh_transfer_method": "piped"})
+    assert outcome(careful, run="big").is_good and not source.exists()

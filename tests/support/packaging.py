@@ -1,0 +1,165 @@
+"""Makes packages and repositories in NVIDIA's formats. They are signed by the real gpg."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import json
+import lzma
+import subprocess
+import sys
+import tarfile
+import tempfile
+import zipfile
+from pathlib import Path
+
+from ..lab.cache import cached, require
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+COMPRESSORS = {
+    "": lambda data: data,
+    "gz": lambda data: gzip.compress(data, 1, mtime=0),
+    "bz2": bz2.compress,
+    "xz": lambda data: lzma.compress(data, preset=0),
+    "zst": lambda data: zstd.compress(data, 1),
+}
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def tar(tree, under=".", compression="gz"):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        archive.add(tree, under)
+    return COMPRESSORS[compression](buffer.getvalue())
+
+
+def deb(tree, under=".", compression="zst"):
+    members = {
+        "debian-binary": b"2.0\n",
+        # An odd length, as a member must be padded then.
+        "control.tar.gz": gzip.compress(bytes(1024), mtime=0).ljust(101, b"\0"),
+        f"data.tar.{compression}".rstrip("."): tar(tree, under, compression),
+    }
+    parts = [b"!<arch>\n"]
+    for name, content in members.items():
+        parts += [f"{name:<16}{0:<12}{0:<6}{0:<6}{100644:<8}{len(content):<10}`\n".encode(), content]
+        parts.append(b"\n" * (len(content) % 2))
+    return b"".join(parts)
+
+
+def makeself(tree, first_command=":", old_style=False):
+    """A script with the two lines of makeself's header that say where the archive lies."""
+    archive = tar(tree, "./pkg")
+    offset = 'offset=`head -n 5 "$0" | wc -c | tr -d " "`' if old_style else 'skip="5"'
+    return f'#!/bin/sh\n{first_command}\nfilesizes="{len(archive)}"\n{offset}\nexit 0\n'.encode() + archive
+
+
+def conda(tree):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("metadata.json", '{"conda_pkg_format_version": 2}')
+        archive.writestr("pkg-nsight-compute-1-0.tar.zst", tar(tree, ".", "zst"))
+    return buffer.getvalue()
+
+
+class Signer:
+    """A key pair, made once for the lab's cache. It protects nothing."""
+
+    def __init__(self, algorithm="rsa2048", name="repository"):
+        require("gpg", "gnupg")
+
+        def generate(folder):
+            with _Gpg() as gpg:
+                gpg("--quick-generate-key", f"{name} <{name}@example.org>", algorithm, "sign", "never")
+                (folder / "secret").write_bytes(gpg("--export-secret-keys"))
+                (folder / "public.asc").write_bytes(gpg("--armor", "--export"))
+                (folder / "public.gpg").write_bytes(gpg("--export"))
+
+        self.folder = cached(f"keys/{name}-{algorithm}", generate)
+        self.public_key = (self.folder / "public.asc").read_bytes()
+
+    def sign(self, content, *options):
+        with _Gpg() as gpg:
+            gpg("--import", self.folder / "secret")
+            return gpg(*(options or ["--clearsign"]), content=content)
+
+
+class _Gpg:
+    def __enter__(self):
+        self._home = tempfile.TemporaryDirectory(prefix="gpg-", ignore_cleanup_errors=True)
+        return self
+
+    def __call__(self, *arguments, content=b""):
+        command = [
+            "gpg",
+            "--homedir",
+            self._home.name,
+            "--batch",
+            "--pinentry-mode=loopback",
+            "--passphrase=",
+            *arguments,
+        ]
+        return subprocess.run(command, input=content, capture_output=True, check=True).stdout
+
+    def __exit__(self, *_):
+        subprocess.run(["gpgconf", "--homedir", self._home.name, "--kill", "gpg-agent"], check=False)
+        self._home.cleanup()
+
+
+def apt_repository(base, suite, arch, debs, signer, extra_fields=""):
+    """{path: content} of a repository. `debs` is {(name, version): content}; the suite "/" makes a flat one."""
+    files, stanzas = {}, []
+    for (name, version), content in debs.items():
+        path = f"{name}_{version}_{arch}.deb"
+        path = f"./{path}" if suite == "/" else f"pool/main/n/{name}/{path}"
+        files[str(Path(base, path))] = content
+        fields = {
+            "Package": name,
+            "Version": version,
+            "Architecture": arch,
+            "Filename": path,
+            "SHA256": sha256(content),
+        }
+        stanzas.append("".join(f"{key}: {value}\n" for key, value in fields.items()))
+    index = gzip.compress("\n".join(stanzas).encode())
+    folder, name = (
+        (base, "Packages.gz") if suite == "/" else (f"{base}/dists/{suite}", f"main/binary-{arch}/Packages.gz")
+    )
+    release = f"Origin: test\nComponents: main\n{extra_fields}SHA256:\n {sha256(index)} {len(index)} {name}\n".encode()
+    files[f"{folder}/{name}"] = index
+    if suite == "/":
+        files |= {
+            f"{folder}/Release": release,
+            f"{folder}/Release.gpg": signer.sign(release, "--armor", "--detach-sign"),
+        }
+    else:
+        files[f"{folder}/InRelease"] = signer.sign(release)
+    return files
+
+
+def jetson_repository(suite, debs, signer):
+    files = apt_repository("/jetson/common", suite, "arm64", debs, signer)
+    return files | {"/jetson/jetson-ota-public.asc": signer.public_key}
+
+
+def devtools_repository(ubuntu, arch, debs, signer):
+    base = f"/devtools/{ubuntu}/{arch}"
+    return apt_repository(base, "/", arch, debs, signer) | {f"{base}/nvidia.pub": signer.public_key}
+
+
+def redist_repository(cuda, platform, archives):
+    """`archives` is {(component, version): content}."""
+    files, manifest = {}, {"release_label": cuda}
+    for (component, version), content in archives.items():
+        path = f"{component}/{platform}/{component}-{platform}-{version}-archive.tar.xz"
+        files[f"/cuda-redist/{path}"] = content
+        entry = {"relative_path": path, "sha256": sha256(content), "size": str(len(content))}
+        manifest[component] = {"version": version, platform: entry}
+    return files | {f"/cuda-redist/redistrib_{cuda}.json": json.dumps(manifest).encode()}
