@@ -15,9 +15,10 @@ test: lint types unit unit-board integration
 
 venv: .venv/.dev
 
+# With cryptography 51, ansible-core 2.19 prints a deprecation warning at every start.
 .venv/.run: requirements.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet ansible-core -r requirements.txt
+	$(BIN)/pip install --quiet ansible-core 'cryptography<51' -r requirements.txt
 	touch $@
 
 .venv/.dev: requirements-dev.txt .venv/.run

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ..module_utils._findings.model import Refusal, distinct
 from ..module_utils._typing import Json
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import ControllerAction
 from ..plugin_utils._results.archive import open_archive
 from ..plugin_utils._results.inventory import InventoryBoards
 from ..plugin_utils._results.judging import Accepting
@@ -13,7 +13,7 @@ from ..plugin_utils._settings.results import AcceptSettings
 from ..plugin_utils._terminal import say, say_findings
 
 
-class ActionModule(Action):
+class ActionModule(ControllerAction):
     def result(self) -> Json:
         boards = InventoryBoards(self._task, self._templar, self.task_vars)
         settings = AcceptSettings(boards.shared_variables())

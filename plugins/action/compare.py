@@ -7,7 +7,7 @@ from collections import Counter
 
 from ..module_utils._findings.model import distinct, errors
 from ..module_utils._typing import Json
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import ControllerAction
 from ..plugin_utils._results.archive import open_archive
 from ..plugin_utils._results.closing import say_comparisons
 from ..plugin_utils._results.inventory import InventoryBoards
@@ -21,7 +21,7 @@ from ..plugin_utils._terminal import say, say_findings, shown
 _FAILURES_NAMED = 5
 
 
-class ActionModule(Action):
+class ActionModule(ControllerAction):
     def result(self) -> Json:
         """A regression leaves the task ok, since Ansible drops a failed task's stats. The role fails on `ok`."""
         boards = InventoryBoards(self._task, self._templar, self.task_vars)

@@ -11,7 +11,7 @@ from ..plugin_utils._actions import BoardAction
 from ..plugin_utils._doctor import check_clock, describe_board
 from ..plugin_utils._python_support import check_python
 from ..plugin_utils._settings.boards import BoardSettings, ViewerSettings
-from ..plugin_utils._settings.builds import BuildSettings, SetupSettings
+from ..plugin_utils._settings.builds import BuildSettings, ToolSettings
 
 
 class ActionModule(BoardAction):
@@ -26,10 +26,10 @@ class ActionModule(BoardAction):
         self.lines += describe_board(entry)
 
     def _concerns(self) -> Concerns:
-        tools, builds = SetupSettings(self.given).tools, BuildSettings(self.given)
+        tools, builds = ToolSettings(self.given).tools, BuildSettings(self.given)
         return {
             "expected": tools,
-            "decisive": list(TOOLS) if self.given.get("nsight_tools") is None else tools,
+            "decisive": tools if self.is_set("nsight_tools") else list(TOOLS),
             "target_dirs": {tool: getattr(builds, f"{tool}_target_dir") for tool in TOOLS},
             "viewer_version": ViewerSettings(self.given).viewer_version,
         }

@@ -14,6 +14,7 @@ class ActionModule(CollectAction):
         # Through JSON, to be rid of Ansible's wrapper types.
         started = json.loads(json.dumps(self.task_vars["nsight_started"]))
         self.outcome["idle"] = started.get("idle", False)
+        self.outcome["run_id"] = str(self.task_vars["nsight_run"]["run_id"])
         self.findings += started["findings"]
         self.lines += started["lines"]
         if "batch" not in started:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ..module_utils._findings.model import errors
 from ..module_utils._typing import Json
-from ..plugin_utils._actions import Action
+from ..plugin_utils._actions import ControllerAction
 from ..plugin_utils._inspection.inspector import Inspector
 from ..plugin_utils._settings.boards import OutputSettings, ViewerSettings
 from ..plugin_utils._settings.builds import BuildSettings
@@ -13,7 +13,7 @@ from ..plugin_utils._settings.inspection import InspectSettings
 from ..plugin_utils._terminal import say, say_findings
 
 
-class ActionModule(Action):
+class ActionModule(ControllerAction):
     def result(self) -> Json:
         inspector = Inspector(
             OutputSettings(self.given).results_dir,

@@ -12,12 +12,7 @@ from ..plugin_utils._python_support import check_python
 class ActionModule(BoardAction):
     def work(self) -> None:
         try:
-            Provisioning(self, self._tools_are_named(), run=str(self._task._uuid)).provision()
+            Provisioning(self, self.is_set("nsight_tools"), run=str(self._task._uuid)).provision()
         finally:
             python = self.outcome.get("board", {}).get("python")
             self.findings += map(as_warning, check_python(python) if python else [])
-
-    def _tools_are_named(self) -> bool:
-        """The role's default and a user's [nsys, ncu] are equal, but they are not the same object."""
-        role, given = self._task._role, self.task_vars.get("nsight_tools")
-        return given is not None and given is not (role.get_default_vars().get("nsight_tools") if role else None)

@@ -25,9 +25,10 @@ class ActionModule(ReportAction):
         if self.check_mode:
             return {"changed": False}
         settings = RetentionSettings(self.given)
-        opened = str(self.task_vars["nsight_run"]["run_id"]) if "run_id" in self.task_vars.get("nsight_run", {}) else ""
         # Through JSON, to be rid of Ansible's wrapper types.
-        self.boards: Json = json.loads(json.dumps({h: o for h, o in self.outcomes.items() if not o.get("idle")}))
+        outcomes = json.loads(json.dumps(self.outcomes))
+        opened = next(iter(outcomes.values())).get("run_id", "")
+        self.boards = _taking_part(outcomes)
         self.brought = {(item["run_id"], host, item["job"]) for host in self.boards for item in self._results(host)}
         if opened and not self.boards:
             discard_if_empty(settings.results_dir, opened)
@@ -94,3 +95,10 @@ class ActionModule(ReportAction):
             "failed_results": sum(not result.ok for result in run.results),
             "report": str(run.folder / PAGE),
         }
+
+
+def _taking_part(outcomes: Json) -> Json:
+    """A board whose jobs could not be read has failed in the run, unless no board got as far as a run."""
+    if all(outcome.get("idle") for outcome in outcomes.values()):
+        return {}
+    return {host: outcome for host, outcome in outcomes.items() if not (outcome.get("idle") and outcome["ok"])}

@@ -16,6 +16,7 @@ from ..module_utils._typing import Json
 from ._remote.board import RemoteBoard, Unreachable
 from ._settings.boards import BoardSettings
 from ._settings.given import GivenVariables
+from ._settings.roles import misspelt
 from ._terminal import say, say_findings
 
 # Roles register each board's outcome under this name, and report actions read it.
@@ -46,6 +47,19 @@ class Action(ActionBase):
         """The task's result. An exception fails the task, with its findings printed."""
         raise NotImplementedError
 
+    def is_set(self, name: str) -> bool:
+        """Whether the user gave the variable. A role's default and an equal list are not the same object."""
+        role, given = self._task._role, self.task_vars.get(name)
+        return given is not None and given is not (role.get_default_vars().get(name) if role else None)
+
+
+class ControllerAction(Action):
+    """The work of a play that reaches no board."""
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+        say_findings(misspelt(task_vars or {}), indent="")
+        return super().run(tmp, task_vars)
+
 
 class BoardAction(Action):
     """Work on one board. It never fails its task: the outcome says how it went, and the role fails last.
@@ -63,7 +77,7 @@ class BoardAction(Action):
     def result(self) -> Json:
         self.changed = False
         self.lines: list[str] = []
-        self.findings: list[Finding] = []
+        self.findings = misspelt(self.task_vars)
         self.outcome: Json = {}
         try:
             tolerated = BoardSettings(self.given).unreachable == "warn"

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Variables that every playbook which reaches a board reads."""
+"""Variables that many playbooks read."""
 
 from __future__ import annotations
 
@@ -44,6 +44,10 @@ class BoardSettings(Settings):
 
 class ViewerSettings(Settings):
     viewer_version = Variable(coerce.version, "", "The version of the Nsight Systems GUI that will open the reports.")
+
+
+class OnlySettings(Settings):
+    only = Variable(coerce.words, [], "The names of the jobs to work on. By default all.")
 
 
 class OutputSettings(Settings):

@@ -115,13 +115,16 @@ class WorkstationSettings(Settings):
     workstation_sha256 = Variable(sources.checksums, "", _SHA256.format("the GUI"))
 
 
-class SetupSettings(Settings):
+class ToolSettings(Settings):
     tools = Variable(
         _tools,
         ["nsys", "ncu"],
         "The tools to install, of C(nsys), C(ncu) and C(ndld). While this is left unset, a tool that the board "
         "cannot use or the sources lack is skipped, and a tool that has a source is added.",
     )
+
+
+class SetupSettings(ToolSettings):
     lock = Variable(
         coerce.one_of("auto", "frozen", "update"),
         "auto",

@@ -10,8 +10,8 @@ from typing import Any
 from ...module_utils._findings.model import bad_input
 from ...module_utils._runner.job import Policy
 from . import coerce
-from .boards import BoardSettings, ViewerSettings
-from .results import RunSettings
+from .boards import BoardSettings, OnlySettings, ViewerSettings
+from .results import LabelSettings
 from .variable import Settings, Variable
 
 
@@ -37,9 +37,8 @@ class WaitSettings(Settings):
     )
 
 
-class JobSettings(BoardSettings, ViewerSettings, WaitSettings):
+class JobSettings(BoardSettings, ViewerSettings, WaitSettings, OnlySettings):
     jobs = Variable(_job_list, [], "The profiling jobs, as C(docs/jobs.md) describes them.")
-    only = Variable(coerce.words, [], "The names of the jobs to work on. By default all.")
     process_on = Variable(
         coerce.one_of("board", "controller"),
         "board",
@@ -54,7 +53,7 @@ class JobSettings(BoardSettings, ViewerSettings, WaitSettings):
 
     def policy(self) -> Policy:
         return {
-            "labels": RunSettings(self.given).labels,
+            "labels": LabelSettings(self.given).labels,
             "wait_s": self.wait,
             "min_free_mb": self.min_free_mb,
             "spool_max_mb": 0,

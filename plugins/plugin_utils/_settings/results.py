@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from .._results.runs import check_run_id
 from . import coerce
-from .boards import OutputSettings
-from .variable import Variable
+from .boards import OnlySettings, OutputSettings
+from .variable import Settings, Variable
 
 
 def _run_id(value: object, name: str) -> str:
@@ -24,16 +24,18 @@ class RetentionSettings(OutputSettings):
     )
 
 
-class RunSettings(RetentionSettings):
-    run_id = Variable(
-        _run_id, "", "The name of the run's folder. By default the UTC time. Plays that share an id fill one run."
-    )
+class LabelSettings(Settings):
     labels = Variable(coerce.text_mapping, {}, "Text to record with the run, such as the commit under test.")
 
 
-class CandidateSettings(OutputSettings):
+class RunSettings(RetentionSettings, LabelSettings):
+    run_id = Variable(
+        _run_id, "", "The name of the run's folder. By default the UTC time. Plays that share an id fill one run."
+    )
+
+
+class CandidateSettings(OutputSettings, OnlySettings):
     candidate = Variable(coerce.version, "latest", "The run to work on, as C(latest), a run id or a run's folder.")
-    only = Variable(coerce.words, [], "The names of the jobs to work on. By default all.")
 
 
 class CompareSettings(CandidateSettings):

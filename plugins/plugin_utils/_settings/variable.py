@@ -19,7 +19,7 @@ class Settings:
 
     @classmethod
     def variables(cls) -> list[Variable[Any]]:
-        members = (member for group in reversed(cls.__mro__) for member in vars(group).values())
+        members = (member for group in cls.__mro__ for member in vars(group).values())
         return [member for member in members if isinstance(member, Variable)]
 
 
@@ -33,6 +33,7 @@ class Variable(Generic[Value]):
 
     def __set_name__(self, owner: type, attribute: str) -> None:
         self.name = PREFIX + attribute
+        self.topic = owner.__module__.rpartition(".")[2]
 
     def __get__(self, settings: Settings, owner: type) -> Value:
         value = settings.given.get(self.name)

@@ -1,11 +1,11 @@
 ---
 - name: Explain the files
   boardlab.nsight.inspect_files:
-  register: nsight_inspection
+  register: nsight_outcome
   run_once: true # noqa: run-once[task]
 
 - name: Fail if a file shows an error
   ansible.builtin.fail:
-    msg: "{{ nsight_inspection.msg }}"
-  when: not nsight_inspection.ok
+    msg: "{{ nsight_outcome.msg }}"
+  when: not nsight_outcome.ok
   run_once: true # noqa: run-once[task]

@@ -52,8 +52,12 @@ class Outcome:
         return (self.folder / "output.log").read_text()
 
     @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_text())
+
+    @property
     def ranges(self):
-        return {row["name"]: row["count"] for row in json.loads((self.folder / "summary.json").read_text())["nvtx"]}
+        return {row["name"]: row["count"] for row in self.summary["nvtx"]}
 
     @property
     def is_good(self):

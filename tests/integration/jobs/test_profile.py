@@ -78,7 +78,7 @@ def test_text_arrives_unchanged(user, board):
 
 def test_env_values_stay_out_of_everything_that_comes_home(user):
     secret = "s3cr3t-" + "token"
-    script = 'sleep 1.5; test "${#TOKEN}" = 12'
+    script = 'sleep 1.5; test "$(printf %s "$TOKEN" | wc -c)" = 12'
     jobs = [shell_job(f"d{delay}", script, env={"TOKEN": secret}, keep_export=True, delay=delay) for delay in (0, 1)]
 
     played = profile(user, *jobs, args=["-vvv"])

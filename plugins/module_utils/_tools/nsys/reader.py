@@ -76,7 +76,8 @@ def _convert(reading: Reading, stream: str) -> str:
     # The importer also exits non-zero after errors that it calls non-fatal, so the file decides.
     if not os.path.isfile(report) or not identify(report).complete:
         remove_file(report)
-        raise reading.failure("import_failed", "Converting the stream", done)
+        causes = reading.failure("import_failed", "Converting the stream", done).findings
+        raise Refusal(*({**item, "blocks": ["report_import"]} for item in causes))
     reading.diagnostics.append(done.output)
     remove_file(stream)
     return report

@@ -1,0 +1,40 @@
+"""docs/findings.md."""
+
+from __future__ import annotations
+
+from plugins.module_utils._findings import board_codes, build_codes, job_codes, report_codes, result_codes
+from plugins.module_utils._findings.code import Code
+from plugins.module_utils._findings.model import CAPABILITIES
+
+from .markdown import page
+
+_GROUPS = {
+    "Boards": board_codes.CODES,
+    "Getting and installing builds": build_codes.CODES,
+    "Input, connections, jobs and timers": job_codes.CODES,
+    "Reports and measuring conditions": report_codes.CODES,
+    "Runs and comparisons": result_codes.CODES,
+}
+
+_INTRODUCTION = f"""\
+Every check and every failure is a finding: `{{code, severity, blocks, message, evidence, remedy}}`. Search this page for
+the code, or for the text that a profiler printed. To have a log read for you, use [inspect](reports.md).
+
+- `severity` is `error`, `warning` or `info`. Each code's usual one is given below; a single finding may differ, and may
+  have a more exact remedy. Playbooks print `info` findings, and the evidence, only with `-v`.
+- `blocks` lists the capabilities that are lost. A job is refused only for one that it needs. They are
+  {", ".join(f"`{name}`" for name in CAPABILITIES)}."""
+
+
+def files() -> dict[str, str]:
+    blocks = [_INTRODUCTION]
+    for title, codes in _GROUPS.items():
+        blocks += [f"## {title}", *(_section(name, code) for name, code in codes.items())]
+    return {"docs/findings.md": page("Findings", "plugins/module_utils/_findings", *blocks)}
+
+
+def _section(name: str, code: Code) -> str:
+    parts = [f"### {name}", f"*{code.severity.capitalize()}.* {code.cause}"]
+    if code.symptoms:
+        parts.append("\n".join(["```text", *code.symptoms, "```"]))
+    return "\n\n".join([*parts, f"**Remedy:** {code.remedy}"])

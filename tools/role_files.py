@@ -1,0 +1,163 @@
+"""Each role's defaults, metadata, argument spec and README, and docs/variables.md."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+
+import yaml
+
+from plugins.plugin_utils._settings import coerce, sources
+from plugins.plugin_utils._settings.roles import ROLES, variables_of
+
+from .markdown import NOTICE, from_ansible, page, table
+
+_SOURCE = "plugins/plugin_utils/_settings or tools/role_files.py"
+_AUTHOR = "The boardlab.nsight contributors"
+# These take several forms, such as 90 and 5m, which Ansible's own types would refuse.
+_MANY_FORMS = (sources.source, sources.checksums, coerce.seconds, coerce.percent)
+_TOPICS = {
+    "boards": "Common",
+    "builds": "Builds and setup",
+    "jobs": "Jobs, timers and the spool",
+    "results": "Runs and gates",
+    "inspection": "Inspect",
+}
+_TYPES = {bool: "bool", int: "int", str: "str"}
+
+
+class About(NamedTuple):
+    purpose: str
+    in_check_mode: str
+    manual: str
+    idempotent: bool = True
+
+
+_ABOUT = {
+    "doctor": About("Say what each board can and cannot profile, and why", "Writes no page.", "doctor"),
+    "setup": About(
+        "Install the matching Nsight builds and prove them",
+        "Downloads no package, so it cannot check a build that the cache lacks.",
+        "provisioning",
+    ),
+    "profile": About(
+        "Run profiling jobs, verify their reports and fetch them",
+        "Reads the jobs and says what would run. It does not connect to a board.",
+        "jobs",
+        idempotent=False,
+    ),
+    "schedule": About("Make the boards' timers match the jobs", "Checks each job against its board.", "scheduling"),
+    "collect": About("Fetch the results that wait on the boards", "Counts them.", "scheduling"),
+    "compare": About("Gate a run against a baseline", "Gives the verdict and writes nothing.", "results"),
+    "accept": About("Record a run as the accepted baseline", "Writes nothing.", "results"),
+    "inspect": About("Explain logs, streams and reports", "Runs no profiler and writes nothing.", "reports"),
+    "workstation": About("Match this machine's Nsight GUI to the fleet", "Downloads no package.", "provisioning"),
+    "remove": About("Take away all that the collection put on a board", "Lists what would go.", "provisioning"),
+}
+
+_INTRODUCTION = """\
+Set these in the inventory, in a play or with `-e`. `ansible-doc -t role boardlab.nsight.setup` shows one role's.
+The options of a job are in [jobs.md](jobs.md).
+
+- `nsight_hosts` (default `all`) is the playbooks' host pattern. Ansible reads a pattern before the inventory's
+  variables, so give it with `-e`, or use `--limit`.
+- A relative path on the controller starts where you run the command. One on a board starts in the home folder.
+- `yes`, `"true"`, `NSYS` and `"nsys, ncu"` for a list mean what they seem to. Seconds may be written `90`, `5m` or `2h`.
+- Quote versions. YAML reads `2024.10` as `2024.1`, `010` as `8` and `12:30` as `750`; where text was meant, such a
+  value is refused.
+- A variable whose name is nearly one of these gets the warning `unknown_variable`."""
+
+
+def files() -> dict[str, str]:
+    specs = {role: _argument_spec(role) for role in ROLES}
+    made = {"docs/variables.md": _variables_page(specs)}
+    for role, spec in specs.items():
+        defaults = {name: option["default"] for name, option in spec["options"].items()}
+        made[f"roles/{role}/defaults/main.yml"] = _yaml(defaults)
+        made[f"roles/{role}/meta/argument_specs.yml"] = _yaml({"argument_specs": {"main": spec}})
+        made[f"roles/{role}/meta/main.yml"] = _yaml(_metadata(role))
+        made[f"roles/{role}/README.md"] = _readme(role, spec)
+    return made
+
+
+def _argument_spec(role: str) -> dict[str, Any]:
+    about = _ABOUT[role]
+    options = {
+        name: {
+            "description": variable.description,
+            "type": "raw" if variable.coerce in _MANY_FORMS else _TYPES.get(type(variable.default), "raw"),
+            "default": variable.default,
+        }
+        for name, variable in variables_of(role).items()
+    }
+    attributes = {
+        "check_mode": {
+            "description": "Can run in check mode, and then changes nothing.",
+            "support": "partial" if role in ("setup", "profile", "workstation") else "full",
+            "details": about.in_check_mode,
+        },
+        "diff_mode": {
+            "description": "Shows what changes, or would change, in diff mode.",
+            "support": "full" if role == "schedule" else "none",
+        },
+        "idempotent": {
+            "description": "A second run with the same variables changes nothing.",
+            "support": "full" if about.idempotent else "none",
+        },
+    }
+    return {
+        "short_description": about.purpose,
+        "description": f"See C(docs/{about.manual}.md) in the collection.",
+        "author": _AUTHOR,
+        "version_added": "0.1.0",
+        "attributes": attributes,
+        "options": options,
+    }
+
+
+def _metadata(role: str) -> dict[str, Any]:
+    about = {"author": _AUTHOR, "description": _ABOUT[role].purpose, "license": "GPL-3.0-or-later"}
+    return {"galaxy_info": {**about, "min_ansible_version": "2.16"}, "dependencies": []}
+
+
+def _readme(role: str, spec: dict[str, Any]) -> str:
+    about = _ABOUT[role]
+    play = f"- name: {about.purpose}\n  hosts: all\n  gather_facts: false\n  roles:\n    - boardlab.nsight.{role}"
+    return page(
+        f"boardlab.nsight.{role}",
+        _SOURCE,
+        f"{about.purpose}. The manual is [docs/{about.manual}.md](../../docs/{about.manual}.md).",
+        f"Run the playbook `boardlab.nsight.{role}`, or use the role in a play of your own:",
+        f"```yaml\n{play}\n```",
+        f"Check mode: {about.in_check_mode[0].lower()}{about.in_check_mode[1:]}",
+        table(("Variable", "Default", "Meaning"), (_row(name, option) for name, option in spec["options"].items())),
+    )
+
+
+def _variables_page(specs: dict[str, dict[str, Any]]) -> str:
+    rows: dict[str, dict[str, tuple[str, ...]]] = {topic: {} for topic in _TOPICS}
+    for role, spec in specs.items():
+        for name, variable in variables_of(role).items():
+            readers = ", ".join(other for other in specs if name in specs[other]["options"])
+            rows[variable.topic][name] = (*_row(name, spec["options"][name]), readers)
+    blocks = [_INTRODUCTION]
+    for topic, title in _TOPICS.items():
+        blocks += [f"## {title}", table(("Variable", "Default", "Meaning", "Read by"), rows[topic].values())]
+    return page("Variables", _SOURCE, *blocks)
+
+
+def _row(name: str, option: dict[str, Any]) -> tuple[str, ...]:
+    default = option["default"]
+    shown = default if default and isinstance(default, str) else json.dumps(default)
+    return f"`{name}`", f"`{shown}`", from_ansible(option["description"])
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        """Indent lists, as ansible-lint asks."""
+        super().increase_indent(flow, False)
+
+
+def _yaml(document: dict[str, Any]) -> str:
+    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=110)
+    return f"---\n# {NOTICE.format(_SOURCE)}\n{text}"
