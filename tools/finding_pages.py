@@ -17,8 +17,8 @@ _GROUPS = {
 }
 
 _INTRODUCTION = f"""\
-Every check and every failure is a finding: `{{code, severity, blocks, message, evidence, remedy}}`. Search this page for
-the code, or for the text that a profiler printed. To have a log read for you, use [inspect](reports.md).
+Every check and every failure is a finding: `{{code, severity, blocks, message, evidence, remedy}}`. Search this page
+for the code, or for the text that a profiler printed. To have a log read for you, use [inspect](reports.md).
 
 - `severity` is `error`, `warning` or `info`. Each code's usual one is given below; a single finding may differ, and may
   have a more exact remedy. Playbooks print `info` findings, and the evidence, only with `-v`.

@@ -62,7 +62,7 @@ The options of a job are in [jobs.md](jobs.md).
 - `nsight_hosts` (default `all`) is the playbooks' host pattern. Ansible reads a pattern before the inventory's
   variables, so give it with `-e`, or use `--limit`.
 - A relative path on the controller starts where you run the command. One on a board starts in the home folder.
-- `yes`, `"true"`, `NSYS` and `"nsys, ncu"` for a list mean what they seem to. Seconds may be written `90`, `5m` or `2h`.
+- `yes`, `"true"`, `NSYS` and `"nsys, ncu"` for a list mean what they seem to. Seconds may be `90`, `5m` or `2h`.
 - Quote versions. YAML reads `2024.10` as `2024.1`, `010` as `8` and `12:30` as `750`; where text was meant, such a
   value is refused.
 - A variable whose name is nearly one of these gets the warning `unknown_variable`."""

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..module_utils._store.verdict import as_warning
+from ..module_utils._findings.model import as_warnings
 from ..plugin_utils._actions import BoardAction
 from ..plugin_utils._builds.provisioning import Provisioning
 from ..plugin_utils._python_support import check_python
@@ -15,4 +15,4 @@ class ActionModule(BoardAction):
             Provisioning(self, self.is_set("nsight_tools"), run=str(self._task._uuid)).provision()
         finally:
             python = self.outcome.get("board", {}).get("python")
-            self.findings += map(as_warning, check_python(python) if python else [])
+            self.findings += as_warnings(check_python(python))

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..module_utils._findings.model import Refusal, finding
+from ..module_utils._findings.model import Refusal, as_warnings, finding
 from ..module_utils._runner import starting
 from ..plugin_utils._jobs.sending import JobAction
 from ..plugin_utils._python_support import check_python
@@ -33,7 +33,7 @@ class ActionModule(JobAction):
         self.changed = True
         self.outcome["batch"] = started["batch"]
         self.findings += started["findings"]
-        self.findings += [{**item, "severity": "warning"} for item in check_python(started["python"])]
+        self.findings += as_warnings(check_python(started["python"]))
         self.tell(f"started {runs} run(s)")
 
     def _refuse_empty_play(self, settings: JobSettings) -> None:

@@ -6,12 +6,15 @@ import fcntl
 import hashlib
 import json
 import os
-from typing import Iterator, Optional
+import shutil
+from typing import Iterator, List, Optional
 
 from ._findings.model import Refusal, finding
 from ._typing import Json
 
 FORMAT = 1
+# A result is complete once its folder holds this file.
+MANIFEST = "manifest.json"
 MIB = 1024 * 1024
 
 
@@ -70,9 +73,30 @@ def read_json(path: str) -> Optional[Json]:
     return document
 
 
+def read_rebuildable(path: str) -> Optional[Json]:
+    """As `read_json`, for a document that can be made again: a damaged one is as good as none."""
+    try:
+        return read_json(path)
+    except Refusal as refusal:
+        if refusal.findings[0]["code"] == "damaged_file":
+            return None
+        raise
+
+
 def remove_file(path: str) -> None:
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
+
+
+def remove_tree(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        remove_file(path)
+
+
+def files_under(folder: str) -> List[str]:
+    return sorted(os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
 
 
 @contextlib.contextmanager

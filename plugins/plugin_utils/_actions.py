@@ -11,7 +11,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._files import MIB
-from ..module_utils._findings.model import Finding, distinct, errors, explain
+from ..module_utils._findings.model import Finding, as_warnings, distinct, errors, explain
 from ..module_utils._typing import Json
 from ._remote.board import RemoteBoard, Unreachable
 from ._settings.boards import BoardSettings
@@ -86,7 +86,7 @@ class BoardAction(Action):
             except Unreachable as error:
                 if not tolerated:
                     raise
-                self.findings += [{**item, "severity": "warning"} for item in error.findings]
+                self.findings += as_warnings(error.findings)
             failures = self.failures()
         except Exception as error:
             self.findings += explain(error)

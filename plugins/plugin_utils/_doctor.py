@@ -6,8 +6,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..module_utils._board.identity import board_name
-from ..module_utils._files import locked, read_json, write_json
-from ..module_utils._findings.model import CAPABILITIES, Finding, Refusal, finding
+from ..module_utils._files import locked, read_rebuildable, write_json
+from ..module_utils._findings.model import CAPABILITIES, Finding, finding
 from ..module_utils._typing import Json
 
 _TOLERATED_SKEW_S = 60
@@ -87,12 +87,7 @@ def store(results_dir: Path, entries: dict[str, Json]) -> Path:
 
 def _stored_hosts(path: str) -> dict[str, Json]:
     """Whatever is damaged is dropped, since doctor can tell it all again. A newer format is refused."""
-    try:
-        hosts = (read_json(path) or {}).get("hosts")
-    except Refusal as refusal:
-        if refusal.findings[0]["code"] != "damaged_file":
-            raise
-        return {}
+    hosts = (read_rebuildable(path) or {}).get("hosts")
     fields = entry_of({"findings": []}).keys()
     stored = hosts.items() if isinstance(hosts, dict) else ()
     return {host: entry for host, entry in stored if isinstance(entry, dict) and fields <= entry.keys()}

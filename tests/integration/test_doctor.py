@@ -13,7 +13,10 @@ NCU = "/opt/nvidia/nsight-compute/2024.1.1"
 CUDA_WRAPPER_STAND_IN = (
     '#!/bin/sh\necho "Error: Nsight Systems 2024.2.3 hasn\'t been installed with CUDA Toolkit 12.5"\n'
 )
-FILES = "find /opt /usr/local /home /root /tmp /var/tmp /etc /var/lib/nsight -mindepth 1 -xdev -printf '%p %s %T@\\n' 2>&1 | sort"
+FILES = (
+    "find /opt /usr/local /home /root /tmp /var/tmp /etc /var/lib/nsight "
+    "-mindepth 1 -xdev -printf '%p %s %T@\\n' 2>&1 | sort"
+)
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +88,8 @@ def test_a_build_that_setup_installed_is_the_one_that_counts(new_board, builds, 
     assert codes(hosts["trixie"], "warning") == ["driver_missing"]
 
     board.run(
-        "rm /usr/lib/*/libelf.so.1 /usr/lib/*/libelf-*.so /opt/nsight/nsys-current/target-*/libToolsInjection64.so; ldconfig"
+        "rm /usr/lib/*/libelf.so.1 /usr/lib/*/libelf-*.so "
+        "/opt/nsight/nsys-current/target-*/libToolsInjection64.so; ldconfig"
     )
     result, hosts = examine(project)
     assert result.rc != 0 and "libelf1" in found(hosts["trixie"], "library_missing")["remedy"]

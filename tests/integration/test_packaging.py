@@ -69,9 +69,7 @@ def test_ansible_doc_renders_every_plugin_and_role(tarball, project, kind):
     if kind == "role":
         paths = list(installed.glob("roles/*"))
     else:
-        # An action is documented by the module of its name.
-        folders = [PLUGIN_FOLDERS[kind], *(["action"] if kind == "module" else [])]
-        paths = [path for folder in folders for path in installed.glob(f"plugins/{folder}/[!_]*.py")]
+        paths = list(installed.glob(f"plugins/{PLUGIN_FOLDERS[kind]}/[!_]*.py"))
     names = sorted({f"boardlab.nsight.{path.stem}" for path in paths})
     assert names
 

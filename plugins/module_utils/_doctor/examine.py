@@ -10,7 +10,7 @@ from .._board.identity import BoardFacts, identify
 from .._board.sysroot import Sysroot
 from .._board.users import login_user
 from .._compat.system import check_release, check_viewer
-from .._findings.model import CAPABILITIES, Finding, Refusal, errors, explain, finding
+from .._findings.model import CAPABILITIES, Finding, Refusal, as_warnings, errors, explain, finding, with_severity
 from .._paths import Paths, resolve
 from .._runner.survey import survey
 from .._tools.layout import Layout, label
@@ -74,9 +74,11 @@ def _examine_tool(layout: Layout, paths: Paths, board: BoardFacts, gpu: Gpu, con
     selected = in_use or best(copies)
     if selected:
         viewer = check_viewer(selected.install, concerns["viewer_version"])
-        selected.findings += [_as("error", item) for item in viewer]
-        findings = [_as("warning", item) if _is_limit(item, layout, gpu) else item for item in selected.findings]
-        findings += [_as("warning", item) for item in commands.broken]
+        selected.findings += [with_severity("error", item) for item in viewer]
+        findings = [
+            with_severity("warning", item) if _is_limit(item, layout, gpu) else item for item in selected.findings
+        ]
+        findings += as_warnings(commands.broken)
         # With nsight_link_dir empty, the user wants the collection's build off the PATH.
         if selected.starts() and (paths["link_dir"] or not in_use):
             findings += commands.mismatches(selected)
@@ -84,7 +86,7 @@ def _examine_tool(layout: Layout, paths: Paths, board: BoardFacts, gpu: Gpu, con
         findings = commands.broken + (_absence(layout, gpu) if layout.tool in concerns["expected"] else [])
     findings += [item for copy in copies if copy is not selected for item in _aside(copy, selected)]
     if layout.tool not in concerns["decisive"]:
-        findings = [_as("warning", item) if item["severity"] == "error" else item for item in findings]
+        findings = as_warnings(findings)
     return {
         "tools": [_entry(copy, copy is selected) for copy in copies],
         "capabilities": {name: _ability(name, selected) for name in layout.capabilities},
@@ -102,7 +104,7 @@ def _absence(layout: Layout, gpu: Gpu) -> List[Finding]:
     hopeless = [item for item in layout.check_chip(gpu) if set(item["blocks"]) == set(layout.capabilities)]
     message = "No {} was found on the board.".format(layout.command_name)
     absent = finding("not_installed", message, severity="warning", blocks=layout.capabilities)
-    return [_as("info", item) for item in hopeless] or [absent]
+    return [with_severity("info", item) for item in hopeless] or [absent]
 
 
 def _aside(copy: Copy, selected: Optional[Copy]) -> List[Finding]:
@@ -139,12 +141,6 @@ def _entry(copy: Copy, selected: bool) -> Json:
         "commands": copy.commands,
         "findings": copy.findings,
     }
-
-
-def _as(severity: str, item: Finding) -> Finding:
-    changed = item.copy()
-    changed["severity"] = severity
-    return changed
 
 
 def _merged(findings: Iterable[Finding]) -> List[Finding]:

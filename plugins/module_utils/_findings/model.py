@@ -56,6 +56,17 @@ def errors(findings: Iterable[Finding]) -> List[Finding]:
     return [item for item in findings if item["severity"] == "error"]
 
 
+def with_severity(severity: str, item: Finding) -> Finding:
+    changed = item.copy()
+    changed["severity"] = severity
+    return changed
+
+
+def as_warnings(findings: Iterable[Finding]) -> List[Finding]:
+    """For faults that are worth knowing of, but do not fail the work at hand."""
+    return [with_severity("warning", item) if item["severity"] == "error" else item for item in findings]
+
+
 def distinct(findings: Iterable[Finding]) -> List[Finding]:
     kept: List[Finding] = []
     for item in findings:

@@ -36,11 +36,6 @@ def diagnose(text: str) -> List[Finding]:
     return found
 
 
-def as_warnings(findings: Iterable[Finding]) -> List[Finding]:
-    """The same findings, with none that fails a job."""
-    return [{**item, "severity": "warning"} if item["severity"] == "error" else item for item in findings]
-
-
 def read_log(path: str, end_bytes: int = LOG_END_BYTES) -> str:
     """A log, or both ends of a long one, which is where tools report failures. A missing log is empty."""
     try:

@@ -21,7 +21,7 @@ from .preflight import Prepared, venue_for
 from .processes import finish_within, spawn, sweep
 from .results import Ledger
 from .scratch import Scratch
-from .spool import make_folder, remove_tree, tree_bytes
+from .spool import discard_tree, make_folder, tree_bytes
 from .supervision import Supervisor, describe_status, finishing_limit
 from .venue import SESSION_VARIABLE, Capture, Venue, locate, workload_variables
 
@@ -57,7 +57,7 @@ class JobRun:
                 self._ledger.announce("profiling {}{}".format(job["name"], count))
                 self._run_repeat()
         finally:
-            remove_tree(batch.private)
+            discard_tree(batch.private)
             self._ledger.progress["findings"] += power.restore(batch.folder)
 
     def _open_private_folder(self) -> None:
@@ -102,7 +102,7 @@ class JobRun:
             findings += self._hook("after", self._job["after"], capture)
             sweep()
             findings += output.close()
-            remove_tree(capture.scratch.folder)
+            discard_tree(capture.scratch.folder)
         if not any(item["code"] == "disk_space" for item in errors(findings)):
             findings += workdir.gather(self._workdir, patterns, earlier, self._user, folder)
 

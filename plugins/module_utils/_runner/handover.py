@@ -8,14 +8,14 @@ import shutil
 import time
 from typing import Dict, List, Optional
 
-from .._files import MIB, free_bytes, locked, read_json
+from .._files import MANIFEST, MIB, free_bytes, locked, read_json
 from .._findings.model import Finding, Refusal
 from .._paths import Paths, resolve
 from .._typing import Json, TypedDict
 from .accounts import account_of, acting_as, hand_to
 from .orders import own_spool
 from .processes import wait_until
-from .spool import Batch, Spool, make_folder, remove_tree
+from .spool import Batch, Spool, discard_tree, make_folder
 
 # Small files travel inside the answer, which saves a round trip for each.
 _INLINE_BYTES = 3 * MIB
@@ -102,7 +102,7 @@ def _offer(spool: Spool, batches: List[Batch], standing: Standing) -> None:
 
 
 def _describe(folder: str, room: int) -> Offer:
-    manifest = read_json(os.path.join(folder, "manifest.json")) or {}
+    manifest = read_json(os.path.join(folder, MANIFEST)) or {}
     offer: Offer = {"folder": folder, "manifest": manifest, "sizes": {}, "inline": {}}
     for name in manifest.get("files", ()):
         path = os.path.join(folder, name)
@@ -156,7 +156,7 @@ def _clear_outbox(spool: Spool, prefix: str) -> None:
         path = os.path.join(spool.outbox, name)
         with contextlib.suppress(OSError):
             if name.startswith(prefix) or time.time() - os.path.getmtime(path) > _STALE_OUTBOX_S:
-                remove_tree(path)
+                discard_tree(path)
 
 
 def release(paths: Paths, result_ids: List[str], finished: List[str]) -> None:
@@ -167,9 +167,9 @@ def release(paths: Paths, result_ids: List[str], finished: List[str]) -> None:
             batch_id, _, name = result_id.partition("/")
             batch = spool.batch(batch_id)
             if name in batch.waiting_results():
-                os.unlink(os.path.join(batch.results, name, "manifest.json"))
-                remove_tree(os.path.join(batch.results, name))
+                os.unlink(os.path.join(batch.results, name, MANIFEST))
+                discard_tree(os.path.join(batch.results, name))
         for batch in map(spool.batch, finished):
             _clear_outbox(spool, batch.id + "-")
             if batch.progress()["done"] and not batch.waiting_results():
-                remove_tree(batch.folder)
+                discard_tree(batch.folder)

@@ -62,8 +62,7 @@ class Preflight:
             if not item["blocks"] or set(item["blocks"]) & set(plan.needs):
                 findings.append(item)
         # The report is still worth having, since its summary reads without a viewer.
-        for item in check_viewer(install, self._order["policy"]["viewer_version"]):
-            findings.append({**item, "severity": "warning"})
+        findings += check_viewer(install, self._order["policy"]["viewer_version"])
         if errors(findings):
             raise Refusal(*findings)
         return Prepared(install, plan, findings)

@@ -15,7 +15,7 @@ from .preflight import venue_for
 from .processes import carrying, kill_all
 from .results import Ledger
 from .scratch import Scratch
-from .spool import Batch, Spool, remove_tree
+from .spool import Batch, Spool, discard_tree
 from .supervision import finishing_limit
 from .venue import SESSION_VARIABLE, Capture
 
@@ -42,13 +42,13 @@ def _claim_if_orphaned(batch: Batch) -> bool:
 def _recover(batch: Batch) -> None:
     order = batch.order()
     if order is None:
-        remove_tree(batch.folder)
+        discard_tree(batch.folder)
         return
     ledger = Ledger(batch, order, identify())
     if ledger.progress["current"]:
         ledger.progress["findings"] += _end_capture(ledger, ledger.progress["current"])
     ledger.progress["findings"] += power.restore(batch.folder)
-    remove_tree(batch.private)
+    discard_tree(batch.private)
     ledger.close([finding("interrupted", "The runner was killed, or the board restarted, before the job ended.")])
 
 

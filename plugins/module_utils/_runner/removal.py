@@ -12,7 +12,7 @@ from .._typing import TypedDict
 from . import timers, units
 from .orders import own_spool
 from .recovery import recover_all
-from .spool import FOLDERS, Spool, remove_tree
+from .spool import FOLDERS, Spool, discard_tree
 
 
 class Removed(TypedDict):
@@ -33,7 +33,7 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
         timers.drop(spool, names)
         # The folder may hold more than ours. It exists for as long as batches does, so that goes last.
         for name in sorted(FOLDERS, reverse=True):
-            remove_tree(os.path.join(spool.folder, name))
+            discard_tree(os.path.join(spool.folder, name))
         with contextlib.suppress(OSError):
             os.rmdir(spool.folder)
     return {"removed": removed + remove_all(paths, check_mode), "findings": _left_for_root()}

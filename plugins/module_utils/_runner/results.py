@@ -6,14 +6,12 @@ import os
 from typing import List
 
 from .._board.identity import BoardFacts
-from .._files import MIB, free_bytes, sha256_of, write_json
+from .._files import MANIFEST, MIB, files_under, free_bytes, sha256_of, write_json
 from .._findings.model import Finding, distinct, errors
 from .._typing import Json
 from . import clock
 from .job import Job, Order
-from .spool import Batch, files_under, make_folder
-
-MANIFEST = "manifest.json"
+from .spool import Batch, make_folder
 
 
 def checksums(folder: str) -> Json:

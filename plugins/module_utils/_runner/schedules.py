@@ -8,7 +8,7 @@ import time
 from typing import Optional
 
 from .._commands import run
-from .._files import MIB, free_bytes, locked, read_json, write_json
+from .._files import MANIFEST, MIB, free_bytes, locked, read_json, write_json
 from .._findings.model import bad_input
 from .._typing import Json
 from . import clock
@@ -68,7 +68,7 @@ def fire(spool: Spool, job_name: str) -> Optional[Batch]:
 
 
 def note_outcome(batch: Batch, job_name: str) -> None:
-    manifests = [read_json(os.path.join(batch.results, name, "manifest.json")) for name in batch.waiting_results()]
+    manifests = [read_json(os.path.join(batch.results, name, MANIFEST)) for name in batch.waiting_results()]
     good = all(manifest and manifest["status"] == "ok" for manifest in manifests)
     with locked(batch.spool.folder):
         if os.path.exists(batch.spool.schedule_path(job_name)):

@@ -10,7 +10,7 @@ from typing import Dict, List, Optional, Sequence
 
 from .._files import read_text
 from .accounts import Account, hand_to
-from .spool import make_folder, remove_tree
+from .spool import discard_tree, make_folder
 
 # The profiler sets these to inject itself, so the job's value is added and does not replace.
 _SHARED_LISTS = ("LD_PRELOAD", "LD_LIBRARY_PATH")
@@ -27,7 +27,7 @@ class Scratch:
 
     def create(self, profiler: Account, workload: Account, open_to_all: bool) -> None:
         """`open_to_all` is for a container, whose user is unknown here. The folder above keeps others out."""
-        remove_tree(self.folder)
+        discard_tree(self.folder)
         make_folder(self.folder, 0o755)
         for folder in (self.tmp, self.out):
             hand_to(profiler, make_folder(folder, 0o777 if open_to_all else 0o755))

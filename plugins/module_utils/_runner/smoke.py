@@ -13,7 +13,7 @@ from .job import Job
 from .output import OutputLog
 from .processes import adopt_orphans
 from .scratch import Scratch
-from .spool import make_folder, remove_tree
+from .spool import discard_tree, make_folder
 from .supervision import Supervisor, finishing_limit
 from .venue import Capture, Venue
 
@@ -29,7 +29,7 @@ def prove(install: Install, scratch: str) -> List[Finding]:
     except Refusal as refusal:
         return refusal.findings
     finally:
-        remove_tree(scratch)
+        discard_tree(scratch)
 
 
 def _profile(install: Install, job: Job, folder: str) -> List[Finding]:

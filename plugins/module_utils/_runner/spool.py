@@ -11,7 +11,7 @@ import stat
 import time
 from typing import List, Optional, cast
 
-from .._files import MIB, read_json, remove_file, write_atomically, write_json
+from .._files import MANIFEST, MIB, files_under, read_json, remove_file, write_atomically, write_json
 from .._findings.model import Finding
 from .._typing import Json, TypedDict
 from .job import Order
@@ -39,7 +39,7 @@ def make_folder(path: str, mode: int) -> str:
     return path
 
 
-def remove_tree(path: str) -> None:
+def discard_tree(path: str) -> None:
     """Remove a folder, read-only subfolders included. What another user's container left may stay."""
     shutil.rmtree(path, ignore_errors=True)
     if os.geteuid() != 0 and os.path.exists(path):
@@ -49,10 +49,6 @@ def remove_tree(path: str) -> None:
                     if not os.path.islink(folder):
                         os.chmod(folder, 0o700)
         shutil.rmtree(path, ignore_errors=True)
-
-
-def files_under(folder: str) -> List[str]:
-    return sorted(os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
 
 
 def tree_bytes(folder: str) -> int:
@@ -124,7 +120,7 @@ class Batch:
 
     def waiting_results(self) -> List[str]:
         names = self.progress()["results"]
-        return [name for name in names if os.path.exists(os.path.join(self.results, name, "manifest.json"))]
+        return [name for name in names if os.path.exists(os.path.join(self.results, name, MANIFEST))]
 
 
 class Spool:

@@ -15,7 +15,7 @@ from . import systemd, uploads
 from .job import Job, Policy
 from .orders import logout_kills_processes, new_order, own_spool, runner_command
 from .processes import wait_until
-from .spool import Batch, remove_tree
+from .spool import Batch, discard_tree
 
 # A stop must leave the profiler time to write its report, and must reach the runner alone.
 UNIT_SETTINGS = ("KillMode=mixed", "TimeoutStopSec=300")
@@ -75,5 +75,5 @@ def _plain_env() -> Dict[str, str]:
 def _await_runner(batch: Batch) -> None:
     if not wait_until(lambda: batch.is_running() or batch.progress()["done"], _START_LIMIT_S):
         said = read_text(batch.log) or "See: journalctl -u nsight-run-" + batch.id
-        remove_tree(batch.folder)
+        discard_tree(batch.folder)
         raise Refusal(finding("internal_error", "The runner did not start.", evidence=said[-500:]))

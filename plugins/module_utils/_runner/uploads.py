@@ -9,12 +9,12 @@ import stat
 import time
 from typing import List, Set, Tuple
 
-from .._files import read_json, remove_file, write_atomically, write_json
+from .._files import files_under, read_json, remove_file, write_atomically, write_json
 from .._findings.model import Refusal, finding
 from .._paths import Paths, resolve
 from .._typing import TypedDict
 from .job import Job, Upload
-from .spool import Spool, files_under, make_folder
+from .spool import Spool, make_folder
 
 # Working folders get hard links. A workload that writes to one moves this time, and the file is sent again.
 _UNTOUCHED = 1600000000

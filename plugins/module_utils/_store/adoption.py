@@ -15,7 +15,7 @@ from .._tools.install import Install
 from .._tools.registry import TOOLS, layout_of
 from .._typing import Json
 from .installing import Build
-from .integrity import describe_file, digest_of, files_under
+from .integrity import build_files, describe_file, digest_of
 from .links import aside
 from .store import Store
 
@@ -49,7 +49,7 @@ def in_use(paths: Paths) -> Json:
 
 
 def describe_installed(install: Install) -> Build:
-    paths = [*files_under(os.path.dirname(install["executable"])), *filter(None, [install["importer"]])]
+    paths = [*build_files(os.path.dirname(install["executable"])), *filter(None, [install["importer"]])]
     files = {path: describe_file(path) for path in paths}
     return {
         "digest": digest_of(files),

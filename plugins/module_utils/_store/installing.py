@@ -10,7 +10,7 @@ from typing import List, Optional
 from .._board.identity import BoardFacts
 from .._compat.abi import check_needs
 from .._compat.system import check_system, check_viewer
-from .._files import MIB, free_bytes, nearest_existing, remove_file
+from .._files import MIB, free_bytes, nearest_existing, remove_file, remove_tree
 from .._findings.model import Finding, Refusal, bad_input, finding
 from .._paths import Paths, resolve
 from .._runner.smoke import prove
@@ -21,7 +21,7 @@ from .._versions import version_key
 from . import payload
 from .integrity import describe_file, libraries_state, stamp
 from .links import check_link, command_path, link_path, write_launcher
-from .store import Record, Store, link_target, remove_tree
+from .store import Record, Store, link_target
 from .switching import check_pointer, settle
 from .verdict import accept, version_fits
 

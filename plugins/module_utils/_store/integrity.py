@@ -54,14 +54,14 @@ def inspect(folder: str, files: Json) -> Tuple[List[str], List[str]]:
     return damaged, touched
 
 
-def files_under(folder: str) -> Iterator[str]:
+def build_files(folder: str) -> Iterator[str]:
     """Files and links, in a fixed order. Python's caches are left out, since running a tool rewrites them."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if not entry.is_dir(follow_symlinks=False):
             if entry.is_symlink() or entry.is_file():
                 yield entry.path
         elif entry.name != "__pycache__":
-            yield from files_under(entry.path)
+            yield from build_files(entry.path)
 
 
 def digest_of(files: Json) -> str:

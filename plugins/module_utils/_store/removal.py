@@ -5,12 +5,12 @@ import contextlib
 import os
 from typing import List
 
-from .._files import locked, remove_file
+from .._files import locked, remove_file, remove_tree
 from .._paths import Paths
 from .._tools.registry import TOOLS
 from .libraries import remove_packages
 from .links import give_back
-from .store import Store, link_target, remove_tree
+from .store import Store, link_target
 from .system import UNCHANGED, change_settings
 
 

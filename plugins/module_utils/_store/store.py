@@ -10,11 +10,10 @@ Only what a record or the journal names is ever changed or deleted.
 
 import contextlib
 import os
-import shutil
 from typing import Iterator, List, Optional, cast
 
-from .._files import locked, read_json, remove_file, write_json
-from .._findings.model import Finding, Refusal
+from .._files import locked, read_json, read_rebuildable, remove_file, remove_tree, write_json
+from .._findings.model import Finding
 from .._tools.install import Install
 from .._typing import Json, TypedDict
 
@@ -105,13 +104,7 @@ class Store:
         return os.path.join(self.books, kind, name + ".json")
 
     def _read(self, kind: str, name: str) -> Optional[Json]:
-        try:
-            return read_json(self._path(kind, name))
-        except Refusal as refusal:
-            # A damaged record is as good as none: setup installs the build again.
-            if refusal.findings[0]["code"] == "damaged_file":
-                return None
-            raise
+        return read_rebuildable(self._path(kind, name))
 
     def _write(self, kind: str, name: str, document: Json) -> None:
         os.makedirs(os.path.join(self.books, kind), exist_ok=True)
@@ -128,13 +121,6 @@ def replace_link(path: str, target: str) -> None:
     remove_file(temporary)
     os.symlink(target, temporary)
     os.replace(temporary, path)
-
-
-def remove_tree(path: str) -> None:
-    if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path)
-    else:
-        remove_file(path)
 
 
 def _missing_folders(path: str) -> List[str]:

@@ -3,7 +3,7 @@
 
 from typing import Iterable, List, Optional
 
-from .._findings.model import Finding, Refusal, distinct, errors
+from .._findings.model import Finding, Refusal, as_warnings, distinct, errors
 from .._versions import version_key
 
 _OPTIONAL = {"cpu_sampling", "gpu_metrics", "soc_metrics", "report_import", "dl_onnxruntime"}
@@ -17,16 +17,9 @@ def accept(findings: Iterable[Finding]) -> List[Finding]:
     fatal = [item for item in errors(relevant) if not item["blocks"] or set(item["blocks"]) - _OPTIONAL]
     if fatal:
         raise Refusal(*fatal)
-    return [as_warning(item) for item in relevant]
+    return as_warnings(relevant)
 
 
 def version_fits(version: Optional[str], pin: str) -> bool:
     """Whether a version is the pinned one, as far as both go. 2024.5 admits 2024.5.4.34, and not 2024.50."""
     return all(ours == theirs for ours, theirs in zip(version_key(version), version_key(pin)))
-
-
-def as_warning(item: Finding) -> Finding:
-    softened = item.copy()
-    if item["severity"] == "error":
-        softened["severity"] = "warning"
-    return softened

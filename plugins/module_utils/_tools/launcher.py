@@ -66,7 +66,3 @@ class Launcher:
             message = "{} {} failed.".format(install["executable"], " ".join(words))
             raise Refusal(finding("broken_launcher", message, evidence=answer.output[-500:]))
         return answer.output
-
-
-def title(install: Install) -> str:
-    return "{} {}".format(install["tool"], install["version"] or "").strip()

@@ -8,8 +8,8 @@ from typing import List, Optional, Sequence, Set, Tuple
 
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
 from .._files import write_json
-from .._findings.model import Finding, Refusal, distinct, errors, explain, finding
-from .._reports.diagnose import as_warnings, diagnose, read_log
+from .._findings.model import Finding, Refusal, as_warnings, distinct, errors, explain, finding
+from .._reports.diagnose import diagnose, read_log
 from .._reports.formats import identify, viewer_for
 from .._reports.latency import trtexec_latency
 from .._reports.summary import empty_summary

@@ -13,10 +13,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from ...module_utils._files import locked, write_json
+from ...module_utils._files import locked, remove_tree, write_json
 from ...module_utils._findings.model import bad_input
-from ...module_utils._store.integrity import files_under
-from ...module_utils._store.store import remove_tree
+from ...module_utils._store.integrity import build_files
 from ...module_utils._tools.install import Install
 from .fetcher import Fetcher, key_of, stored
 from .lock_file import Entry
@@ -143,7 +142,7 @@ class Contents:
 
     def _folder_state(self, package: Package) -> str:
         folder = self._fetcher.address(package.location)
-        files = list(itertools.islice(files_under(folder), _MAX_FOLDER_FILES))
+        files = list(itertools.islice(build_files(folder), _MAX_FOLDER_FILES))
         if len(files) == _MAX_FOLDER_FILES:
             raise bad_input(f"{folder} holds over {_MAX_FOLDER_FILES} files.", "Name the folder of the Nsight install.")
         states = ((path, os.lstat(path)) for path in files)

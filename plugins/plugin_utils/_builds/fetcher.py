@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ...module_utils._files import locked, read_json, read_text, sha256_of, write_atomically, write_json
+from ...module_utils._files import (
+    locked,
+    read_rebuildable,
+    read_text,
+    sha256_of,
+    write_atomically,
+    write_json,
+)
 from ...module_utils._findings.model import Refusal, bad_input, finding
 from ...module_utils._tools.registry import TOOLS
 from .._settings.builds import BuildSettings
@@ -145,9 +152,4 @@ def key_of(*parts: object) -> str:
 
 def stored(path: Path) -> dict[str, Any] | None:
     """A document of the cache. A damaged one is simply made again."""
-    try:
-        return read_json(str(path))
-    except Refusal as refusal:
-        if refusal.findings[0]["code"] == "damaged_file":
-            return None
-        raise
+    return read_rebuildable(str(path))

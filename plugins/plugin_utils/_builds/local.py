@@ -7,11 +7,10 @@ import sys
 from pathlib import Path
 
 from ...module_utils._board.identity import BoardFacts, identify
-from ...module_utils._files import locked
+from ...module_utils._files import locked, remove_tree
 from ...module_utils._findings.model import Refusal, finding
 from ...module_utils._store import payload
 from ...module_utils._store.installing import Build, rooted
-from ...module_utils._store.store import remove_tree
 from ...module_utils._store.verdict import version_fits
 from ...module_utils._tools.install import Install
 from ...module_utils._tools.layout import arch_of

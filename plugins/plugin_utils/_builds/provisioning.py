@@ -8,10 +8,10 @@ import os
 from typing import TYPE_CHECKING
 
 from ...module_utils._board.identity import BoardFacts
-from ...module_utils._findings.model import Finding, Refusal, errors, finding
+from ...module_utils._findings.model import Finding, Refusal, as_warnings, errors, finding
 from ...module_utils._store import switching, system
 from ...module_utils._store.survey import Present, survey
-from ...module_utils._store.verdict import as_warning, version_fits
+from ...module_utils._store.verdict import version_fits
 from ...module_utils._tools.registry import TOOLS
 from .._actions import BoardAction
 from .._remote.board import Unreachable
@@ -75,7 +75,7 @@ class Provisioning:
     def report(self, wish: Wish, version: str | None, why: str, changes: list[str], findings: list[Finding]) -> None:
         action, command = self.action, self.survey["commands"][wish.tool]
         action.changed |= bool(changes)
-        action.findings += map(as_warning, findings)
+        action.findings += as_warnings(findings)
         action.outcome["tools"][wish.tool] = {"version": version, "command": command}
         state = ("would change: " if action.check_mode else "") + ", ".join(changes) if changes else "in place"
         action.lines.append(f"{wish.tool} {version or 'of unknown version'} at {command} ({why}): {state}")

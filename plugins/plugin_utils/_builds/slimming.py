@@ -16,7 +16,7 @@ from ...module_utils._compat.abi import describe
 from ...module_utils._compat.elf import read_elf
 from ...module_utils._files import MIB, sha256_of
 from ...module_utils._store.installing import Build, rooted
-from ...module_utils._store.integrity import digest_of, files_under
+from ...module_utils._store.integrity import build_files, digest_of
 from ...module_utils._tools.install import Install
 from ...module_utils._tools.registry import layout_of
 from ...module_utils._typing import Json
@@ -46,7 +46,7 @@ def make_build(found: Install, tree: Path, folder: Path) -> Build:
     """Write the payload into the folder. Whatever layout the package has, the build gets NVIDIA's."""
     slim = folder / "tree"
     install = _gather(found, tree, slim)
-    names = [os.path.relpath(path, slim) for path in files_under(str(slim))]
+    names = [os.path.relpath(path, slim) for path in build_files(str(slim))]
     files = _pack(slim, names, folder / "payload")
     needs = _needs(install, slim, files)
     shutil.rmtree(slim)
@@ -90,7 +90,7 @@ def _gather(found: Install, tree: Path, slim: Path) -> Install:
 
 
 def take_folder(source: Path, destination: Path) -> None:
-    for path in map(Path, files_under(str(source))):
+    for path in map(Path, build_files(str(source))):
         _take(path, source, destination)
 
 
@@ -125,7 +125,7 @@ def _take(path: Path, source: Path, destination: Path) -> None:
         except OSError:
             shutil.copy(real, copy)
     elif real.is_dir() and not source.is_relative_to(real):
-        for inner in map(Path, files_under(str(real))):
+        for inner in map(Path, build_files(str(real))):
             if inner.is_file():
                 _take(inner, real, copy)
 

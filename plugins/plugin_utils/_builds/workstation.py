@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...module_utils._board.identity import BoardFacts, identify
+from ...module_utils._files import remove_tree
 from ...module_utils._findings.model import Finding, Refusal, finding
 from ...module_utils._store import payload
-from ...module_utils._store.store import remove_tree
 from ...module_utils._store.verdict import version_fits
 from ...module_utils._tools.registry import TOOLS, layout_of
 from ...module_utils._versions import version_key

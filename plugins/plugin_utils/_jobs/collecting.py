@@ -11,7 +11,7 @@ import shutil
 import time
 from pathlib import Path, PurePosixPath
 
-from ...module_utils._files import locked, read_json, write_json
+from ...module_utils._files import MANIFEST, locked, read_json, write_json
 from ...module_utils._findings.model import Finding, Refusal, errors, explain, finding
 from ...module_utils._runner import handover
 from ...module_utils._typing import Json
@@ -22,7 +22,6 @@ from .._results.runs import folder_name, make_private, result_folder, scheduled_
 from .._settings.boards import BoardSettings, OutputSettings
 
 _INCOMING = ".incoming"
-_MANIFEST = "manifest.json"
 _RECONNECT_S = 30
 _STILL_THERE = "The job goes on without the connection. Run boardlab.nsight.collect to bring its results home."
 
@@ -119,7 +118,7 @@ class CollectAction(BoardAction):
 
                     self.tell(f"reading the report of {manifest['job']} on the controller")
                     stored = finish_here(incoming, stored, self.given)
-                write_json(str(incoming / _MANIFEST), stored)
+                write_json(str(incoming / MANIFEST), stored)
                 incoming.rename(folder)
         self.results.append({key: stored[key] for key in ("run_id", "job", "repeat", "status")})
         for item in errors(stored["findings"]):
@@ -149,7 +148,7 @@ def _place(job_folder: Path, result_id: str) -> tuple[Path, Json | None]:
         if not folder.exists():
             break
         with contextlib.suppress(Refusal):
-            stored = read_json(str(folder / _MANIFEST))
+            stored = read_json(str(folder / MANIFEST))
             if stored and stored.get("id") == result_id:
                 return folder, stored
     return folder, None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from ...module_utils._files import read_json
+from ...module_utils._files import MANIFEST, read_json
 from ...module_utils._findings.model import Finding, Refusal, distinct, explain, finding
 from ...module_utils._reports.summary import METRIC_TABLES, TIMED_TABLES
 from ...module_utils._typing import Json
@@ -19,7 +19,6 @@ from .wording import natural
 # A board and a job.
 Pair = tuple[str, str]
 
-_MANIFEST = "manifest.json"
 _RAW_REPORTS = ("report.nsys-rep", "report.qdrep", "report.qdstrm", "report.ncu-rep", "report.sqlite", "timeline.json")
 
 
@@ -85,13 +84,13 @@ class Result:
 
 
 def read_results(run_folder: Path) -> list[Result]:
-    pairs = {(unquote(path.parts[-4]), unquote(path.parts[-3])) for path in run_folder.glob(f"*/*/*/{_MANIFEST}")}
+    pairs = {(unquote(path.parts[-4]), unquote(path.parts[-3])) for path in run_folder.glob(f"*/*/*/{MANIFEST}")}
     results = (read_result(run_folder, pair) for pair in sorted(pairs, key=natural))
     return [result for result in results if result]
 
 
 def read_result(run_folder: Path, pair: Pair) -> Result | None:
-    manifests = run_folder.joinpath(*map(folder_name, pair)).glob(f"*/{_MANIFEST}")
+    manifests = run_folder.joinpath(*map(folder_name, pair)).glob(f"*/{MANIFEST}")
     repeats = [_read_repeat(path.parent) for path in manifests if path.parent.name.isdecimal()]
     return Result(*pair, sorted(repeats, key=lambda repeat: repeat.number)) if repeats else None
 
@@ -113,7 +112,7 @@ def finding_shape(item: Json) -> Json:
 def _read_repeat(folder: Path) -> Repeat:
     repeat = Repeat(folder, _manifest_shape({"status": "failed"}), _summary_shape({}))
     try:
-        repeat.manifest = read_checked(folder / _MANIFEST, _manifest_shape) or repeat.manifest
+        repeat.manifest = read_checked(folder / MANIFEST, _manifest_shape) or repeat.manifest
         repeat.summary = read_checked(folder / "summary.json", _summary_shape) or repeat.summary
     except (Refusal, OSError) as error:
         repeat.manifest.update(status="failed", findings=repeat.manifest["findings"] + explain(error))

@@ -25,8 +25,12 @@ X64, SBSA, TEGRA = "target-linux-x64", "target-linux-sbsa-armv8", "target-linux-
 NCU_DIRS = {X64: "linux-desktop-glibc_2_11_3-x64", SBSA: "linux-desktop-t210-a64", TEGRA: "linux-v4l_l4t-t210-a64"}
 SERVER = {
     **dict.fromkeys(("model", "soc", "release", "jetpack", "cuda", "driver")),
-    "family": "x86", "arch": "x86_64", "glibc": "2.35", "python": "3.10",
-    "target_dir": X64, "ncu_target_dir": NCU_DIRS[X64],
+    "family": "x86",
+    "arch": "x86_64",
+    "glibc": "2.35",
+    "python": "3.10",
+    "target_dir": X64,
+    "ncu_target_dir": NCU_DIRS[X64],
 }
 NATIVE = X64 if platform.machine() == "x86_64" else SBSA
 

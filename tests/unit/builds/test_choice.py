@@ -122,7 +122,7 @@ def test_redist_beyond_the_catalog_and_on_tegra(bench, mirror):
     mirror.files |= packaging.redist_repository("13.2.0", "linux-x86_64", {("nsight_systems", "2025.6.3.1"): b""})
     mirror.files["/cuda-redist/"] = b"<a href='redistrib_13.2.0.json'> <a href='redistrib_12.0.0.json'>"
     assert chosen(bench, SERVER, "nsys", "13.2")[0].version == "2025.6.3.1"
-    with pytest.raises(Refusal, match="it needs a driver for CUDA 13, and the board has 12.4"):
+    with pytest.raises(Refusal, match=r"it needs a driver for CUDA 13, and the board has 12\.4"):
         chosen(bench, SERVER, "ncu", "12.4", ncu_version="2025.3")
 
     orin = jetson(bench.folder, "36.4.3")

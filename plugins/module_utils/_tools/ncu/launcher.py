@@ -7,7 +7,8 @@ from typing import List, Optional, Tuple
 from ..._findings.model import Finding, bad_input, finding
 from ..._runner.job import Job
 from ..install import Install
-from ..launcher import Launcher, Plan, title
+from ..launcher import Launcher, Plan
+from ..layout import label
 from ..options import Given, Option, OptionReader, as_words
 
 _HEADING = re.compile(r"^  (?:-(\w) \[ --([\w-]+) \]|--([\w-]+))( arg)?", re.M)
@@ -30,11 +31,12 @@ def parse_help(text: str) -> List[Option]:
 
 class NcuLauncher(Launcher):
     program_names = ("ncu", "nv-nsight-cu-cli")
+    job_options = ("keep_export",)
     report_suffixes = (".ncu-rep", ".ncu-repz")
     start_check = ("--version",)
 
     def plan(self, install: Install, job: Job) -> Plan:
-        return plan_with_help(self.ask_help(install, "--help"), title(install), job)
+        return plan_with_help(self.ask_help(install, "--help"), label(install), job)
 
     def command(self, install: Install, plan: Plan, session: str, output: str) -> List[str]:
         # ncu expands % patterns in the report's name.

@@ -5,8 +5,8 @@ import os
 
 from ..._commands import Completed
 from ..._files import remove_file
-from ..._findings.model import Refusal, finding
-from ..._reports.diagnose import as_warnings, read_log
+from ..._findings.model import Refusal, as_warnings, finding
+from ..._reports.diagnose import read_log
 from ..._reports.formats import damage, identify
 from ..reader import Reader, Reading
 from .kernels import read_kernels

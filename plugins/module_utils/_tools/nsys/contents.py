@@ -3,8 +3,8 @@
 
 from typing import List, NamedTuple, Optional, Set
 
-from ..._findings.model import Finding
-from ..._reports.diagnose import as_warnings, diagnose
+from ..._findings.model import Finding, as_warnings
+from ..._reports.diagnose import diagnose
 from ..._reports.summary import empty_summary
 from ..._typing import Json
 from .events import event_queries, timings

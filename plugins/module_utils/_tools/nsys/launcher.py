@@ -8,7 +8,8 @@ from typing import Dict, List, Optional, Tuple
 from ..._findings.model import Refusal, bad_input, finding
 from ..._runner.job import Job, plain_job
 from ..install import Install
-from ..launcher import Launcher, Plan, title
+from ..launcher import Launcher, Plan
+from ..layout import label
 from ..options import Option, OptionReader, as_words
 
 DEFAULT_TRACE = ["cuda", "nvtx", "osrt"]
@@ -49,7 +50,7 @@ class NsysLauncher(Launcher):
     report_suffixes = (".nsys-rep", ".qdrep", ".qdstrm")
 
     def plan(self, install: Install, job: Job) -> Plan:
-        return plan_with_help(self.ask_help(install, "profile", "--help"), title(install), job)
+        return plan_with_help(self.ask_help(install, "profile", "--help"), label(install), job)
 
     def command(self, install: Install, plan: Plan, session: str, output: str) -> List[str]:
         # nsys expands % patterns in the output's name.

@@ -74,7 +74,10 @@ def test_a_jetson_needs_no_variables(new_board, builds, project, mirror, signer)
     refused(project, "bad_signature")
     mirror.files = packaging.jetson_repository("r38.4", debs, signer)
     # The catalog's own files for this release are not on the mirror, so the signed index decides.
-    mirror.faults[mirror.path_of(".deb")] = ["drop"]
+    package = mirror.path_of(".deb")
+    good, mirror.files[package] = mirror.files[package], mirror.files[package][::-1]
+    refused(project, "checksum_mismatch")
+    mirror.files[package], mirror.faults[package] = good, ["drop"]
     played = project.play("setup")
     assert mirror.ranges and "ncu is skipped" in played.output
     assert "target-linux-sbsa-armv8" in (project.dir / "nsight.lock.yml").read_text()

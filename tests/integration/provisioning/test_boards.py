@@ -95,7 +95,8 @@ def test_dl_designer_loses_one_provider_and_its_job_is_read(new_board, builds, p
     played = project.play("setup")
     assert "warning glibc_too_old" in played.output and "This costs dl_onnxruntime." in played.output
 
-    profile(project, {"name": "demo", "command": "ndld-prof model.onnx"})
+    (project.dir / "model.onnx").touch()
+    profile(project, {"name": "demo", "command": "ndld-prof model.onnx", "upload": "model.onnx"})
     result = outcome(project)
     assert result.manifest["status"] == "ok" and result.manifest["tool"]["name"] == "ndld"
     assert result.summary["latency"]["source"] == "ndld" and result.summary["latency"]["median_ns"] > 0

@@ -1,0 +1,113 @@
+"""Jobs as people type them."""
+
+import time
+
+import pytest
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.options import READERS
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.parsing import parse_jobs
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.roles import misspelt
+from tests.support.checkout import CHECKOUT
+
+
+def parsed(**options):
+    return [item.job for item in parse_jobs([{"name": "a", "command": "./app", **options}])]
+
+
+def refusal(**options):
+    with pytest.raises(Refusal) as caught:
+        parsed(**options)
+    (item,) = caught.value.findings
+    assert item["code"] == "bad_input"
+    return f"{item['message']} {item['remedy']}"
+
+
+@pytest.mark.parametrize(
+    ("option", "typed", "meant"),
+    [
+        ("tool", " NSYS ", "nsys"),
+        ("trace", "cuda, NVTX", ["cuda", "nvtx"]),
+        ("trace", ["cuda,nvtx", "cuda"], ["cuda", "nvtx"]),
+        ("gpu_metrics", "yes", True),
+        ("gpu_metrics", "false", False),
+        ("repeat", "3", 3),
+        ("duration", "2m", 120),
+        ("cwd", "~/app/", "~/app"),
+        ("env", {"N": 4}, {"N": "4"}),
+        ("extra_args", ["--sample none", "--x=a b"], ["--sample", "none", "--x=a b"]),
+        ("container", "my/llm", {"image": "my/llm", "args": [], "engine": ""}),
+        ("command", "./app \\\n  --x 1", ["./app", "--x", "1"]),
+        ("command", "./app \\\r\n  --x 1\r\n", ["./app", "--x", "1"]),
+        ("command", "./app \\ --x 1", ["./app", "--x", "1"]),
+        ("command", "$ ./app 'a | b' \"$(id)\" * # why", ["./app", "a | b", "$(id)", "*"]),
+        ("command", ["./app", 8, "a b"], ["./app", "8", "a b"]),
+    ],
+)
+def test_typed_values_mean_what_they_seem_to(option, typed, meant):
+    assert parsed(**{option: typed})[0][option] == meant
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"repeats": 3}, "Did you mean repeat?"),
+        ({"name": "../x"}, "cannot be a job's name"),
+        ({"name": None}, "has no name"),
+        ({"command": ""}, "has no command"),
+        ({"command": "./app | tee log"}, "no shell runs it"),
+        ({"command": "./app 'x"}, "unmatched"),
+        ({"command": "make\n./app"}, "several lines"),
+        ({"command": ["./app", True]}, "in quotes"),
+        ({"command": "nsys stats x"}, "nsys profile"),
+        ({"command": "ncu ./app", "tool": "nsys"}, "one of ncu"),
+        ({"tool": "ncu", "trace": "cuda"}, "ncu does not take"),
+        ({"expect": "nvxt"}, "Did you mean nvtx?"),
+        ({"schedule": 750}, "in quotes"),
+        ({"artifacts": "../x"}, "outside the working folder"),
+        ({"env": {"A B": "x"}}, "not a variable's name"),
+        ({"service": "x"}, "service and command"),
+        ({"duration": 30, "timeout": 10}, "comes before"),
+        ({"timeout": "nan"}, "must be a number"),
+        ({"matrix": {"batch": [1]}}, "changes nothing"),
+        ({"matrix": {"power_mode": []}}, "0 combinations"),
+        ({"matrix": {"power_mode": ["maxn", "MAXN"]}}, "are called"),
+        ({"repeat": 101}, "1 to 100"),
+        ({"repeat": 100, "matrix": {"delay": list(range(11))}}, "more than 1000 runs"),
+    ],
+)
+def test_a_mistake_is_named(options, said):
+    assert said in refusal(**options)
+
+
+def test_a_huge_matrix_is_refused_before_it_is_expanded():
+    started = time.monotonic()
+    assert "1000000000000 combinations" in refusal(matrix={axis: list(range(1000)) for axis in "wxyz"})
+    assert time.monotonic() - started < 5
+
+
+def test_an_axis_fills_text_and_sets_the_option_of_its_name():
+    jobs = parsed(command="./app -m {model} ${model} {other}", matrix={"model": ["a", "b/c d"], "repeat": [2]})
+    assert [job["command"][2:] for job in jobs] == [["a", "${model}", "{other}"], ["b/c d", "${model}", "{other}"]]
+    assert [job["repeat"] for job in jobs] == [2, 2]
+    assert jobs[0]["name"] == "a-model-a-repeat-2" and not set(jobs[1]["name"]) & set("/ ")
+
+
+def test_an_env_axis_shows_no_value():
+    (job,) = parsed(matrix={"env": [{"TOKEN": "hunter2"}]})
+    assert job["env"] == {"TOKEN": "hunter2"} and "hunter2" not in job["name"] + str(job["matrix"])
+
+
+def test_a_pasted_line_gives_the_tool_and_its_variables():
+    (job,) = parsed(command="sudo -E A=1 /opt/nvidia/ncu --set full ./app", keep_export=True)
+    assert (job["tool"], job["env"], job["command"]) == ("ncu", {"A": "1"}, ["--set", "full", "./app"])
+
+
+def test_the_manual_names_every_option():
+    page = (CHECKOUT / "docs/jobs.md").read_text()
+    assert [option for option in READERS if f"`{option}`" not in page] == []
+
+
+def test_a_variable_that_is_nearly_ours_is_named_and_a_users_own_is_not():
+    (item,) = misspelt(["nsight_job", "nsight_jobs", "nsight_team_channel", "job"])
+    assert (item["code"], item["remedy"]) == ("unknown_variable", "Did you mean nsight_jobs?")
