@@ -1,6 +1,6 @@
 """How often the default gate fails an unchanged workload, and how often it catches one that is 10% slower.
 
-Every figure comes from a real nsys profile of examples/workload/nvtx_demo.py. Run: python -m tests.bench.gate
+Every figure comes from a real nsys profile of examples/workload/nvtx_demo.py.
 """
 
 import statistics
@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 from ..lab.builds import Builds
-from ..support.checkout import collections_path
 from ..support.main_job import WORKLOAD
+from .table import row
 
 PAIRS = 20
 REPEATS = 3
@@ -48,18 +48,17 @@ def judge(install, results, run_id, infer_ms, baseline):
     return baseline and compare(results, candidate=run_id, baseline=baseline)
 
 
-def table_row(title, entries, target):
+def report(title, entries, target, allowed):
     failed = sum(any(item["severity"] == "error" for item in entry["findings"]) for entry in entries)
     doubtful = sum(entry["verdict"] == "inconclusive" for entry in entries)
     checks = [check for entry in entries for check in entry["checks"] if "infer" in check["label"]]
     changes = [check["change_percent"] for check in checks]
     noise = statistics.median(check["noise_percent"] for check in checks)
     detail = f"{doubtful} inconclusive; change {min(changes):+.1f}% to {max(changes):+.1f}%; median noise {noise:.1f}%"
-    return f"| {title} | {target} | {failed} of {len(entries)} fail ({detail}) |"
+    row(title, f"{failed} of {len(entries)} fail ({detail})", target, failed in allowed)
 
 
-def main():
-    sys.path.insert(0, str(collections_path()))
+def measure():
     from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
 
     (install,) = layout_of("nsys").recognise(str(Builds().nsys_tree(NSYS)))
@@ -71,9 +70,5 @@ def main():
         for number in range(1, PAIRS + 1):
             slower.append(judge(install, results, f"slower{number}", INFER_MS * 1.1, f"same{number - 1}"))
             unchanged.append(judge(install, results, f"same{number}", INFER_MS, f"same{number - 1}"))
-    print(table_row(f"Default gate, unchanged workload, {REPEATS} repeats", unchanged, "at most 1 fails"))
-    print(table_row(f"Default gate, `infer` 10% slower, {REPEATS} repeats", slower, "at least 19 fail"))
-
-
-if __name__ == "__main__":
-    main()
+    report(f"Default gate, unchanged workload, {REPEATS} repeats", unchanged, "at most 1 fails", (0, 1))
+    report(f"Default gate, `infer` 10% slower, {REPEATS} repeats", slower, "at least 19 fail", (19, 20))

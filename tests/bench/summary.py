@@ -1,4 +1,4 @@
-"""How much time and memory a summary takes: python -m tests.bench.summary
+"""How much time and memory a summary takes.
 
 Each figure is the median of three runs. Summaries run in a process of their own and include the timeline.
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 from ..lab.builds import Builds
 from ..support.checkout import CHECKOUT
 from ..support.made_up_export import THREAD, gpu_work, nvtx_range, write_export
+from .table import row
 
 SAMPLE = "nsys/2022.2-a100-kernels-nvtx-gpumetrics.nsys-rep"
 RUNS = 3
@@ -65,10 +66,6 @@ def made_up_export(path, events):
     )
 
 
-def row(work, figure, target, met):
-    print(f"| {work} | {figure} | {target} | {'met' if met else 'MISSED'} |", flush=True)
-
-
 def recorded_report(folder, samples):
     shutil.copyfile(samples / SAMPLE, folder / "report.nsys-rep")
     nsys = Builds().nsys_tree("2026.1") / "target-linux-x64/nsys"
@@ -90,15 +87,10 @@ def growth(folder):
     row(f"{work}: memory", figure, f"under {MEMORY_LIMIT_MIB} MiB", large_peak < MEMORY_LIMIT_MIB)
 
 
-def main():
-    """Print rows of work, figure, target and verdict."""
+def measure():
     with tempfile.TemporaryDirectory() as folder:
         if samples := os.environ.get("NSIGHT_SAMPLES"):
             recorded_report(Path(folder), Path(samples))
         else:
-            print("| Summary of the A100 report | not measured: NSIGHT_SAMPLES is not set | | |")
+            row("Summary of the A100 report", "not measured: NSIGHT_SAMPLES is not set")
         growth(Path(folder))
-
-
-if __name__ == "__main__":
-    main()

@@ -9,6 +9,7 @@ Only what a record or the journal names is ever changed or deleted.
 """
 
 import contextlib
+import glob
 import os
 from typing import Iterator, List, Optional, cast
 
@@ -98,7 +99,13 @@ class Store:
     def changing(self) -> Iterator[None]:
         self.make_folder(self.prefix)
         with locked(self.books):
+            self._clear_unfinished_writes()
             yield
+
+    def _clear_unfinished_writes(self) -> None:
+        for kind in ("", "builds", "contents"):
+            for path in glob.glob(os.path.join(glob.escape(self.books), kind, "*.json.*.tmp")):
+                remove_file(path)
 
     def _path(self, kind: str, name: str) -> str:
         return os.path.join(self.books, kind, name + ".json")

@@ -84,7 +84,8 @@ class Delivery:
 
     def _adopt(self, wish: Wish, entry: Entry | None) -> Entry:
         found = self._call(adoption.find_installed, paths=self._paths, tool=wish.tool)
-        install = choice.pick(found, wish, self._board, "The board")
+        locked = [item for item in found if entry and item["version"] == entry.version]
+        install = choice.pick(locked or found, wish, self._board, "The board")
         build = self._call(adoption.describe_installed, install=install)
         if entry and entry.build != build["digest"]:
             message = f"The board's own {wish.tool} in {install['root']} is no longer the one that was locked."

@@ -48,7 +48,10 @@ class Extraction:
             if any(str(parent) in self._links for parent in Path(name).parents):
                 raise refuse("The package", f"has the link {name} below another link")
             path = self.folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            except (FileExistsError, NotADirectoryError):
+                raise refuse("The package", f"has a link that clashes with a file: {name}") from None
             if not path.is_dir():
                 remove_file(str(path))
                 path.symlink_to(target)

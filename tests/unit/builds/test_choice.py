@@ -51,7 +51,7 @@ def manifests(mirror):
 
 
 def test_the_catalog_has_every_release_that_detection_knows():
-    assert sorted(RELEASES) == sorted(releases.JETPACKS)
+    assert set(releases.JETPACKS) <= set(RELEASES)
 
 
 def test_every_release_gets_a_build_of_its_flavour_or_a_reason(bench, mirror, signer):

@@ -77,7 +77,9 @@ def _convert(reading: Reading, stream: str) -> str:
     if not os.path.isfile(report) or not identify(report).complete:
         remove_file(report)
         causes = reading.failure("import_failed", "Converting the stream", done).findings
-        raise Refusal(*({**item, "blocks": ["report_import"]} for item in causes))
+        for cause in causes:
+            cause["blocks"] = ["report_import"]
+        raise Refusal(*causes)
     reading.diagnostics.append(done.output)
     remove_file(stream)
     return report

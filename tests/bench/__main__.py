@@ -1,0 +1,25 @@
+"""The whole benchmark, as the rows of docs/performance.md. Name parts to run only those: python -m tests.bench fleet"""
+
+import sys
+
+from ..lab.cache import LabError
+from ..support.checkout import collections_path
+from . import board, fleet, gate, history, summary, table
+
+PARTS = {"board": board, "fleet": fleet, "history": history, "summary": summary, "gate": gate}
+
+
+def main(names):
+    if unknown := set(names) - set(PARTS):
+        sys.exit(f"There is no part called {', '.join(sorted(unknown))}. The parts are {', '.join(PARTS)}.")
+    sys.path.insert(0, str(collections_path()))
+    print(table.HEADING, flush=True)
+    try:
+        for name in names or PARTS:
+            PARTS[name].measure()
+    except LabError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

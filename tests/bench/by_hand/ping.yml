@@ -1,0 +1,7 @@
+---
+- name: The unit of time
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Ping
+      ansible.builtin.ping:
