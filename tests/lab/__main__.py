@@ -1,6 +1,7 @@
 """Build, start and stop a lab of virtual boards on which to try the collection."""
 
 import argparse
+import copy
 import functools
 import hashlib
 import os
@@ -43,13 +44,19 @@ def up(args: argparse.Namespace) -> None:
     print("Starting the boards. The first start builds them, which takes several minutes.", flush=True)
     with ThreadPoolExecutor() as pool:
         hosts = dict(zip(KINDS, pool.map(functools.partial(_start, _boards_folder(args)), KINDS), strict=True))
-    variables = {"nsight_tools": ["nsys"], "nsight_jobs": [JOB]}
+    job = {**JOB, "repeat": 3}
+    # An emulated board has no systemd, and so no timers.
+    timed = {
+        "hosts": {name: None for name, kind in KINDS.items() if not kind.emulated},
+        "vars": {"nsight_jobs": [{**copy.deepcopy(job), "schedule": "minutely"}]},
+    }
+    lab = {"hosts": hosts, "vars": {"nsight_tools": ["nsys"], "nsight_jobs": [job]}, "children": {"timed": timed}}
     args.inventory.parent.mkdir(parents=True, exist_ok=True)
-    args.inventory.write_text(yaml.safe_dump({"all": {"hosts": hosts, "vars": variables}}, sort_keys=False))
+    args.inventory.write_text(yaml.safe_dump({"all": lab}, sort_keys=False))
     inventory = os.path.relpath(args.inventory)
-    print(f"\nThe boards {', '.join(hosts)} are up. Try:\n")
+    print(f"\nThe boards {', '.join(hosts)} are up. As root, try:\n")
     print(f"  export PATH={Path(sys.executable).parent}:$PATH ANSIBLE_COLLECTIONS_PATH={collections_path()}")
-    for playbook in ("setup", "doctor", "profile"):
+    for playbook in ("doctor", "setup", "profile"):
         print(f"  ansible-playbook -i {inventory} boardlab.nsight.{playbook}")
 
 
