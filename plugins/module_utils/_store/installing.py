@@ -68,7 +68,7 @@ def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Json, chec
     upload = os.path.join(store.uploads, digest)
     if not check_mode and os.path.isdir(store.books):
         with store.changing():
-            _clear_leftovers(store, upload)
+            _clear_other_uploads(store, upload)
     arrived = sum(os.path.getsize(path) for path in (upload, upload + ".part") if os.path.exists(path))
     _check_space(store.prefix, size - arrived + _SCRATCH_BYTES)
     libraries = libraries_state()
@@ -84,7 +84,6 @@ def install(paths: Paths, build: Build, checked: Json, terms: Terms) -> Installe
     store = Store(paths["prefix"])
     with store.changing():
         staged = os.path.join(store.staging, "build")
-        remove_tree(store.staging)
         os.makedirs(staged)
         try:
             if build["payload_size"]:
@@ -165,9 +164,8 @@ def _acceptable(findings: List[Finding]) -> bool:
     return True
 
 
-def _clear_leftovers(store: Store, upload: str) -> None:
+def _clear_other_uploads(store: Store, upload: str) -> None:
     """Free what an interrupted run left, except the upload that this run continues."""
-    remove_tree(store.staging)
     for name in os.listdir(store.uploads) if os.path.isdir(store.uploads) else []:
         if not name.startswith(os.path.basename(upload)):
             remove_file(os.path.join(store.uploads, name))

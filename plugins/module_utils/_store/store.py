@@ -99,10 +99,12 @@ class Store:
     def changing(self) -> Iterator[None]:
         self.make_folder(self.prefix)
         with locked(self.books):
-            self._clear_unfinished_writes()
+            self._clear_unfinished_work()
             yield
 
-    def _clear_unfinished_writes(self) -> None:
+    def _clear_unfinished_work(self) -> None:
+        """Whoever held the lock before may have been killed."""
+        remove_tree(self.staging)
         for kind in ("", "builds", "contents"):
             for path in glob.glob(os.path.join(glob.escape(self.books), kind, "*.json.*.tmp")):
                 remove_file(path)
