@@ -90,29 +90,24 @@ def _argument_spec(role: str) -> dict[str, Any]:
         }
         for name, variable in variables_of(role).items()
     }
-    attributes = {
-        "check_mode": {
-            "description": "Can run in check mode, and then changes nothing.",
-            "support": "partial" if role in ("setup", "profile", "workstation") else "full",
-            "details": about.in_check_mode,
-        },
-        "diff_mode": {
-            "description": "Shows what changes, or would change, in diff mode.",
-            "support": "full" if role == "schedule" else "none",
-        },
-        "idempotent": {
-            "description": "A second run with the same variables changes nothing.",
-            "support": "full" if about.idempotent else "none",
-        },
-    }
+    # Not under `attributes`, which ansible-core 2.19 deprecates for roles.
+    description = [
+        f"See C(docs/{about.manual}.md) in the collection.",
+        _check_mode(about),
+        *(["Diff mode shows what changes."] if role == "schedule" else []),
+        *(["A second run with the same variables changes nothing."] if about.idempotent else []),
+    ]
     return {
         "short_description": about.purpose,
-        "description": f"See C(docs/{about.manual}.md) in the collection.",
+        "description": description,
         "author": _AUTHOR,
         "version_added": "0.1.0",
-        "attributes": attributes,
         "options": options,
     }
+
+
+def _check_mode(about: About) -> str:
+    return f"Check mode: {about.in_check_mode[0].lower()}{about.in_check_mode[1:]}"
 
 
 def _metadata(role: str) -> dict[str, Any]:
@@ -129,7 +124,7 @@ def _readme(role: str, spec: dict[str, Any]) -> str:
         f"{about.purpose}. The manual is [docs/{about.manual}.md](../../docs/{about.manual}.md).",
         f"Run the playbook `boardlab.nsight.{role}`, or use the role in a play of your own:",
         f"```yaml\n{play}\n```",
-        f"Check mode: {about.in_check_mode[0].lower()}{about.in_check_mode[1:]}",
+        _check_mode(about),
         table(("Variable", "Default", "Meaning"), (_row(name, option) for name, option in spec["options"].items())),
     )
 

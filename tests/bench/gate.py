@@ -34,7 +34,7 @@ def profile(install, infer_ms):
         }
         workload = [sys.executable, WORKLOAD, "--infer-ms", str(infer_ms)]
         subprocess.run([*nsys, *workload], cwd=folder, env=environment, capture_output=True, check=True, timeout=300)
-        request = {"expect": ["nvtx"], "traced": ["nvtx"], "keep_export": False, "timeout": 300}
+        request = {"expect": ["nvtx"], "traced": ["nvtx"], "keep_export": False, "variables": [], "timeout": 300}
         findings = reader_of("nsys").finish(folder, install, request)
         assert not [item for item in findings if item["severity"] == "error"], findings
         return read_json(f"{folder}/summary.json")

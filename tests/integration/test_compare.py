@@ -65,7 +65,9 @@ def test_the_limit_chooses_boards_and_each_board_has_its_own_gates(project, core
     own = {**NOWHERE, "nsight_results_dir": "elsewhere"}
     project.inventory({"orin": {**own, "most": 1}, "thor": {**own, "most": 15}}, nsight_jobs=[job])
     whole = project.play("compare")
-    assert re.findall(r"% +(\d+)% .* passed", whole.output) == ["1", "15"] and not whole.warnings
+    assert re.findall(r"% +(\d+)% .* passed", whole.output) == ["1", "15"]
+    # Core 2.16.20 says this of its own task that validates a role's arguments.
+    assert not [warning for warning in whole.warnings if "Using a mapping for `action`" not in warning]
     limited = project.play("compare", args=["--limit", "thor", "-e", "most=2"], check=False)
     assert limited.rc == 2 and stats(limited)["nsight_comparison"]["counts"] == {"regressed": 1}
 

@@ -40,7 +40,7 @@ NCU_LABELS = {
 FINISH_ON_BOARD = """
 import json
 from reading._tools.registry import layout_of, reader_of
-request = {"expect": ["nvtx", "osrt"], "traced": [], "keep_export": False, "timeout": 300}
+request = {"expect": ["nvtx", "osrt"], "traced": [], "keep_export": False, "variables": [], "timeout": 300}
 print(json.dumps(reader_of("nsys").finish("/opt/result", layout_of("nsys").recognise("/opt/nsys")[0], request)))
 """
 
@@ -50,7 +50,7 @@ def install_in(tool, tree):
 
 
 def finish(tool, folder, install, expect, keep_export=False):
-    request = {"expect": list(expect), "traced": [], "keep_export": keep_export, "timeout": 300}
+    request = {"expect": list(expect), "traced": [], "keep_export": keep_export, "variables": [], "timeout": 300}
     findings = reader_of(tool).finish(str(folder), install, request)
     summary = json.loads((folder / "summary.json").read_text())
     return [item["code"] for item in findings if item["severity"] == "error"], summary

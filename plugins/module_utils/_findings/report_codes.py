@@ -36,6 +36,11 @@ CODES = {
         "A report could not be opened here, so what it holds is unknown.",
         "Run boardlab.nsight.inspect on it on a Linux machine that has, or can get, the tool.",
     ),
+    "env_in_report": Code(
+        "nsys copied a job's env into the raw report, from a child of the workload or after a delay.",
+        "Do not share that report; the other files are free of the value. To keep a secret out, have the workload "
+        "read it from a file.",
+    ),
     "no_cuda_activity": Code(
         "The report holds no kernel, CUDA graph or copy.",
         "Check that the workload uses the GPU inside the captured time and not behind sudo or Docker. On a Jetson, "

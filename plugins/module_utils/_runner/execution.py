@@ -150,6 +150,7 @@ class JobRun:
             "expect": plan.expect,
             "traced": plan.traced,
             "keep_export": self._job["keep_export"],
+            "variables": sorted(self._job["env"]),
             "timeout": finishing_limit(20 * tree_bytes(folder)),
         }
         unfinished = {"request": request, "findings": list(findings), "tried": self._policy["process_on_board"]}

@@ -50,5 +50,11 @@ def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
     return ending.findings + reader_of(install["tool"]).finish(
         folder,
         install,
-        {"expect": plan.expect, "traced": plan.traced, "keep_export": False, "timeout": finishing_limit(0)},
+        {
+            "expect": plan.expect,
+            "traced": plan.traced,
+            "keep_export": False,
+            "variables": [],
+            "timeout": finishing_limit(0),
+        },
     )

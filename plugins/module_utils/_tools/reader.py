@@ -26,6 +26,8 @@ class Request(TypedDict):
     expect: List[str]
     traced: List[str]
     keep_export: bool
+    # The names in the job's env. A request may be stored in a manifest, so it never holds their values.
+    variables: List[str]
     # Seconds for converting and exporting together.
     timeout: float
 

@@ -32,7 +32,7 @@ _TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "ns
 _EXPORTS = ("sqlite", "ncu-csv")
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
 # What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
-_REQUEST: Request = {"expect": [], "traced": ["cuda"], "keep_export": False, "timeout": 3600}
+_REQUEST: Request = {"expect": [], "traced": ["cuda"], "keep_export": False, "variables": [], "timeout": 3600}
 
 
 @dataclass

@@ -3,20 +3,12 @@
 argument_specs:
   main:
     short_description: Record a run as the accepted baseline
-    description: See C(docs/results.md) in the collection.
+    description:
+      - See C(docs/results.md) in the collection.
+      - 'Check mode: writes nothing.'
+      - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: full
-        details: Writes nothing.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: none
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: full
     options:
       nsight_reason:
         description: Why the run is accepted. It is stored with the baseline and shown beside it.

@@ -3,20 +3,12 @@
 argument_specs:
   main:
     short_description: Fetch the results that wait on the boards
-    description: See C(docs/scheduling.md) in the collection.
+    description:
+      - See C(docs/scheduling.md) in the collection.
+      - 'Check mode: counts them.'
+      - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: full
-        details: Counts them.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: none
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: full
     options:
       nsight_wait:
         description: Seconds that a job waits for a busy board, and that C(collect) waits for a running job.

@@ -3,20 +3,12 @@
 argument_specs:
   main:
     short_description: Gate a run against a baseline
-    description: See C(docs/results.md) in the collection.
+    description:
+      - See C(docs/results.md) in the collection.
+      - 'Check mode: gives the verdict and writes nothing.'
+      - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: full
-        details: Gives the verdict and writes nothing.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: none
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: full
     options:
       nsight_baseline:
         description: What each board and job is compared with, as C(previous), C(accepted), C(last:N), a run id

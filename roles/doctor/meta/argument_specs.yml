@@ -3,20 +3,12 @@
 argument_specs:
   main:
     short_description: Say what each board can and cannot profile, and why
-    description: See C(docs/doctor.md) in the collection.
+    description:
+      - See C(docs/doctor.md) in the collection.
+      - 'Check mode: writes no page.'
+      - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: full
-        details: Writes no page.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: none
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: full
     options:
       nsight_tools:
         description: The tools to install, of C(nsys), C(ncu) and C(ndld). While this is left unset, a tool that

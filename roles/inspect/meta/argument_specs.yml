@@ -3,20 +3,12 @@
 argument_specs:
   main:
     short_description: Explain logs, streams and reports
-    description: See C(docs/reports.md) in the collection.
+    description:
+      - See C(docs/reports.md) in the collection.
+      - 'Check mode: runs no profiler and writes nothing.'
+      - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: full
-        details: Runs no profiler and writes nothing.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: none
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: full
     options:
       nsight_files:
         description: 'The logs, streams, reports and exports to explain: files, folders or patterns.'

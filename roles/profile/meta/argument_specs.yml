@@ -3,20 +3,11 @@
 argument_specs:
   main:
     short_description: Run profiling jobs, verify their reports and fetch them
-    description: See C(docs/jobs.md) in the collection.
+    description:
+      - See C(docs/jobs.md) in the collection.
+      - 'Check mode: reads the jobs and says what would run. It does not connect to a board.'
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: partial
-        details: Reads the jobs and says what would run. It does not connect to a board.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: none
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: none
     options:
       nsight_jobs:
         description: The profiling jobs, as C(docs/jobs.md) describes them.

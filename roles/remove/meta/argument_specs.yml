@@ -3,20 +3,12 @@
 argument_specs:
   main:
     short_description: Take away all that the collection put on a board
-    description: See C(docs/provisioning.md) in the collection.
+    description:
+      - See C(docs/provisioning.md) in the collection.
+      - 'Check mode: lists what would go.'
+      - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: full
-        details: Lists what would go.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: none
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: full
     options:
       nsight_discard_results:
         description: Also delete results that nobody has collected.

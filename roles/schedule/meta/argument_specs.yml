@@ -3,20 +3,13 @@
 argument_specs:
   main:
     short_description: Make the boards' timers match the jobs
-    description: See C(docs/scheduling.md) in the collection.
+    description:
+      - See C(docs/scheduling.md) in the collection.
+      - 'Check mode: checks each job against its board.'
+      - Diff mode shows what changes.
+      - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: full
-        details: Checks each job against its board.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: full
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: full
     options:
       nsight_timezone:
         description: The time zone of each schedule that does not name its own.

@@ -3,20 +3,12 @@
 argument_specs:
   main:
     short_description: Install the matching Nsight builds and prove them
-    description: See C(docs/provisioning.md) in the collection.
+    description:
+      - See C(docs/provisioning.md) in the collection.
+      - 'Check mode: downloads no package, so it cannot check a build that the cache lacks.'
+      - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
     version_added: 0.1.0
-    attributes:
-      check_mode:
-        description: Can run in check mode, and then changes nothing.
-        support: partial
-        details: Downloads no package, so it cannot check a build that the cache lacks.
-      diff_mode:
-        description: Shows what changes, or would change, in diff mode.
-        support: none
-      idempotent:
-        description: A second run with the same variables changes nothing.
-        support: full
     options:
       nsight_lock:
         description: C(auto) obeys the lock file and adds what it lacks, C(frozen) never changes it, C(update) chooses

@@ -76,20 +76,23 @@ def test_text_arrives_unchanged(user, board):
     assert not (board.rootfs / "tmp/expanded").exists()
 
 
-def test_env_values_stay_out_of_everything_that_comes_home(user):
+def test_env_values_come_home_only_in_a_raw_report_that_is_flagged(user):
     secret = "s3cr3t-" + "token"
-    script = 'sleep 1.5; test "$(printf %s "$TOKEN" | wc -c)" = 12'
-    jobs = [shell_job(f"d{delay}", script, env={"TOKEN": secret}, keep_export=True, delay=delay) for delay in (0, 1)]
+    wait = "import os, time; time.sleep(2); assert len(os.environ['TOKEN']) == 12"
+    alone = job("alone", command=["python3", "-c", wait], trace=["osrt"])
+    jobs = [alone, {**alone, "name": "delayed", "delay": 1}, shell_job("parent", "sleep 2; true")]
 
-    played = profile(user, *jobs, args=["-vvv"])
+    played = profile(user, *({**item, "env": {"TOKEN": secret}, "keep_export": True} for item in jobs), args=["-vvv"])
 
     assert secret not in played.output
-    for name in ("d0", "d1"):
-        with contextlib.closing(sqlite3.connect(outcome(user, name).folder / "report.sqlite")) as export:
-            assert export.execute("SELECT count(*) FROM StringIds").fetchone()[0]
-    assert [
-        path.name for path in user.results.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()
-    ] == []
+    flagged = [item["name"] for item in jobs if "env_in_report" in outcome(user, item["name"]).codes("warning")]
+    assert flagged == ["delayed", "parent"]
+    for item in jobs:
+        with contextlib.closing(sqlite3.connect(outcome(user, item["name"]).folder / "report.sqlite")) as export:
+            blanked = any("TOKEN=***" in text for (text,) in export.execute("SELECT value FROM StringIds"))
+        assert blanked == (item["name"] in flagged)
+    holders = [path for path in user.results.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
+    assert {(path.parts[-3], path.name) for path in holders} <= {(name, "report.nsys-rep") for name in flagged}
 
 
 def test_run_as_hooks_and_planned_stops(user, board):

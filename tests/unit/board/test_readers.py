@@ -28,7 +28,13 @@ DETAILS = '"ID","Kernel Name","Section Name","Metric Name","Metric Unit","Metric
 
 
 def finish(tool, folder, expect=(), traced=(), install=None, timeout=60):
-    request = {"expect": list(expect), "traced": list(traced), "keep_export": False, "timeout": timeout}
+    request = {
+        "expect": list(expect),
+        "traced": list(traced),
+        "keep_export": False,
+        "variables": [],
+        "timeout": timeout,
+    }
     return reader_of(tool).finish(str(folder), install, request)
 
 

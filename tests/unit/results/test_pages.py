@@ -106,7 +106,9 @@ def test_names_stay_text_in_csv(hostile):
 
 def test_the_orin_report_shows_that_most_gpu_time_is_in_graphs(results, samples, tmp_path):
     shutil.copy(samples / "sqlite/derived-3.20.3-jetson-orin-kernels-nvtx-graphs.sqlite", tmp_path / "report.sqlite")
-    reader_of("nsys").finish(str(tmp_path), None, {"expect": [], "traced": [], "keep_export": False, "timeout": 60})
+    reader_of("nsys").finish(
+        str(tmp_path), None, {"expect": [], "traced": [], "keep_export": False, "variables": [], "timeout": 60}
+    )
     add_run(results, "r", [json.loads((tmp_path / "summary.json").read_text())])
     text = text_of((results / "r/report.html").read_text())
     assert "Most GPU time is in CUDA graphs 2.10 s in CUDA graphs 82% 0.45 s in listed kernels 18%" in text

@@ -115,13 +115,16 @@ def _export(reading: Reading, report: str) -> None:
 
 
 def _verify(reading: Reading) -> None:
-    # Imported here because it needs sqlite3.
+    # Imported here because they need sqlite3.
     from .contents import read_export
+    from .environments import blank_variables
 
     contents = read_export(reading.path(EXPORT), reading.path(TIMELINE))
     reading.summary.update((key, contents.summary[key]) for key in (*TIMED_TABLES, *METRIC_TABLES, "omitted"))
     reading.diagnostics += contents.diagnostics
     reading.settled.update(DECIDED_BY_TABLES)
+    if reading.request["variables"]:
+        reading.findings += blank_variables(reading.path(EXPORT), reading.request["variables"])
     for name in EXPECTATIONS:
         if name in contents.holds:
             continue
