@@ -139,4 +139,4 @@ class ReportAction(Action):
 
 
 def _headline(failures: list[Finding]) -> str:
-    return " ".join(f"{item['code']}: {item['message']}" for item in distinct(failures)[:3])
+    return " ".join(list(dict.fromkeys(f"{item['code']}: {item['message']}" for item in failures))[:3])

@@ -24,6 +24,7 @@ def say(text: str, colour: str | None = None) -> None:
 def say_findings(findings: Iterable[Finding], indent: str = "  ") -> None:
     """Print each finding with its remedy. Evidence, and findings that are only information, need -v."""
     verbose = Display().verbosity > 0
+    said = set()
     for item in findings:
         if item["severity"] == "info" and not verbose:
             continue
@@ -31,7 +32,11 @@ def say_findings(findings: Iterable[Finding], indent: str = "  ") -> None:
         if verbose and item["evidence"]:
             lines += [f"  | {line}" for line in item["evidence"].splitlines()]
         lines.append(f"  remedy: {item['remedy']}")
-        say("\n".join(indent + line for line in lines), _COLOURS.get(item["severity"]))
+        text = "\n".join(indent + line for line in lines)
+        # Repeats of a job may differ only in evidence that is not shown.
+        if text not in said:
+            said.add(text)
+            say(text, _COLOURS.get(item["severity"]))
 
 
 def shown(path: Path) -> str:

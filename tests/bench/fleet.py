@@ -8,6 +8,7 @@ from pathlib import Path
 from ..lab.board import Board
 from ..lab.builds import Builds
 from ..support import main_job
+from ..support.processes import descendants
 from .controller import controller
 from .table import medians, row
 
@@ -46,18 +47,10 @@ def peak_mib(user):
     process, peak = user.start("setup"), 0
     with contextlib.closing(process.stdout):
         while process.poll() is None:
-            peak = max(peak, sum(map(_proportional_kib, _descendants(process.pid))))
+            peak = max(peak, sum(map(_proportional_kib, descendants(process.pid))))
             time.sleep(0.05)
     assert process.returncode == 0
     return peak / 1024
-
-
-def _descendants(pid):
-    children = []
-    for task in Path(f"/proc/{pid}/task").glob("*/children"):
-        with contextlib.suppress(OSError):
-            children += task.read_text().split()
-    return [pid, *(descendant for child in children for descendant in _descendants(child))]
 
 
 def _proportional_kib(pid):

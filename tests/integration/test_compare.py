@@ -65,9 +65,7 @@ def test_the_limit_chooses_boards_and_each_board_has_its_own_gates(project, core
     own = {**NOWHERE, "nsight_results_dir": "elsewhere"}
     project.inventory({"orin": {**own, "most": 1}, "thor": {**own, "most": 15}}, nsight_jobs=[job])
     whole = project.play("compare")
-    assert re.findall(r"% +(\d+)% .* passed", whole.output) == ["1", "15"]
-    # Core 2.16.20 says this of its own task that validates a role's arguments.
-    assert not [warning for warning in whole.warnings if "Using a mapping for `action`" not in warning]
+    assert re.findall(r"% +(\d+)% .* passed", whole.output) == ["1", "15"] and not whole.warnings
     limited = project.play("compare", args=["--limit", "thor", "-e", "most=2"], check=False)
     assert limited.rc == 2 and stats(limited)["nsight_comparison"]["counts"] == {"regressed": 1}
 
@@ -83,7 +81,7 @@ def closing_play(project, outcomes, opens=True):
     project.inventory({host: {**NOWHERE, "given": {**whole, **outcome}} for host, outcome in outcomes.items()})
     tasks = [
         {"boardlab.nsight.open_run": {}, "run_once": True, "register": "nsight_run"},
-        {"ansible.builtin.set_fact": {"nsight_outcome": "{{ given }}"}},
+        {"ansible.builtin.set_fact": {"nsight_outcome": "{{ given | combine(nsight_run | default({})) }}"}},
         {"boardlab.nsight.run_report": {}, "run_once": True},
     ]
     play = {"hosts": "all", "gather_facts": False, "tasks": tasks if opens else tasks[1:]}

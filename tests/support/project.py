@@ -1,11 +1,9 @@
 """A user's working directory, in which tests run the collection's playbooks."""
 
-import contextlib
 import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -18,6 +16,7 @@ from ..lab.board import Board, reserve_port
 from ..lab.cache import lab_dir
 from ..lab.rootfs import SUDO_USER
 from .checkout import collections_path
+from .processes import kill_controller
 
 BIN = Path(sys.executable).parent
 LOCALHOST = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
@@ -37,7 +36,9 @@ class Result:
     @property
     def warnings(self):
         """Ansible's warning lines, deprecations included."""
-        return re.findall(r"^\[(?:DEPRECATION )?WARNING\].*", self.output, re.MULTILINE)
+        lines = re.findall(r"^\[(?:DEPRECATION )?WARNING\].*", self.output, re.MULTILINE)
+        # Core 2.16.20 says this of its own task that validates a role's arguments. Later cores' wording still counts.
+        return [line for line in lines if not line.endswith("`action` is deprecated. Use a string")]
 
 
 class Project:
@@ -114,9 +115,7 @@ class Project:
     def close(self):
         for process in self._started:
             if process.poll() is None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+                kill_controller(process)
             process.stdout.close()
         for control in self._private.glob("ssh/*"):
             subprocess.run(["ssh", "-O", "exit", "-S", control, "board"], capture_output=True, check=False)

@@ -5,6 +5,7 @@ import os
 from typing import List
 
 from .._commands import SYSTEM_PATH
+from .._files import read_text
 from .._findings.model import Finding, Refusal
 from .._tools.install import Install
 from .._tools.registry import launcher_of, reader_of
@@ -47,6 +48,11 @@ def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
         _, ending = record(capture, venue, Supervisor(capture, venue, 0, lambda: False), folder)
     finally:
         output.close()
+    for item in ending.findings:
+        # The folder goes, so the usual remedy, to read its logs, would not help.
+        item["message"] = "In the smoke profile: " + item["message"]
+        item["evidence"] = item["evidence"] or (read_text(os.path.join(folder, "output.log")) or "")[-1000:]
+        item["remedy"] = "Run again with -v to see what it printed, or choose another build."
     return ending.findings + reader_of(install["tool"]).finish(
         folder,
         install,

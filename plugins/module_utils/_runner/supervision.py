@@ -44,8 +44,7 @@ class Supervisor:
         started = time.monotonic()
         pid = self._pid()
         if pid is None:
-            said = (read_text(self._capture.log) or "")[-1000:].strip()
-            return Ending(self._venue.status(), None, self._outside_causes() or [self._venue.not_started(said)])
+            return Ending(self._venue.status(), None, self._outside_causes() or [self._venue.not_started(self._said())])
 
         in_time = wait_until(lambda: not is_alive(pid) or self._must_stop(), time_limit(self._job))
         duration = round(time.monotonic() - started, 3)
@@ -59,6 +58,9 @@ class Supervisor:
 
     def _pid(self) -> Optional[int]:
         return self._venue.workload_pid(self._capture)
+
+    def _said(self) -> str:
+        return (read_text(self._capture.log) or "")[-1000:].strip()
 
     def _profiler_ended(self) -> bool:
         return self._venue.status() is not None
@@ -108,6 +110,9 @@ class Supervisor:
     def _verdict(self, status: Optional[int], stopped: bool, in_time: bool) -> List[Finding]:
         if stopped and not in_time and not self._job["duration"]:
             return [finding("timeout", "The workload still ran after {:g} s.".format(time_limit(self._job)))]
+        # nsys gives a workload's signal as 128 plus its number, so a negative status is its own.
+        if status and status < 0 and self._job["tool"] == "nsys":
+            return [self._crash(status, early=stopped and in_time)]
         # When a capture range closes, nsys ends the workload with SIGTERM.
         closed_range = status == 128 + signal.SIGTERM and any(
             option.startswith("--capture-range=") and not option.endswith("=none")
@@ -116,6 +121,12 @@ class Supervisor:
         if stopped or not status or closed_range:
             return []
         return [finding("workload_failed", "The workload ended with {}.".format(describe_status(status)))]
+
+    def _crash(self, status: int, early: bool) -> Finding:
+        """nsys 2020.4 sometimes aborts once its report is written. After the workload's end, the report decides."""
+        when = "while the workload ran" if early else "after the workload, whose exit status is therefore unknown"
+        message = "nsys itself ended with {} {}.".format(describe_status(status), when)
+        return finding("profiler_failed", message, severity="error" if early else "warning", evidence=self._said())
 
 
 def describe_status(status: int) -> str:

@@ -1,9 +1,11 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """How a tool lies on disk, which file serves what, and what it asks of a GPU."""
 
+import contextlib
 import fnmatch
 import os
 import re
+import tempfile
 from typing import TYPE_CHECKING, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from .._board.sysroot import names_in, subfolders
@@ -126,8 +128,13 @@ def label(install: Install) -> str:
 
 
 def run_traceless(command: List[str], variables: Dict[str, str]) -> Completed:
-    """ncu copies its sections into any home folder that it can write to."""
-    return run(command, _ANSWER_TIMEOUT_S, {**os.environ, **variables, "HOME": os.devnull})
+    """ncu copies its sections into any home folder that it can write to, and nsys makes folders in TMPDIR."""
+    with contextlib.ExitStack() as stack:
+        environment = {**os.environ, **variables, "HOME": os.devnull}
+        # A temporary folder that cannot be used has a finding of its own.
+        with contextlib.suppress(OSError):
+            environment["TMPDIR"] = stack.enter_context(tempfile.TemporaryDirectory())
+        return run(command, _ANSWER_TIMEOUT_S, environment)
 
 
 def version_in(answer: str) -> Optional[str]:

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import signal
 import time
 
 from tests.support.main_job import WORKLOAD
@@ -102,8 +100,3 @@ def await_process(board, start):
 
 def spooled(board, spool=SPOOL):
     return list((board.rootfs / spool.lstrip("/")).glob("batches/*/results/*/*/manifest.json"))
-
-
-def kill_controller(process):
-    os.killpg(process.pid, signal.SIGKILL)
-    process.wait()

@@ -4,12 +4,13 @@ import shlex
 
 import pytest
 
+from tests.support.processes import kill_controller
+
 from .helpers import (
     all_outcomes,
     await_process,
     eventually,
     job,
-    kill_controller,
     leftovers,
     outcome,
     profile,
@@ -73,6 +74,15 @@ def test_a_runner_that_is_ended_still_saves_the_report(project, board, login, na
 
     assert project.finish(process).rc != 0
     assert outcome(project).codes() == ["interrupted"] and "report.nsys-rep" in outcome(project).manifest["files"]
+    assert not leftovers(board)
+
+
+def test_a_profiler_that_is_killed_is_not_blamed_on_the_workload(user, board):
+    process = start(user, board, seconds=300)
+    signal_on(board, "^[^ ]*/nsys profile")
+
+    assert user.finish(process).rc != 0
+    assert outcome(user).codes()[0] == "profiler_failed" and "while the workload ran" in outcome(user).messages
     assert not leftovers(board)
 
 

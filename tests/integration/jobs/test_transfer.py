@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from .helpers import SPOOL, await_process, eventually, kill_controller, leftovers, outcome, shell_job, spooled
+from tests.support.processes import kill_controller
+
+from .helpers import SPOOL, await_process, eventually, leftovers, outcome, shell_job, spooled
 
 MIB = 1024 * 1024
 

@@ -10,6 +10,7 @@ import pytest
 from tests.lab import rootfs
 from tests.lab.cache import NATIVE_ARCH, require
 from tests.support.main_job import WORKLOAD
+from tests.support.processes import kill_controller
 from tests.support.project import LOCALHOST
 
 from .helpers import (
@@ -17,7 +18,6 @@ from .helpers import (
     await_process,
     eventually,
     job,
-    kill_controller,
     leftovers,
     outcome,
     profile,

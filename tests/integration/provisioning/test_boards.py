@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from tests.integration.jobs.helpers import job, kill_controller, outcome, profile
+from tests.integration.jobs.helpers import job, outcome, profile
 from tests.lab import debian, rootfs
 from tests.lab.cache import MULTIARCH, run
 from tests.support.mounts import lend
+from tests.support.processes import kill_controller
 
 from .helpers import by_hand, changed, hashes, small_nsys
 
@@ -49,22 +50,22 @@ def test_a_read_only_root_takes_another_prefix(new_board, builds, project):
 
 def test_an_importer_that_cannot_load_moves_its_work_to_the_controller(new_board, builds, project):
     board = new_board("bookworm")
-    board.run("apt-get remove -y libdw1")
+    board.run("apt-get remove -y libpfm4")
     project.inventory(board, nsight_tools=["nsys"], nsight_nsys_source=small_nsys(builds))
     played = project.play("setup")
-    assert "warning library_missing" in played.output and "install libdw1" in played.output
+    assert "warning library_missing" in played.output and "install libpfm4" in played.output
     profile(project, job())
     assert outcome(project).is_good and "report.nsys-rep" in outcome(project).manifest["files"]
 
-    package = debian.download("libdw1", "bookworm", builds.arch)
-    index = run("dpkg-deb", "--field", package) + f"Filename: ./libdw1.deb\nSize: {package.stat().st_size}\n"
+    package = debian.download("libpfm4", "bookworm", builds.arch)
+    index = run("dpkg-deb", "--field", package) + f"Filename: ./libpfm4.deb\nSize: {package.stat().st_size}\n"
     index += f"SHA256: {run('sha256sum', package).split()[0]}\n"
     source = "deb [trusted=yes] file:/srv/apt ./\n"
-    board.write({"/srv/apt/libdw1.deb": package, "/srv/apt/Packages": index, "/etc/apt/sources.list": source})
+    board.write({"/srv/apt/libpfm4.deb": package, "/srv/apt/Packages": index, "/etc/apt/sources.list": source})
     played = project.play("setup", vars={"nsight_system_libraries": True})
-    assert "apt installed libdw1" in played.output and "library_missing" not in played.output
+    assert "apt installed libpfm4" in played.output and "library_missing" not in played.output
     project.play("remove")
-    assert board.run("dpkg --status libdw1", check=False).returncode
+    assert board.run("dpkg --status libpfm4", check=False).returncode
 
 
 def test_the_boards_own_build_is_adopted_and_left_in_place(new_board, builds, project):

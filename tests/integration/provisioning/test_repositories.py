@@ -25,8 +25,8 @@ def signer():
     return packaging.Signer()
 
 
-def refused(project, code):
-    played = project.play("setup", check=False)
+def refused(project, code, **variables):
+    played = project.play("setup", variables, check=False)
     assert played.rc != 0 and f"error {code}:" in played.output and "Traceback" not in played.output
     assert not (project.dir / "nsight.lock.yml").exists()
 
@@ -72,13 +72,17 @@ def test_a_jetson_needs_no_variables(new_board, builds, project, mirror, signer)
     project.cache_dir = project.dir / "cache"
     project.inventory(board, nsight_mirrors=mirror.mirrors)
     refused(project, "bad_signature")
-    mirror.files = packaging.jetson_repository("r38.4", debs, signer)
+    ncu = packaging.deb(builds.ncu_tree(arch="arm64"), "./opt/nvidia/nsight-compute/2024.1.1")
+    mirror.files = packaging.jetson_repository(
+        "r38.4", debs | {("nsight-compute-2024.1.1", "2024.1.1.4-1"): ncu}, signer
+    )
     # The catalog's own files for this release are not on the mirror, so the signed index decides.
-    package = mirror.path_of(".deb")
+    package = mirror.path_of("2023.4.4.54-1_arm64.deb")
     good, mirror.files[package] = mirror.files[package], mirror.files[package][::-1]
-    refused(project, "checksum_mismatch")
+    refused(project, "checksum_mismatch", nsight_tools="nsys")
     mirror.files[package], mirror.faults[package] = good, ["drop"]
     played = project.play("setup")
+    # Of the mirror's two builds, the ncu is older than the board's chip.
     assert mirror.ranges and "ncu is skipped" in played.output
     assert "target-linux-sbsa-armv8" in (project.dir / "nsight.lock.yml").read_text()
     assert "2023.4.4" in board.run("sudo nsys --version", user="nvidia").stdout
