@@ -61,9 +61,9 @@ def test_nvprofs_metrics_all_becomes_the_full_set(fitted, version, tmp_path):
     install, plan = fitted(KERNELS, version)
     assert plan.options == ["--target-processes=all", "--kernel-name=regex:.+", "--set=full"]
     assert plan.workload == ["trtexec"] and "warning" in [item["severity"] for item in plan.findings]
-    # Either answer comes only after the options were accepted. The newer build looks for a driver first.
+    # Either answer comes only after the options were accepted. With no driver, the newer build fails the program.
     said = run_with_true(install, plan, tmp_path).stdout
-    assert "No kernels were profiled" in said or "failed to connect to the CUDA driver" in said
+    assert "No kernels were profiled" in said or "The application returned an error code" in said
 
 
 @pytest.mark.parametrize(

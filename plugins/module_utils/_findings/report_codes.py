@@ -37,7 +37,7 @@ CODES = {
         "Run boardlab.nsight.inspect on it on a Linux machine that has, or can get, the tool.",
     ),
     "env_in_report": Code(
-        "nsys copied a job's env into the raw report, from a child of the workload or after a delay.",
+        "nsys copied a job's env into the raw report, from a child of the workload.",
         "Do not share that report; the other files are free of the value. To keep a secret out, have the workload "
         "read it from a file.",
     ),

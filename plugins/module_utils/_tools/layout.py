@@ -5,7 +5,6 @@ import contextlib
 import fnmatch
 import os
 import re
-import tempfile
 from typing import TYPE_CHECKING, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from .._board.sysroot import names_in, subfolders
@@ -128,13 +127,13 @@ def label(install: Install) -> str:
 
 
 def run_traceless(command: List[str], variables: Dict[str, str]) -> Completed:
-    """ncu copies its sections into any home folder that it can write to, and nsys makes folders in TMPDIR."""
-    with contextlib.ExitStack() as stack:
-        environment = {**os.environ, **variables, "HOME": os.devnull}
-        # A temporary folder that cannot be used has a finding of its own.
+    """ncu copies its sections into any home folder that it can write to. nsys 2020.4 makes folders in /tmp."""
+    absent = [folder for folder in ("/tmp/nvidia/nsight_systems", "/tmp/nvidia") if not os.path.lexists(folder)]
+    answer = run(command, _ANSWER_TIMEOUT_S, {**os.environ, **variables, "HOME": os.devnull})
+    for folder in absent:
         with contextlib.suppress(OSError):
-            environment["TMPDIR"] = stack.enter_context(tempfile.TemporaryDirectory())
-        return run(command, _ANSWER_TIMEOUT_S, environment)
+            os.rmdir(folder)
+    return answer
 
 
 def version_in(answer: str) -> Optional[str]:

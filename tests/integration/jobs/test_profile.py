@@ -86,7 +86,7 @@ def test_env_values_come_home_only_in_a_raw_report_that_is_flagged(user):
 
     assert secret not in played.output
     flagged = [item["name"] for item in jobs if "env_in_report" in outcome(user, item["name"]).codes("warning")]
-    assert flagged == ["delayed", "parent"]
+    assert flagged == ["parent"]
     for item in jobs:
         with contextlib.closing(sqlite3.connect(outcome(user, item["name"]).folder / "report.sqlite")) as export:
             blanked = any("TOKEN=***" in text for (text,) in export.execute("SELECT value FROM StringIds"))

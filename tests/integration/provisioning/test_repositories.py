@@ -1,6 +1,7 @@
 """Debian's real archive, and loopback mirrors with NVIDIA's layouts and real binaries inside."""
 
 import contextlib
+import re
 
 import pytest
 import yaml
@@ -25,8 +26,8 @@ def signer():
     return packaging.Signer()
 
 
-def refused(project, code, **variables):
-    played = project.play("setup", variables, check=False)
+def refused(project, code):
+    played = project.play("setup", check=False)
     assert played.rc != 0 and f"error {code}:" in played.output and "Traceback" not in played.output
     assert not (project.dir / "nsight.lock.yml").exists()
 
@@ -72,18 +73,16 @@ def test_a_jetson_needs_no_variables(new_board, builds, project, mirror, signer)
     project.cache_dir = project.dir / "cache"
     project.inventory(board, nsight_mirrors=mirror.mirrors)
     refused(project, "bad_signature")
-    ncu = packaging.deb(builds.ncu_tree(arch="arm64"), "./opt/nvidia/nsight-compute/2024.1.1")
-    mirror.files = packaging.jetson_repository(
-        "r38.4", debs | {("nsight-compute-2024.1.1", "2024.1.1.4-1"): ncu}, signer
-    )
+    mirror.files = packaging.jetson_repository("r38.4", debs, signer)
     # The catalog's own files for this release are not on the mirror, so the signed index decides.
-    package = mirror.path_of("2023.4.4.54-1_arm64.deb")
+    package = mirror.path_of(".deb")
     good, mirror.files[package] = mirror.files[package], mirror.files[package][::-1]
-    refused(project, "checksum_mismatch", nsight_tools="nsys")
+    refused(project, "checksum_mismatch")
     mirror.files[package], mirror.faults[package] = good, ["drop"]
-    played = project.play("setup")
-    # Of the mirror's two builds, the ncu is older than the board's chip.
-    assert mirror.ranges and "ncu is skipped" in played.output
+    played = project.play("setup", check=False)
+    assert mirror.ranges and "installed and proved" in played.output
+    # The mirror has no ncu. A missing file is no reason to skip a tool for good, and does not hold up the other.
+    assert played.rc != 0 and re.search(r"error download_failed: .*nsight-compute.* 404", played.output)
     assert "target-linux-sbsa-armv8" in (project.dir / "nsight.lock.yml").read_text()
     assert "2023.4.4" in board.run("sudo nsys --version", user="nvidia").stdout
 

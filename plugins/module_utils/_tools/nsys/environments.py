@@ -2,8 +2,8 @@
 """A job's variables in a report.
 
 nsys copies the environment of each process when it first sees it. That is before the job's variables are set for the
-workload itself, but not for its children, or after a delay. The report is compressed in an undocumented way, so it is
-left as it is, and the user is told.
+workload itself, but not for its children. The report is compressed in an undocumented way, so it is left as it is, and
+the user is told.
 """
 
 import contextlib
