@@ -14,7 +14,7 @@ TRIALS = 5
 PREFIX = "/opt/by-hand"
 # What the collection gives nsys for the main job.
 PROFILE = "profile --trace=nvtx --sample=none --cpuctxsw=none --wait=primary --force-overwrite=true --export=sqlite"
-FETCH_PATIENCE_S = 120
+FETCH_PATIENCE_S = 60
 
 
 def measure():
@@ -121,7 +121,7 @@ def large_result(user, board):
         shutil.rmtree(user.results, ignore_errors=True)
         copy.unlink(missing_ok=True)
         if name == "ours":
-            board.run("systemctl start nsight-big.service")
+            board.run("systemctl start --wait nsight-big.service")
         os.sync()
 
     def collect():
