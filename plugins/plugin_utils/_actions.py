@@ -139,4 +139,5 @@ class ReportAction(Action):
 
 
 def _headline(failures: list[Finding]) -> str:
-    return " ".join(list(dict.fromkeys(f"{item['code']}: {item['message']}" for item in failures))[:3])
+    lines = list(dict.fromkeys(f"{item['code']}: {item['message']}" for item in failures))
+    return " ".join(lines[:3]) + (f" And {len(lines) - 3} more." if lines[3:] else "")

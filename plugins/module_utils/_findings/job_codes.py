@@ -34,7 +34,10 @@ CODES = {
     "internal_error": Code(
         "A fault in the collection itself.", "Report it, with this finding and the playbook's output."
     ),
-    "no_job": Code("There is no job to run.", "Define nsight_jobs, and check the names in nsight_only."),
+    "no_job": Code(
+        "There is no job to run.",
+        "Define nsight_jobs in the inventory, or pass their file with -e @jobs.yml. Check any names in nsight_only.",
+    ),
     "option_unsupported": Code(
         "The installed build of the profiler does not have an option, or a value, that the job asks for.",
         "Drop or correct the option, or install a build that has it.",

@@ -44,7 +44,8 @@ CODES = {
     "no_cuda_activity": Code(
         "The report holds no kernel, CUDA graph or copy.",
         "Check that the workload uses the GPU inside the captured time and not behind sudo or Docker. On a Jetson, "
-        "try --become. For forked workers, add --trace-fork-before-exec=true. If no GPU work is meant, set expect: [].",
+        "try --become. For forked workers, add --trace-fork-before-exec=true. "
+        "For a program that uses no GPU, leave cuda out of the trace.",
         symptoms=("No CUDA events collected. Does the process use CUDA?", "does not contain CUDA kernel data"),
     ),
     "no_kernels": Code(
@@ -90,6 +91,12 @@ CODES = {
         "Capture for a shorter time, trace less, or lower the sampling frequency.",
         "warning",
         ("Importation succeeded with non-fatal errors",),
+    ),
+    "profiler_crashed_late": Code(
+        "nsys crashed after the workload had ended, as 2020.4 sometimes does. The workload's exit status is unknown.",
+        "The report is checked as usual, so it is usable if the result is ok. A newer nsys may not crash.",
+        severity="warning",
+        symptoms=("terminate called without an active exception",),
     ),
     "profiler_failed": Code(
         "The profiler reported an error of its own.",

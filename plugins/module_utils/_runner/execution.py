@@ -2,13 +2,14 @@
 """Runs one job: its working folder, its conditions, and each repeat from `before` to the manifest."""
 
 import os
-from typing import Callable, List
+from typing import Callable, Dict, List
 
 from .._board import power
 from .._board.telemetry import Telemetry
 from .._files import MIB, free_bytes
 from .._findings.model import Finding, Refusal, errors, explain, finding
 from .._paths import expand
+from .._reports.diagnose import read_log
 from .._tools.reader import Request
 from .._tools.registry import launcher_of, reader_of
 from .._typing import Json
@@ -102,6 +103,7 @@ class JobRun:
             findings += self._hook("after", self._job["after"], capture)
             sweep()
             findings += output.close()
+            _quote_last_words(findings, os.path.join(folder, "output.log"), self._job["env"])
             discard_tree(capture.scratch.folder)
         if not any(item["code"] == "disk_space" for item in errors(findings)):
             findings += workdir.gather(self._workdir, patterns, earlier, self._user, folder)
@@ -159,3 +161,11 @@ class JobRun:
             details["viewer"] = reader.viewer_needed(folder)
         if not self._policy["process_on_board"] or os.path.exists(os.path.join(folder, "report.qdstrm")):
             details["unfinished"] = unfinished
+
+
+def _quote_last_words(findings: List[Finding], log: str, env: Dict[str, str]) -> None:
+    """A failed program's last line usually names the cause."""
+    failures = [item for item in findings if item["code"] in ("workload_failed", "hook_failed")]
+    line = read_log(log).strip().rpartition("\n")[2].strip() if failures else ""
+    if line and not any(value in line for value in env.values() if len(value) > 3):
+        failures[0]["message"] += " The output ends: " + line[-200:]

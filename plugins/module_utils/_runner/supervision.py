@@ -124,9 +124,10 @@ class Supervisor:
 
     def _crash(self, status: int, early: bool) -> Finding:
         """nsys 2020.4 sometimes aborts once its report is written. After the workload's end, the report decides."""
-        when = "while the workload ran" if early else "after the workload, whose exit status is therefore unknown"
-        message = "nsys itself ended with {} {}.".format(describe_status(status), when)
-        return finding("profiler_failed", message, severity="error" if early else "warning", evidence=self._said())
+        message = "nsys itself ended with {}".format(describe_status(status))
+        if early:
+            return finding("profiler_failed", message + " while the workload ran.", evidence=self._said())
+        return finding("profiler_crashed_late", message + " after the workload.", evidence=self._said())
 
 
 def describe_status(status: int) -> str:

@@ -116,5 +116,5 @@ def locate(command: List[str], workdir: str, search_path: str, user: Account) ->
         remedy = "Run chmod +x on it (uploads keep their modes), and check that its disk is not mounted noexec."
     else:
         message = "{} was not found on the board, in the working folder or on the PATH.".format(command[0])
-        remedy = "Correct it, or list it under upload. There, build sends the folder and build/ sends its contents."
+        remedy = "Correct its path, or send it with upload. Note that upload: [DIR] makes DIR/, and [DIR/] does not."
     raise Refusal(finding("workload_failed", message, remedy=remedy))

@@ -57,7 +57,8 @@ def choose(request: Request, viewer_version: str, use: Callable[[Offer, list[Pac
 def pick(installs: list[Install], wish: Wish, board: BoardFacts, place: str) -> Install:
     """The board's target directory, of all those that a package or a board has."""
     if not installs:
-        raise Refusal(finding("no_build", f"{place} holds no {layout_of(wish.tool).command_name}."))
+        remedy = f"Set nsight_{wish.tool}_source to a package that has it, or leave {wish.tool} out of nsight_tools."
+        raise Refusal(finding("no_build", f"{place} holds no {layout_of(wish.tool).command_name}.", remedy=remedy))
     newest_first = sorted(installs, key=lambda install: version_key(install["version"]), reverse=True)
     pinned = [install for install in newest_first if version_fits(install["version"], wish.version)]
     if not pinned:

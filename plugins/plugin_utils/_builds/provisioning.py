@@ -91,6 +91,8 @@ class Provisioning:
         except Unreachable:
             raise
         except Refusal as refusal:
+            for item in refusal.findings:
+                item["remedy"] = item["remedy"].replace("nsight_TOOL_", f"nsight_{wish.tool}_")
             if wish.named or any(item["code"] not in UNSUITABLE for item in refusal.findings):
                 self.action.findings += refusal.findings
                 return None

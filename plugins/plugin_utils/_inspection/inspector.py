@@ -18,7 +18,7 @@ from ...module_utils._reports.diagnose import diagnose
 from ...module_utils._reports.formats import FileInfo, damage, identify
 from ...module_utils._tools.reader import SUMMARY_FILE, Request
 from ...module_utils._tools.registry import reader_of
-from .._results.runs import make_private
+from .._results.runs import INSPECTED, make_private
 from .._settings.builds import BuildSettings
 from .._terminal import shown
 from . import logs
@@ -26,12 +26,12 @@ from .inspection import RECORD, Inspection
 from .tools import bare_install, candidates
 
 # No run id can start with an underscore.
-FOLDER = "_inspect"
 
 _TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "nsys", "ncu-rep": "ncu", "ncu-csv": "ncu"}
 _EXPORTS = ("sqlite", "ncu-csv")
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
 # What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
+# What a stranger's report was meant to trace is unknown, so its lack of GPU work is a warning.
 _REQUEST: Request = {"expect": [], "traced": ["cuda"], "keep_export": False, "variables": [], "timeout": 3600}
 
 
@@ -59,7 +59,7 @@ class Inspector:
     def _files_in(self, folder: Path) -> list[Path]:
         found = []
         for parent, children, names in os.walk(folder):
-            children[:] = sorted(name for name in children if not name.startswith(".") and name != FOLDER)
+            children[:] = sorted(name for name in children if not name.startswith(".") and name != INSPECTED)
             found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
         return [path for path in found if path.is_file()]
 
@@ -149,7 +149,7 @@ class Inspector:
     def _open_folder(self, inspection: Inspection) -> Path:
         """An empty folder, the same each time for one file, and another for a file of the same name elsewhere."""
         name = re.sub(r"[^\w.+-]", "_", inspection.path.name, flags=re.ASCII)[:80].lstrip(".")
-        folder = self.results_dir / FOLDER / f"{name}-{hashlib.sha256(bytes(inspection.path)).hexdigest()[:8]}"
+        folder = self.results_dir / INSPECTED / f"{name}-{hashlib.sha256(bytes(inspection.path)).hexdigest()[:8]}"
         shutil.rmtree(folder, ignore_errors=True)
         for level in (self.results_dir, folder.parent, folder):
             make_private(level)

@@ -11,7 +11,7 @@ from ...module_utils._files import write_json
 from ...module_utils._findings.model import Finding, Refusal, explain, finding
 from ...module_utils._typing import Json
 from .result import Pair, read_checked
-from .runs import RECORD, is_run_id
+from .runs import INSPECTED, RECORD, is_run_id
 
 HISTORY = "history.json"
 
@@ -87,7 +87,7 @@ def _folder_names(results_dir: Path) -> list[str]:
         return []
     with os.scandir(results_dir) as entries:
         folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-    return sorted(name for name in folders if not name.startswith(".") and name != "lost+found")
+    return sorted(name for name in folders if not name.startswith(".") and name not in (INSPECTED, "lost+found"))
 
 
 def _stamp(path: Path) -> str:

@@ -217,3 +217,11 @@ def test_all_boards_run_at_once_whatever_forks_is(project, board, new_board, bui
         [float(word) for word in outcome(project, host=host).output.split()[3:]] for host in ("bookworm", "bullseye")
     ]
     assert max(span[0] for span in spans) < min(span[1] for span in spans)
+
+
+def test_a_failed_workloads_last_line_is_quoted_unless_it_holds_a_variable(user):
+    leaky = job("leaky", command=["sh", "-c", "echo $TOKEN; exit 3"], env={"TOKEN": "hush-hush"})
+    played = profile(user, job(upload=[]), leaky, check=False)
+
+    assert "can't open file" in played.output and "status 3" in played.output
+    assert "hush-hush" not in played.output + outcome(user, "leaky").messages

@@ -158,3 +158,8 @@ def test_latest_that_a_copy_made_a_folder_is_left_alone(results):
     (results / "latest/keep").touch()
     assert "foreign_folder" in [item["code"] for item in add_run(results, "r", infer(10))]
     assert (results / "latest/keep").exists()
+
+
+def test_the_folder_that_inspect_makes_is_not_foreign(results):
+    (results / "_inspect/report-1").mkdir(parents=True)
+    assert add_run(results, "r", infer(10)) == []

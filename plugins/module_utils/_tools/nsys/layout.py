@@ -149,8 +149,11 @@ def _check_cupti(install: Install, gpu: "Gpu") -> List[Finding]:
     too_new = driver > version_key(bundled[-1])
     if same_major and not too_new:
         return []
-    message = "The driver serves CUDA {}, but {} has CUPTI for {}.".format(
-        gpu.cuda, label(install), "{} at most".format(bundled[-1]) if too_new else ", ".join(bundled)
+    message = "{} serves CUDA {}, but {} has CUPTI for {}.".format(
+        "The driver" if gpu.driver_visible else "This release's driver",
+        gpu.cuda,
+        label(install),
+        "{} at most".format(bundled[-1]) if too_new else ", ".join(bundled),
     )
     code = "driver_too_new" if too_new else "driver_too_old"
     return [driver_finding(code, message, gpu, ["cuda_trace"], certain=not same_major)]
