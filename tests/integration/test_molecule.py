@@ -24,7 +24,8 @@ def test_one_setup_and_one_profile_serve_a_mixed_lab(project):
         output = molecule(project, "test", "--destroy=never").output
         results = project.dir / "molecule/results/latest"
         assert {path.parts[-4] for path in results.glob("*/demo/1/manifest.json")} == set(KINDS)
-        assert "[WARNING]" not in output
+        # Before the lab is up, Ansible rightly warns that there is no host.
+        assert "[WARNING]" not in output[output.index("boardlab.nsight.setup") :]
     finally:
         molecule(project, "destroy")
 

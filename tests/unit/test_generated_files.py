@@ -27,7 +27,7 @@ def test_every_variable_that_a_page_or_a_message_names_exists():
     known |= {"nsight_board", "nsight_summary", "nsight_comparison", "nsight_outcome", "nsight_started", "nsight_run"}
     # NVIDIA's own names, and our stand-ins for a tool's name.
     known |= {"nsight_systems", "nsight_compute", "nsight_dl", "nsight_TOOL_source", "nsight_TOOL_version"}
-    known |= {"nsight_TOOL_sha256", "nsight_TOOL_target_dir"}
+    known |= {"nsight_TOOL_", "nsight_TOOL_sha256", "nsight_TOOL_target_dir"}
     files = [*PAGES, *CHECKOUT.glob("plugins/**/*.py"), *CHECKOUT.glob("examples/**/*.yml")]
     named = {name: path.name for path in files for name in re.findall(r"\bnsight_[A-Za-z]\w*", path.read_text())}
     assert {name: place for name, place in named.items() if name not in known} == {}

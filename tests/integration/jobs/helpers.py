@@ -32,7 +32,8 @@ class Outcome:
     """One result's folder."""
 
     def __init__(self, folder):
-        self.folder = folder
+        # `latest` may move on.
+        self.folder = folder.resolve()
         self.manifest = json.loads((folder / "manifest.json").read_text())
         for name, expected in self.manifest["files"].items():
             with (folder / name).open("rb") as stream:
