@@ -36,7 +36,8 @@ def test_real_nsys_records_the_example_workload(new_board, builds, workload, kin
     # The arm64 build does not find its own libraries.
     libraries = f"LD_LIBRARY_PATH={folders}" if board.arch == "arm64" else ""
     profile = "/opt/nsys/target-*/nsys profile -t nvtx -s none --cpuctxsw=none --export=sqlite -o r"
-    print(board.run(f"{libraries} {profile} python3 /srv/nvtx_demo.py --iterations 3", user="guest", timeout=90).stdout)
+    # The export decides: 2020.4 sometimes aborts once it has written it.
+    print(board.run(f"{libraries} {profile} python3 /srv/nvtx_demo.py --iterations 3", user="guest", check=False))
     assert board.run(COUNT_RANGES, user="guest").stdout.strip() == "('infer', 3) ('preprocess', 3)"
 
 

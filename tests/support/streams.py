@@ -13,9 +13,11 @@ def record_stream(board, nsys_tree, folder):
     inside = board.rootfs / home.lstrip("/")
     Builds.clone(target, inside / target.name)
     shutil.copyfile(WORKLOAD, inside / "workload.py")
+    # The stream decides: 2020.4 sometimes aborts once it has written it.
     board.run(
         f"cd {home} && {target.name}/nsys profile -t nvtx,osrt -s none --cpuctxsw=none -o report "
-        "python3 workload.py --iterations 3 >profiler.log 2>&1"
+        "python3 workload.py --iterations 3 >profiler.log 2>&1",
+        check=False,
     )
     for name in ("report.qdstrm", "profiler.log"):
         shutil.copyfile(inside / name, folder / name)
