@@ -5,17 +5,15 @@ Each figure is the median of three runs. Summaries run in a process of their own
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from ..lab.builds import Builds
 from ..support.checkout import CHECKOUT
 from ..support.made_up_export import THREAD, gpu_work, nvtx_range, write_export
-from .table import row
+from .table import medians, row
 
 SAMPLE = "nsys/2022.2-a100-kernels-nvtx-gpumetrics.nsys-rep"
 RUNS = 3
@@ -34,12 +32,11 @@ print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read()).group(1))
 
 def timed(command, **options):
     """The median wall time, and what the last run printed."""
-    seconds = []
-    for _ in range(RUNS):
-        started = time.perf_counter()
-        printed = subprocess.run(command, check=True, capture_output=True, **options).stdout
-        seconds.append(time.perf_counter() - started)
-    return statistics.median(seconds), printed
+    runs = []
+    took = medians(
+        {"run": lambda: runs.append(subprocess.run(command, check=True, capture_output=True, **options))}, RUNS
+    )
+    return took["run"], runs[-1].stdout
 
 
 def summarise(export):

@@ -25,13 +25,10 @@ from . import logs
 from .inspection import RECORD, Inspection
 from .tools import bare_install, candidates
 
-# No run id can start with an underscore.
-
 _TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "nsys", "ncu-rep": "ncu", "ncu-csv": "ncu"}
 _EXPORTS = ("sqlite", "ncu-csv")
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
 # What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
-# What a stranger's report was meant to trace is unknown, so its lack of GPU work is a warning.
 _REQUEST: Request = {"expect": [], "traced": ["cuda"], "keep_export": False, "variables": [], "timeout": 3600}
 
 

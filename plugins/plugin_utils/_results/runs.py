@@ -19,6 +19,7 @@ JUNIT = "junit.xml"
 TABLE = "summary.csv"
 LATEST = "latest"
 SCHEDULED = "-scheduled"
+# No run id can start with an underscore.
 INSPECTED = "_inspect"
 
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}")
