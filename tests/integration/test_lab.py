@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.checkout import CHECKOUT
+from tests.support.streams import nsys_by_hand
 
 COUNT_RANGES = (
     "python3 -c \"import sqlite3; print(*sqlite3.connect('r.sqlite').execute("
@@ -36,8 +37,7 @@ def test_real_nsys_records_the_example_workload(new_board, builds, workload, kin
     # The arm64 build does not find its own libraries.
     libraries = f"LD_LIBRARY_PATH={folders}" if board.arch == "arm64" else ""
     profile = "/opt/nsys/target-*/nsys profile -t nvtx -s none --cpuctxsw=none --export=sqlite -o r"
-    # The export decides: 2020.4 sometimes aborts once it has written it.
-    print(board.run(f"{libraries} {profile} python3 /srv/nvtx_demo.py --iterations 3", user="guest", check=False))
+    print(nsys_by_hand(board, f"{libraries} {profile} python3 /srv/nvtx_demo.py --iterations 3", user="guest"))
     assert board.run(COUNT_RANGES, user="guest").stdout.strip() == "('infer', 3) ('preprocess', 3)"
 
 

@@ -7,6 +7,7 @@ from tests.lab.cache import MULTIARCH
 from tests.support.doctor import codes, examine, found
 from tests.support.images import ORIN, THOR, drive_thor, jetson
 from tests.support.mounts import lend
+from tests.support.streams import nsys_by_hand
 
 QUIET = "-s none --cpuctxsw=none"
 
@@ -64,7 +65,7 @@ def test_an_older_viewer_cannot_open_the_boards_reports(board_with, project, bui
         "/mnt/viewer": builds.nsys_tree("2023.4.4"),
     }
     board = board_with("trixie", trees)
-    board.run(f"/opt/nvidia/nsight-systems/*/target-*/nsys profile {QUIET} -t osrt -o /tmp/new sleep 0.1")
+    nsys_by_hand(board, f"/opt/nvidia/nsight-systems/*/target-*/nsys profile {QUIET} -t osrt -o /tmp/new sleep 0.1")
     failure = board.run("/mnt/viewer/target-*/nsys export -t sqlite -o /tmp/new.sqlite /tmp/new.nsys-rep", check=False)
     assert failure.returncode != 0 and "Exportation error" in failure.stdout + failure.stderr
 
@@ -82,7 +83,7 @@ def test_a_distributions_nsys_on_drive_thor_leaves_a_stream_and_knows_no_thor(bo
         ncu: builds.ncu_tree("2024.1.1", "arm64"),
     }
     board = board_with("jetpack7", trees, {**dict.fromkeys(jetson("38.4.0", THOR)), **drive_thor()})
-    board.run(f"LD_LIBRARY_PATH={nsys} {nsys}/nsys profile {QUIET} -t osrt -o out sleep 0.1", user="nvidia")
+    nsys_by_hand(board, f"LD_LIBRARY_PATH={nsys} {nsys}/nsys profile {QUIET} -t osrt -o out sleep 0.1", user="nvidia")
     assert board.run("ls out.*", user="nvidia").stdout.split() == ["out.qdstrm"]
 
     project.inventory(board, become=False)

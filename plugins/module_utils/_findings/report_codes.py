@@ -92,6 +92,16 @@ CODES = {
         "warning",
         ("Importation succeeded with non-fatal errors",),
     ),
+    "agent_lost": Code(
+        "nsys lost the connection to its agent, the process that records. It may still exit 0. "
+        "On a busy board, nsys 2022.4, 2023.4 and 2026.1 now and then do this as they start.",
+        "Run it again. boardlab.nsight.profile does so by itself if the workload had not started. "
+        "If it keeps happening, look in dmesg for a killed nsys, or try another build.",
+        symptoms=(
+            "Connection to Agent lost. This is most likely a bug. Internal reason: 'End of file'.",
+            "Connection to the Agent lost.",
+        ),
+    ),
     "profiler_crashed_late": Code(
         "nsys crashed after the workload had ended, as 2020.4 sometimes does. The workload's exit status is unknown.",
         "The report is checked as usual, so it is usable if the result is ok. A newer nsys may not crash.",

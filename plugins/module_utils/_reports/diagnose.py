@@ -8,7 +8,9 @@ import re
 from typing import Dict, Iterable, Iterator, List, Match
 
 from .._findings.model import Finding, errors, finding
-from .signatures import CONSEQUENCES, LOADER, SPECIFIC, VAGUE, Signature
+from .loader_signatures import LOADER
+from .signature import Signature
+from .signatures import CONSEQUENCES, SPECIFIC, VAGUE
 
 LOG_END_BYTES = 256 * 1024
 _MATCHES_PER_SIGNATURE = 5

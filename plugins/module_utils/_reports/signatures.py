@@ -1,66 +1,10 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The kinds of failure that show in a tool's output. Causes come before their consequences."""
 
-from typing import NamedTuple, Optional, Tuple
+from .signature import VERSION, Signature
 
-
-class Signature(NamedTuple):
-    code: str
-    # Matched without regard to case. Its named groups fill the message and the remedy.
-    pattern: str
-    message: str
-    remedy: Optional[str] = None
-    blocks: Tuple[str, ...] = ()
-    severity: Optional[str] = None
-
-
-_VERSION = r"\d[\d.]{0,30}"
 _COUNTERS = ("gpu_metrics", "kernel_counters")
 _IMPORT = ("report_import",)
-
-# The loader starts its messages with a path. Matching from the words after it keeps the search linear.
-LOADER = (
-    Signature(
-        "glibc_too_old",
-        r"version [`'\"‘]GLIBC_(?P<version>" + _VERSION + r")['\"’] not found(?: \(required by (?:[^)\n]{0,400}/)?"
-        r"(?P<file>[^)/\n]{1,120})\))?",
-        "{file} needs glibc {version}, which is newer than this system's.",
-        "Install a build made for this release of the OS, or upgrade the OS; never replace glibc by hand. "
-        "What does not use this file still works.",
-    ),
-    Signature(
-        "libstdcxx_too_old",
-        r"version [`'\"‘](?P<version>(?:GLIBCXX|CXXABI)_" + _VERSION + r")['\"’] not found"
-        r"(?: \(required by (?:[^)\n]{0,400}/)?(?P<file>[^)/\n]{1,120})\))?",
-        "{file} needs {version}, which this system's libstdc++ lacks.",
-        "Install a build made for this release of the OS, or a newer libstdc++6.",
-    ),
-    Signature(
-        "symbol_missing",
-        r"(?:undefined symbol:|symbol) (?P<symbol>\w{1,200}),? version GLIBC_PRIVATE",
-        "{file} needs {symbol}, a private symbol that this system's glibc does not have: the glibc is too new for it.",
-        "Install a newer build of the profiler. Until then, leave osrt out of trace.",
-    ),
-    Signature(
-        "symbol_missing",
-        r"undefined symbol: (?P<symbol>\w{1,200})\b(?!, version GLIBC_PRIVATE)",
-        "{file} needs the symbol {symbol}, which no loaded library has.",
-        "Check LD_LIBRARY_PATH for libraries of another version, and run boardlab.nsight.doctor.",
-    ),
-    Signature(
-        "library_missing",
-        r"error while loading shared libraries: (?:\S{0,400}/)?(?P<library>[\w.+-]{1,120})",
-        "{file} could not load {library}.",
-        "Install the package that provides {library}; boardlab.nsight.doctor names it. If it is one of the "
-        "profiler's own files, install the profiler with boardlab.nsight.setup, which sets the library path.",
-    ),
-    Signature(
-        "library_missing",
-        r"(?<!libraries: )\b(?P<library>lib[\w.+-]{1,120}): cannot open shared object file",
-        "{library} could not be loaded.",
-        "Install the package that provides {library}, or add its folder to LD_LIBRARY_PATH in the job's env.",
-    ),
-)
 
 SPECIFIC = (
     Signature(
@@ -150,7 +94,7 @@ SPECIFIC = (
     ),
     Signature(
         "driver_too_new",
-        r"CUDA driver version \((?P<version>" + _VERSION + r")\) is not supported by this build",
+        r"CUDA driver version \((?P<version>" + VERSION + r")\) is not supported by this build",
         "The driver serves CUDA {version}, which is newer than this nsys knows, so the CUDA trace may be empty.",
         "Install an nsys at least as new as the one that comes with CUDA {version}.",
         ("cuda_trace",),
@@ -188,7 +132,7 @@ SPECIFIC = (
     ),
     Signature(
         "viewer_too_old",
-        r"created in Nsight \w+ version \((?P<version>" + _VERSION + r")[^)]{0,40}\),?\s+(?:which is )?newer than",
+        r"created in Nsight \w+ version \((?P<version>" + VERSION + r")[^)]{0,40}\),?\s+(?:which is )?newer than",
         "The report was written by version {version}, which is newer than the one that tried to open it.",
         "Open it with {version} or newer, or read summary.json and timeline.json, which need no viewer.",
     ),
@@ -312,6 +256,7 @@ SPECIFIC = (
         "The workload left processes behind, and nsys waits for them.",
         "Pass --wait=primary, or have the workload stop its helpers.",
     ),
+    Signature("agent_lost", r"Connection to (?:the )?Agent lost", "nsys lost the connection to its own agent process."),
     Signature("profiler_stuck", r"No transition in \w{0,120}Agent", "nsys was interrupted while it shut down."),
     Signature("capture_ended", r"request is not applicable in this state", "The session was not capturing any more."),
     Signature(

@@ -1,13 +1,32 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """One profiled run of a workload, with nothing left running afterwards."""
 
+import contextlib
 import os
-from typing import List, Tuple
+from typing import Callable, List, Tuple, TypeVar
 
+from .._files import read_text
+from .._findings.model import Refusal, finding
 from .._tools.registry import launcher_of
 from .processes import descendants, sweep
 from .supervision import Ending, Supervisor
 from .venue import Capture, Venue
+
+_START_ATTEMPTS = 3
+
+Outcome = TypeVar("Outcome")
+
+
+class FalseStart(Refusal):
+    """The profiler failed by chance, and the workload has not run."""
+
+
+def despite_false_starts(attempt: Callable[[], Outcome]) -> Outcome:
+    """Each attempt needs a session name of its own: nsys 2022.4 refuses a recent one."""
+    for _ in range(_START_ATTEMPTS - 1):
+        with contextlib.suppress(FalseStart):
+            return attempt()
+    return attempt()
 
 
 def record(capture: Capture, venue: Venue, supervisor: Supervisor, folder: str) -> Tuple[List[str], Ending]:
@@ -21,5 +40,11 @@ def record(capture: Capture, venue: Venue, supervisor: Supervisor, folder: str) 
     finally:
         closing = venue.close(capture.session)
         sweep(spare=earlier)
+    # Asked only after the sweep, since an agent that was cut off may still start the workload.
+    if capture.scratch.workload_pid() is None and not closing:
+        said = (read_text(capture.log) or "").strip()
+        if launcher.lost_agent(said):
+            message = "The profiler lost its agent before the workload started, {} times.".format(_START_ATTEMPTS)
+            raise FalseStart(finding("agent_lost", message, evidence=said[-1000:]))
     capture.scratch.harvest(launcher.report_suffixes, folder)
     return command, ending._replace(findings=ending.findings + closing)

@@ -6,7 +6,7 @@ from typing import Callable, Dict, List
 
 from .._board import power
 from .._board.telemetry import Telemetry
-from .._files import MIB, free_bytes
+from .._files import MIB, free_bytes, remove_file
 from .._findings.model import Finding, Refusal, errors, explain, finding
 from .._paths import expand
 from .._reports.diagnose import read_log
@@ -15,7 +15,7 @@ from .._tools.registry import launcher_of, reader_of
 from .._typing import Json
 from . import clock, workdir
 from .accounts import is_other
-from .capture import record
+from .capture import despite_false_starts, record
 from .job import DEFAULT_TIMEOUT_S
 from .output import OutputLog
 from .preflight import Prepared, venue_for
@@ -76,7 +76,7 @@ class JobRun:
             self._check_space()
             if self._job["cool_down"]:
                 findings += power.cool_down(self._job["cool_down"], _COOL_DOWN_LIMIT_S)
-            self._run_in_scratch(folder, findings, details)
+            despite_false_starts(lambda: self._run_in_scratch(folder, findings, details))
             if details.get("duration_s") is not None:
                 self._read_report(folder, findings, details)
         except Exception as error:
@@ -118,6 +118,8 @@ class JobRun:
         # An image may lack the importer's libraries, so a container's stream is imported outside it.
         tool_env = self._launcher.environment(install, self._policy["process_on_board"] and not venue.anonymous)
         log = os.path.join(folder, "profiler.log")
+        # What a false start said must not count against the next attempt.
+        remove_file(log)
         return Capture(install, plan, session, scratch, self._workdir, self._ledger.order["search_path"], tool_env, log)
 
     def _profile(self, capture: Capture, venue: Venue, folder: str, findings: List[Finding], details: Json) -> None:

@@ -37,6 +37,7 @@ class Supervisor:
         self._floor_bytes = floor_bytes
         self._interrupted = interrupted
         self._job = capture.plan.job
+        self._launcher = launcher_of(self._job["tool"])
         self._disk_ran_low = False
 
     def watch(self) -> Ending:
@@ -78,8 +79,7 @@ class Supervisor:
 
     def _stop(self, pid: int) -> None:
         """Signalling nsys itself can lose the report, so ask it to stop, and then end the workload."""
-        install = self._capture.install
-        stop = launcher_of(install["tool"]).stop_command(install, self._capture.session)
+        stop = self._launcher.stop_command(self._capture.install, self._capture.session)
         if stop and not self._disk_ran_low:
             self._venue.control(self._capture, stop, self._limit())
         for number in (signal.SIGTERM, signal.SIGKILL):
@@ -110,21 +110,17 @@ class Supervisor:
     def _verdict(self, status: Optional[int], stopped: bool, in_time: bool) -> List[Finding]:
         if stopped and not in_time and not self._job["duration"]:
             return [finding("timeout", "The workload still ran after {:g} s.".format(time_limit(self._job)))]
-        # nsys gives a workload's signal as 128 plus its number, so a negative status is its own.
-        if status and status < 0 and self._job["tool"] == "nsys":
-            return [self._crash(status, early=stopped and in_time)]
-        # When a capture range closes, nsys ends the workload with SIGTERM.
-        closed_range = status == 128 + signal.SIGTERM and any(
-            option.startswith("--capture-range=") and not option.endswith("=none")
-            for option in self._capture.plan.options
-        )
-        if stopped or not status or closed_range:
+        if self._launcher.lost_agent(self._said()):
+            return [self._crash("lost its agent", early=stopped and in_time)]
+        if status and self._launcher.crashed(status):
+            return [self._crash("itself ended with " + describe_status(status), early=stopped and in_time)]
+        if stopped or not status or self._launcher.ended_workload(self._capture.plan, status):
             return []
         return [finding("workload_failed", "The workload ended with {}.".format(describe_status(status)))]
 
-    def _crash(self, status: int, early: bool) -> Finding:
+    def _crash(self, what: str, early: bool) -> Finding:
         """nsys 2020.4 sometimes aborts once its report is written. After the workload's end, the report decides."""
-        message = "nsys itself ended with {}".format(describe_status(status))
+        message = "{} {}".format(self._job["tool"], what)
         if early:
             return finding("profiler_failed", message + " while the workload ran.", evidence=self._said())
         return finding("profiler_crashed_late", message + " after the workload.", evidence=self._said())

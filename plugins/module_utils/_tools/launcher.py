@@ -52,6 +52,18 @@ class Launcher:
     def shutdown_command(self, install: Install, session: str) -> Optional[List[str]]:
         return None
 
+    def crashed(self, status: Optional[int]) -> bool:
+        """Whether the status is known to be the tool's own, and not the workload's."""
+        return False
+
+    def lost_agent(self, said: str) -> bool:
+        """Whether the tool's output shows it cut off from the process that records. Its status then means nothing."""
+        return False
+
+    def ended_workload(self, plan: Plan, status: Optional[int]) -> bool:
+        """Whether the status comes from the tool ending the workload as planned."""
+        return False
+
     def environment(self, install: Install, import_report: bool = True) -> Dict[str, str]:
         """Little else is passed, since a report records the profiler's environment."""
         return layout_of(install["tool"]).environment(install)

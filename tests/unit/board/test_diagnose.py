@@ -24,6 +24,8 @@ PRIVATE_SYMBOL = (
 
 # The text, every code that it gives, and words that the first remedy must hold.
 FAILURES = [
+    ("Connection to Agent lost. This is most likely a bug. Internal reason: 'End of file'.", "agent_lost", "again"),
+    ("Connection to the Agent lost.\nConnection to the Agent lost.", "agent_lost", "again"),
     ("==ERROR== " + NO_PERMISSION, "needs_privileges", "SYS_ADMIN"),
     (NO_PERMISSION, "needs_privileges", "NVreg_RestrictProfilingToAdminUsers=0"),
     (

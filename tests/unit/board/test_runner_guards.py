@@ -5,6 +5,7 @@ import os
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import output, preflight, safety, timers
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.launcher import NsysLauncher
 
 
 @pytest.mark.parametrize(
@@ -59,3 +60,19 @@ def test_a_log_keeps_its_start_and_its_end(tmp_path, lines, codes):
     kept = path.read_bytes()
     assert kept.startswith(b"first\n") and kept.endswith(b"last\n") and len(kept) < 2.5 * output.KEPT_BYTES
     assert (b"bytes left out" in kept) == bool(codes)
+
+
+@pytest.mark.parametrize(
+    ("said", "lost"),
+    [
+        ("Connection to Agent lost. This is most likely a bug. Internal reason: 'End of file'.\nPlease refer", True),
+        ("Connection to the Agent lost.\nConnection to the Agent lost.", True),
+        ("/build/agent/work/QuadD/Common/ProtobufComm/Client/ClientProxy.cpp(381): Throw in function", True),
+        ("End of file", True),
+        ("Connection reset by peer", True),
+        ("Agent launcher failed.", False),
+        ("Importer error status: Importation failed.\nUnexpected End of file", False),
+    ],
+)
+def test_each_way_that_nsys_words_a_lost_agent_is_known(said, lost):
+    assert NsysLauncher().lost_agent(said) is lost

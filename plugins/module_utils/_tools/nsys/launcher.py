@@ -3,6 +3,7 @@
 
 import math
 import re
+import signal
 from typing import Dict, List, Optional, Tuple
 
 from ..._findings.model import Refusal, bad_input, finding
@@ -15,6 +16,11 @@ from ..options import Option, OptionReader, as_words
 DEFAULT_TRACE = ["cuda", "nvtx", "osrt"]
 
 _HEADING = re.compile(r"^\t(?:-(\w), )?--([\w-]+)(?:\[([\w|]+)\])?.*$", re.M)
+# A starting agent closes one descriptor twice. If it is pre-empted in between, the second close hits the connection
+# that it has just accepted. What nsys then prints depends on the moment.
+_AGENT_LOST = re.compile(
+    r"Connection to (the )?Agent lost|ProtobufComm/Client/ClientProxy|^(End of file|Connection reset by peer)$", re.M
+)
 _RENAMES = (
     ("gpu-metrics-devices", "gpu-metrics-device"),
     ("gpu-video-devices", "gpu-video-device"),
@@ -62,6 +68,17 @@ class NsysLauncher(Launcher):
 
     def shutdown_command(self, install: Install, session: str) -> Optional[List[str]]:
         return [install["executable"], "shutdown", "--session=" + session]
+
+    def crashed(self, status: Optional[int]) -> bool:
+        # nsys gives a workload's signal as 128 plus its number.
+        return status is not None and status < 0
+
+    def lost_agent(self, said: str) -> bool:
+        return bool(_AGENT_LOST.search(said))
+
+    def ended_workload(self, plan: Plan, status: Optional[int]) -> bool:
+        ranges = [option for option in plan.options if option.startswith("--capture-range=")]
+        return status == 128 + signal.SIGTERM and ranges not in ([], ["--capture-range=none"])
 
     def environment(self, install: Install, import_report: bool = True) -> Dict[str, str]:
         # Undocumented. A build that does not know it imports on the board, which is harmless.
