@@ -20,19 +20,9 @@ options:
       - With O(root), it is looked for inside the image first, and then on the host.
     type: path
     required: true
-  root:
-    description: The root file system to inspect, such as a mounted image or one that is not flashed yet.
-    type: path
-    default: /
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-    details: The module changes nothing.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: N/A
-    details: The module changes nothing.
+extends_documentation_fragment:
+  - boardlab.nsight._read_only
+  - boardlab.nsight._read_only.root
 notes:
   - Libraries that a program opens by name while it runs are not seen, unless they are under O(path) themselves.
 seealso:

@@ -10,20 +10,10 @@ version_added: 0.1.0
 description:
   - Tells the board's family, chip, release, glibc, CUDA and driver, and which flavour of Nsight it needs.
   - It only reads files, needs no root, and gathers no serial numbers. What the files do not say is V(null).
-options:
-  root:
-    description: The root file system to inspect, such as a mounted image or one that is not flashed yet.
-    type: path
-    default: /
+extends_documentation_fragment:
+  - boardlab.nsight._read_only
+  - boardlab.nsight._read_only.root
 attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-    details: The module changes nothing.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: N/A
-    details: The module changes nothing.
   facts:
     description: Returns an C(ansible_facts) dictionary that updates the host's facts.
     support: full

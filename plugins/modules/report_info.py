@@ -16,13 +16,8 @@ options:
     description: A C(.nsys-rep), C(.qdrep), C(.qdstrm) or C(.ncu-rep) file, or an SQLite export of nsys.
     type: path
     required: true
-attributes:
-  check_mode:
-    description: Can run in check mode, since it changes nothing.
-    support: full
-  diff_mode:
-    description: Has no difference to show.
-    support: none
+extends_documentation_fragment:
+  - boardlab.nsight._read_only
 """
 
 EXAMPLES = r"""

@@ -52,7 +52,8 @@ class Provisioning:
         entries = {wish.tool: self._attempt(wish) for wish in self._wishes}
         skipped = {tool: entry for tool, entry in entries.items() if entry and entry.skipped}
         if len(skipped) == len(entries):
-            raise Refusal(finding("no_build", "No tool could be installed on this board."))
+            remedy = "Name a package for this board in nsight_nsys_source, nsight_ncu_source or nsight_ndld_source."
+            raise Refusal(finding("no_build", "No tool could be installed on this board.", remedy=remedy))
         if not errors(action.findings):
             self._record(skipped)
             self._change_settings()
