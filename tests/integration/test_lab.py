@@ -37,7 +37,9 @@ def test_real_nsys_records_the_example_workload(new_board, builds, workload, kin
     # The arm64 build does not find its own libraries.
     libraries = f"LD_LIBRARY_PATH={folders}" if board.arch == "arm64" else ""
     profile = "/opt/nsys/target-*/nsys profile -t nvtx -s none --cpuctxsw=none --export=sqlite -o r"
-    print(nsys_by_hand(board, f"{libraries} {profile} python3 /srv/nvtx_demo.py --iterations 3", user="guest"))
+    command = f"{libraries} {profile} python3 /srv/nvtx_demo.py --iterations 3"
+    # 2020.4 sometimes aborts once it has written its export.
+    print(nsys_by_hand(board, command, check=version != "2020.4.3", user="guest", timeout=90))
     assert board.run(COUNT_RANGES, user="guest").stdout.strip() == "('infer', 3) ('preprocess', 3)"
 
 

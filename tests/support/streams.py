@@ -8,16 +8,14 @@ from ..lab.builds import Builds
 from .main_job import WORKLOAD
 
 
-def nsys_by_hand(board, command, user="root"):
-    """Run a shell command that holds `nsys profile`, and return its output.
-
-    Its status is not to be trusted: 2020.4 sometimes aborts after its work, and later builds may lose their agent.
-    """
+def nsys_by_hand(board, command, check=True, **options):
+    """Run a shell command that holds `nsys profile`, again if it loses its agent, and return its output."""
     for _ in range(3):
-        said = board.run(f"({command}) 2>&1", user=user, check=False).stdout
-        if not NsysLauncher().lost_agent(said):
+        done = board.run(f"({command}) 2>&1", check=False, **options)
+        if not NsysLauncher().lost_agent(done.stdout):
             break
-    return said
+    assert not (check and done.returncode), done.stdout
+    return done.stdout
 
 
 def record_stream(board, nsys_tree, folder):
@@ -28,7 +26,8 @@ def record_stream(board, nsys_tree, folder):
     Builds.clone(target, inside / target.name)
     shutil.copyfile(WORKLOAD, inside / "workload.py")
     profile = f"{target.name}/nsys profile -t nvtx,osrt -s none --cpuctxsw=none -o report"
-    said = nsys_by_hand(board, f"cd {home} && {profile} python3 workload.py --iterations 3")
+    # The stream decides: 2020.4 sometimes aborts once it has written it.
+    said = nsys_by_hand(board, f"cd {home} && {profile} python3 workload.py --iterations 3", check=False)
     (folder / "profiler.log").write_text(said)
     shutil.copyfile(inside / "report.qdstrm", folder / "report.qdstrm")
     shutil.rmtree(inside)
