@@ -40,6 +40,7 @@ CODES = {
         "nsys copied a job's env into the raw report, from a child of the workload.",
         "Do not share that report; the other files are free of the value. To keep a secret out, have the workload "
         "read it from a file.",
+        severity="warning",
     ),
     "no_cuda_activity": Code(
         "The report holds no kernel, CUDA graph or copy.",

@@ -5,7 +5,7 @@ import contextlib
 import os
 from typing import Callable, List, Tuple, TypeVar
 
-from .._files import read_text
+from .._files import read_text, remove_file
 from .._findings.model import Refusal, finding
 from .._tools.registry import launcher_of
 from .processes import descendants, sweep
@@ -33,6 +33,8 @@ def record(capture: Capture, venue: Venue, supervisor: Supervisor, folder: str) 
     """Run it, and leave its report in the folder. Returns the command line and how it ended."""
     launcher = launcher_of(capture.install["tool"])
     output = os.path.join(capture.scratch.out, "report")
+    # What a false start said must not count against this attempt.
+    remove_file(capture.log)
     earlier = descendants(os.getpid())
     try:
         command = venue.start(capture, launcher.command(capture.install, capture.plan, capture.session, output))

@@ -6,7 +6,7 @@ from typing import Callable, Dict, List
 
 from .._board import power
 from .._board.telemetry import Telemetry
-from .._files import MIB, free_bytes, remove_file
+from .._files import MIB, free_bytes
 from .._findings.model import Finding, Refusal, errors, explain, finding
 from .._paths import expand
 from .._reports.diagnose import read_log
@@ -118,8 +118,6 @@ class JobRun:
         # An image may lack the importer's libraries, so a container's stream is imported outside it.
         tool_env = self._launcher.environment(install, self._policy["process_on_board"] and not venue.anonymous)
         log = os.path.join(folder, "profiler.log")
-        # What a false start said must not count against the next attempt.
-        remove_file(log)
         return Capture(install, plan, session, scratch, self._workdir, self._ledger.order["search_path"], tool_env, log)
 
     def _profile(self, capture: Capture, venue: Venue, folder: str, findings: List[Finding], details: Json) -> None:

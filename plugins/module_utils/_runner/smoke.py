@@ -26,7 +26,7 @@ def prove(install: Install, scratch: str) -> List[Finding]:
     try:
         if launcher.start_check:
             launcher.ask_help(install, *launcher.start_check)
-        return despite_false_starts(lambda: _profile(install, job, scratch)) if job else []
+        return despite_false_starts(lambda: _profile(install, job, make_folder(scratch, 0o700))) if job else []
     except Refusal as refusal:
         return refusal.findings
     finally:
@@ -34,8 +34,6 @@ def prove(install: Install, scratch: str) -> List[Finding]:
 
 
 def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
-    discard_tree(folder)
-    make_folder(folder, 0o700)
     launcher = launcher_of(install["tool"])
     plan = launcher.plan(install, job)
     venue = Venue(plan)

@@ -52,7 +52,7 @@ class Launcher:
     def shutdown_command(self, install: Install, session: str) -> Optional[List[str]]:
         return None
 
-    def crashed(self, status: Optional[int]) -> bool:
+    def crashed(self, status: int) -> bool:
         """Whether the status is known to be the tool's own, and not the workload's."""
         return False
 
@@ -60,7 +60,7 @@ class Launcher:
         """Whether the tool's output shows it cut off from the process that records. Its status then means nothing."""
         return False
 
-    def ended_workload(self, plan: Plan, status: Optional[int]) -> bool:
+    def ended_workload(self, plan: Plan, status: int) -> bool:
         """Whether the status comes from the tool ending the workload as planned."""
         return False
 

@@ -69,14 +69,14 @@ class NsysLauncher(Launcher):
     def shutdown_command(self, install: Install, session: str) -> Optional[List[str]]:
         return [install["executable"], "shutdown", "--session=" + session]
 
-    def crashed(self, status: Optional[int]) -> bool:
+    def crashed(self, status: int) -> bool:
         # nsys gives a workload's signal as 128 plus its number.
-        return status is not None and status < 0
+        return status < 0
 
     def lost_agent(self, said: str) -> bool:
         return bool(_AGENT_LOST.search(said))
 
-    def ended_workload(self, plan: Plan, status: Optional[int]) -> bool:
+    def ended_workload(self, plan: Plan, status: int) -> bool:
         ranges = [option for option in plan.options if option.startswith("--capture-range=")]
         return status == 128 + signal.SIGTERM and ranges not in ([], ["--capture-range=none"])
 
