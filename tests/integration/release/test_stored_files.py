@@ -1,0 +1,69 @@
+"""What users stored with the release works with the current code."""
+
+import json
+import shutil
+
+import yaml
+
+from tests.integration.jobs.helpers import all_outcomes, job, outcome, spooled
+from tests.integration.provisioning.helpers import hashes, small_nsys
+from tests.lab.release import released_collections
+from tests.support.checkout import collections_path
+
+# Wide, since the two runs share a busy machine.
+JOB = job(schedule="2099-01-01", repeat=2, gate=[{"nvtx": "infer", "percent": 400}])
+
+
+def fire(board):
+    board.run("systemctl start --wait nsight-demo.service")
+
+
+def test_a_lab_carries_on_from_the_release(project, new_board, builds):
+    board = new_board("bookworm")
+    source = builds.clone(small_nsys(builds), project.dir / "nsys")
+    project.cache_dir = project.dir / "cache"
+    project.inventory(board, nsight_tools=["nsys"], nsight_nsys_source=source, nsight_jobs=[JOB])
+    project.env["ANSIBLE_COLLECTIONS_PATH"] = str(released_collections())
+    project.play("setup")
+    project.play("profile", {"nsight_run_id": "released", "nsight_labels": {"commit": "abc"}})
+    project.play("accept", {"nsight_reason": "the first"})
+    project.play("schedule")
+    project.play("doctor")
+    fire(board)
+    lock, installed = (project.dir / "nsight.lock.yml").read_bytes(), hashes(board)
+    shutil.rmtree(source)
+    assert len(spooled(board)) == 2
+
+    project.env["ANSIBLE_COLLECTIONS_PATH"] = str(collections_path())
+    frozen = {"nsight_lock": "frozen", "nsight_offline": True}
+
+    assert not project.play("setup", frozen).recap["bookworm"]["changed"] and hashes(board) == installed
+    assert "timer_drift" in project.play("doctor").output
+
+    # The released timer still fires, and its results come home with those that waited.
+    fire(board)
+    project.play("collect")
+    assert [result.manifest["trigger"] for result in all_outcomes(project)].count("timer") == 4
+    assert not spooled(board)
+
+    project.play("profile", {"nsight_run_id": "current"})
+    assert outcome(project, run="current").is_good
+    for baseline in ("released", "accepted"):
+        project.play("compare", {"nsight_baseline": baseline})
+        (comparison,) = json.loads((project.results / "current/run.json").read_text())["comparisons"]
+        assert comparison["baseline_runs"] == ["released"] and comparison["checks"]
+    assert comparison["reason"] == "the first"
+    project.play("compare", {"nsight_candidate": "released", "nsight_baseline": "current"})
+    history = json.loads((project.results / "history.json").read_text())["runs"]
+    assert (len(history), history[0]["run_id"], history[0]["labels"]) == (3, "released", {"commit": "abc"})
+
+    assert project.play("schedule").recap["bookworm"]["changed"]
+    fire(board)
+    project.play("collect")
+    assert [result.is_good for result in all_outcomes(project)] == [True] * 10
+
+    # The lock file and the cache alone give a wiped board the same build.
+    project.play("remove")
+    assert board.run("ls -A /opt; ls /etc/systemd/system | grep nsight", check=False).stdout == ""
+    assert project.play("setup", frozen).recap["bookworm"]["changed"] and hashes(board) == installed
+    assert (project.dir / "nsight.lock.yml").read_bytes() == lock and yaml.safe_load(lock)["format"] == 1
