@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(shell $(PYTHON) tests/support/checkout.py)
 
-.PHONY: test venv lint lint-docs types unit unit-board integration molecule acceptance lab-up lab-down demo docs bench
+.PHONY: test venv lint lint-docs sanity types unit unit-board integration molecule acceptance lab-up lab-down demo docs bench
 
 # The integration tests include the molecule scenarios.
 test: lint types unit unit-board integration
@@ -25,7 +25,7 @@ venv: .venv/.dev
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	touch $@
 
-lint: venv lint-docs
+lint: venv lint-docs sanity
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/ansible-lint
@@ -36,6 +36,14 @@ lint-docs: venv
 	mkdir build/dist/unpacked
 	tar -xzf build/dist/*.tar.gz -C build/dist/unpacked
 	$(BIN)/antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck build/dist/unpacked
+
+# The other sanity tests download their requirements. ansible-test needs a real folder of this name, outside the clone.
+SANITY := action-plugin-docs compile empty-init ignores line-endings no-assert no-illegal-filenames no-smart-quotes \
+	replace-urlopen shebang symlinks use-argspec-type-path
+sanity: venv
+	top=$$(mktemp -d) && trap 'rm -rf "$$top"' EXIT && copy=$$top/ansible_collections/boardlab/nsight && mkdir -p "$$copy" && \
+	git ls-files -z -co --exclude-standard | tar -c --null -T - --ignore-failed-read | tar -x -C "$$copy" && cd "$$copy" && \
+	ansible-test sanity --local --python "$$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')" $(SANITY:%=--test %)
 
 types: venv
 	$(BIN)/mypy

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from plugins.module_utils._findings import board_codes, build_codes, job_codes, report_codes, result_codes
-from plugins.module_utils._findings.code import Code
-from plugins.module_utils._findings.model import CAPABILITIES
+from plugins.module_utils._records.codes import board_codes, build_codes, job_codes, report_codes, result_codes
+from plugins.module_utils._records.codes.code import Code
+from plugins.module_utils._records.finding import CAPABILITIES
 
 from .markdown import page
 
@@ -30,7 +30,7 @@ def files() -> dict[str, str]:
     blocks = [_INTRODUCTION]
     for title, codes in _GROUPS.items():
         blocks += [f"## {title}", *(_section(name, code) for name, code in codes.items())]
-    return {"docs/findings.md": page("Findings", "plugins/module_utils/_findings", *blocks)}
+    return {"docs/findings.md": page("Findings", "plugins/module_utils/_records/codes", *blocks)}
 
 
 def _section(name: str, code: Code) -> str:

@@ -5,17 +5,13 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-import yaml
+from plugins.plugin_utils._config.roles import ROLES, variables_of
 
-from plugins.plugin_utils._settings import coerce, sources
-from plugins.plugin_utils._settings.roles import ROLES, variables_of
+from .markdown import NOTICE, as_yaml, from_ansible, page, table
+from .option_docs import type_of
 
-from .markdown import NOTICE, from_ansible, page, table
-
-_SOURCE = "plugins/plugin_utils/_settings or tools/role_files.py"
+_SOURCE = "plugins/plugin_utils/_config or tools/role_files.py"
 _AUTHOR = "The boardlab.nsight contributors"
-# These take several forms, such as 90 and 5m, which Ansible's own types would refuse.
-_MANY_FORMS = (sources.source, sources.checksums, coerce.seconds, coerce.percent)
 _TOPICS = {
     "boards": "Common",
     "builds": "Builds and setup",
@@ -23,7 +19,6 @@ _TOPICS = {
     "results": "Runs and gates",
     "inspection": "Inspect",
 }
-_TYPES = {bool: "bool", int: "int", str: "str"}
 
 
 class About(NamedTuple):
@@ -63,8 +58,8 @@ The options of a job are in [jobs.md](jobs.md).
   variables, so give it with `-e`, or use `--limit`.
 - A relative path on the controller starts where you run the command. One on a board starts in the home folder.
 - `yes`, `"true"`, `NSYS` and `"nsys, ncu"` for a list mean what they seem to. Seconds may be `90`, `5m` or `2h`.
-- Quote versions. YAML reads `2024.10` as `2024.1`, `010` as `8` and `12:30` as `750`; where text was meant, such a
-  value is refused.
+- Quote text that looks like a number. YAML reads `2024.10` as `2024.1`, `010` as `8` and `12:30` as `750`. A version
+  or a schedule that arrives as a number is refused.
 - A variable whose name is nearly one of these gets the warning `unknown_variable`."""
 
 
@@ -85,7 +80,7 @@ def _argument_spec(role: str) -> dict[str, Any]:
     options = {
         name: {
             "description": variable.description,
-            "type": "raw" if variable.coerce in _MANY_FORMS else _TYPES.get(type(variable.default), "raw"),
+            "type": type_of(variable),
             "default": variable.default,
         }
         for name, variable in variables_of(role).items()
@@ -94,7 +89,7 @@ def _argument_spec(role: str) -> dict[str, Any]:
     description = [
         f"See C(docs/{about.manual}.md) in the collection.",
         _check_mode(about),
-        *(["Diff mode shows what changes."] if role == "schedule" else []),
+        *(["Diff mode shows what changes."] if role in ("setup", "schedule", "accept", "remove") else []),
         *(["A second run with the same variables changes nothing."] if about.idempotent else []),
     ]
     return {
@@ -122,7 +117,7 @@ def _readme(role: str, spec: dict[str, Any]) -> str:
         f"boardlab.nsight.{role}",
         _SOURCE,
         f"{about.purpose}. The manual is [docs/{about.manual}.md](../../docs/{about.manual}.md).",
-        f"Run the playbook `boardlab.nsight.{role}`, or use the role in a play of your own:",
+        f"Run the playbook `boardlab.nsight.{role}`, or use the role in [a play of your own](../../docs/plays.md):",
         f"```yaml\n{play}\n```",
         _check_mode(about),
         table(("Variable", "Default", "Meaning"), (_row(name, option) for name, option in spec["options"].items())),
@@ -147,12 +142,5 @@ def _row(name: str, option: dict[str, Any]) -> tuple[str, ...]:
     return f"`{name}`", f"`{shown}`", from_ansible(option["description"])
 
 
-class _Dumper(yaml.SafeDumper):
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        """Indent lists, as ansible-lint asks."""
-        super().increase_indent(flow, False)
-
-
 def _yaml(document: dict[str, Any]) -> str:
-    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=110)
-    return f"---\n# {NOTICE.format(_SOURCE)}\n{text}"
+    return f"---\n# {NOTICE.format(_SOURCE)}\n{as_yaml(document)}"

@@ -3,30 +3,43 @@
 
 from __future__ import annotations
 
-from ..module_utils._findings.model import Refusal, distinct
+from ..module_utils._records.finding import Refusal, distinct
 from ..module_utils._typing import Json
-from ..plugin_utils._actions import ControllerAction
-from ..plugin_utils._results.archive import open_archive
-from ..plugin_utils._results.inventory import InventoryBoards
-from ..plugin_utils._results.judging import Accepting
-from ..plugin_utils._settings.results import AcceptSettings
-from ..plugin_utils._terminal import say, say_findings
+from ..plugin_utils._ansible.controller_task import ControllerTask
+from ..plugin_utils._ansible.inventory import InventoryBoards
+from ..plugin_utils._config.results import AcceptSettings
+from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSettings
+from ..plugin_utils._gate.judging import Accepting
+from ..plugin_utils._pages.publishing import publish
+from ..plugin_utils._runs.result import Pair
+from ..plugin_utils._runs.results_folder import open_results_folder
+from ..plugin_utils._task_result import difference
 
 
-class ActionModule(ControllerAction):
-    def result(self) -> Json:
-        boards = InventoryBoards(self._task, self._templar, self.task_vars)
+class ActionModule(ControllerTask):
+    groups = (AcceptSettings, HostsSettings, OnceSettings, LaterSettings)
+
+    def work(self) -> None:
+        boards = InventoryBoards(self)
         settings = AcceptSettings(boards.shared_variables())
-        with open_archive(settings.results_dir, read_only=self.check_mode) as archive:
-            accepting = Accepting(archive, boards, settings)
+        with open_results_folder(settings.results_dir, read_only=self.check_mode) as results_folder:
+            accepting = Accepting(results_folder, boards, settings)
+            before = _listed(accepting.accepted)
             if settings.withdraw:
                 accepting.withdraw()
             else:
                 accepting.accept()
-            archive.publish()
-        say_findings(distinct(archive.history.warnings), indent="")
+            publish(results_folder)
+        self.terminal.say_findings(distinct(results_folder.history.warnings), indent="")
         for line in accepting.lines:
-            say(line)
+            self.terminal.say(line)
+        self.result.changed, self.result.lines = accepting.changed, accepting.lines
+        self.result.details["diff"] = [difference(before, _listed(accepting.accepted))]
         if accepting.findings:
             raise Refusal(*accepting.findings)
-        return {"changed": accepting.changed}
+
+
+def _listed(accepted: dict[Pair, Json]) -> list[str]:
+    return [
+        f"{' '.join(pair)}: {entry['run_id']} {entry['reason']}".strip() for pair, entry in sorted(accepted.items())
+    ]

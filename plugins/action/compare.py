@@ -5,53 +5,59 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ..module_utils._findings.model import distinct, errors
-from ..module_utils._typing import Json
-from ..plugin_utils._actions import ControllerAction
-from ..plugin_utils._results.archive import open_archive
-from ..plugin_utils._results.closing import say_comparisons
-from ..plugin_utils._results.inventory import InventoryBoards
-from ..plugin_utils._results.judging import Comparing
-from ..plugin_utils._results.record import verdict_of
-from ..plugin_utils._results.runs import PAGE
-from ..plugin_utils._results.wording import when
-from ..plugin_utils._settings.results import CompareSettings
-from ..plugin_utils._terminal import say, say_findings, shown
+from ..module_utils._records.finding import Finding, distinct
+from ..plugin_utils._ansible.controller_task import ControllerTask
+from ..plugin_utils._ansible.inventory import InventoryBoards
+from ..plugin_utils._config.results import CompareSettings
+from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSettings
+from ..plugin_utils._gate.judging import Comparing
+from ..plugin_utils._pages.publishing import publish
+from ..plugin_utils._pages.terminal_tables import say_comparisons
+from ..plugin_utils._runs.comparison import Comparison, verdict_of
+from ..plugin_utils._runs.layout import PAGE
+from ..plugin_utils._runs.play_runs import PlayRuns
+from ..plugin_utils._runs.results_folder import open_results_folder
+from ..plugin_utils._runs.wording import when
+from ..plugin_utils._terminal import shown
 
-_FAILURES_NAMED = 5
 
+class ActionModule(ControllerTask):
+    groups = (CompareSettings, HostsSettings, OnceSettings, LaterSettings)
 
-class ActionModule(ControllerAction):
-    def result(self) -> Json:
-        """A regression leaves the task ok, since Ansible drops a failed task's stats. The role fails on `ok`."""
-        boards = InventoryBoards(self._task, self._templar, self.task_vars)
+    def work(self) -> None:
+        boards = InventoryBoards(self)
         settings = CompareSettings(boards.shared_variables())
-        with open_archive(settings.results_dir, read_only=self.check_mode) as archive:
-            comparing = Comparing(archive, boards, settings)
-            entries = comparing.compare()
-            archive.publish()
-        run = comparing.run
-        say_findings(distinct(archive.history.warnings), indent="")
-        say(f"Run {run.run_id} of {when(run.started)}, against {_baseline_names(entries, settings.baseline)}")
-        say_comparisons(entries)
+        with open_results_folder(settings.results_dir, read_only=self.check_mode) as results_folder:
+            comparing = Comparing(results_folder, boards, settings)
+            run = comparing.run
+            if run.run_id in PlayRuns(self.memory, settings.results_dir).opened():
+                boards.awaited = set(self.task_vars["ansible_play_hosts"]) - set(run.hosts)
+            comparisons = comparing.compare()
+            publish(results_folder)
+        self.terminal.say_findings(distinct(results_folder.history.warnings), indent="")
+        baselines = _baseline_names(comparisons, settings.baseline)
+        self.terminal.say(f"Run {run.run_id} of {when(run.started)}, against {baselines}")
+        say_comparisons(self.terminal, comparisons)
         if not self.check_mode:
-            say(f"Report: {shown(run.folder / PAGE)}")
-        failures = [(entry, item) for entry in entries for item in errors(entry["findings"])]
-        failures.sort(key=lambda failure: failure[1]["code"] != "regression")
-        summary = {
-            "run_id": run.run_id,
-            "verdict": verdict_of(entries),
-            "counts": dict(Counter(entry["verdict"] for entry in entries)),
-        }
-        named = [f"{entry['host']} {entry['job']}: {item['message']}" for entry, item in failures[:_FAILURES_NAMED]]
-        return {
-            "changed": False,
-            "ok": not failures,
-            "msg": " ".join(named),
-            "ansible_stats": {"data": {"nsight_comparison": summary}, "per_host": False},
-        }
+            self.terminal.say(f"Report: {shown(run.folder / PAGE)}")
+        self._note(run.run_id, comparisons)
+
+    def _note(self, run_id: str, comparisons: list[Comparison]) -> None:
+        findings: list[Finding] = [
+            {**item, "message": f"{entry['host']} {entry['job']}: {item['message']}"}
+            for entry in comparisons
+            for item in entry["findings"]
+        ]
+        self.result.findings += sorted(findings, key=lambda item: item["code"] != "regression")
+        counts = dict(Counter(entry["verdict"] for entry in comparisons))
+        summary = {"run_id": run_id, "verdict": verdict_of(comparisons), "counts": counts}
+        self.result.details.update(
+            summary,
+            comparisons=[{key: value for key, value in entry.items() if key != "findings"} for entry in comparisons],
+            ansible_stats={"data": {"nsight_comparison": summary}, "per_host": False},
+        )
 
 
-def _baseline_names(entries: list[Json], typed: str) -> str:
-    run_ids = {run_id for entry in entries for run_id in entry["baseline_runs"]}
+def _baseline_names(comparisons: list[Comparison], typed: str) -> str:
+    run_ids = {run_id for entry in comparisons for run_id in entry["baseline_runs"]}
     return f"{typed} ({min(run_ids)})" if len(run_ids) == 1 and typed not in run_ids else typed

@@ -3,25 +3,24 @@
 
 from __future__ import annotations
 
-from ansible.utils.display import Display
-
-from ..module_utils._typing import Json
-from ..plugin_utils._actions import ReportAction
-from ..plugin_utils._doctor import by_boards, capability_table, entry_of, store
-from ..plugin_utils._settings.boards import OutputSettings
-from ..plugin_utils._terminal import say, say_findings, shown
+from ..plugin_utils._ansible.batches import taking
+from ..plugin_utils._ansible.task import Task
+from ..plugin_utils._config.boards import OutputSettings
+from ..plugin_utils._pages.doctor import entry_of, say_examined, store
+from ..plugin_utils._terminal import shown
 
 
-class ActionModule(ReportAction):
-    def result(self) -> Json:
-        entries = {host: entry_of(outcome) for host, outcome in self.outcomes.items()}
-        for host, outcome in self.outcomes.items():
-            say(f"{host}: " + "\n  ".join(outcome["lines"] or ["not examined"]), None if outcome["ok"] else "red")
-        say("\n" + capability_table(entries))
-        for hosts, findings in by_boards(entries).items():
-            if Display().verbosity or any(item["severity"] != "info" for item in findings):
-                say(f"\n{hosts}:")
-                say_findings(findings)
-        if not self.check_mode:
-            say(f"\nReport: {shown(store(OutputSettings(self.given).results_dir, entries))}")
-        return {"changed": False}
+class ActionModule(Task):
+    groups = (OutputSettings,)
+    fails_on_findings = False
+
+    def work(self) -> None:
+        with taking(self, "examined") as examined:
+            if visible := {left.board: left.result for left in examined if not left.hidden}:
+                say_examined(self.terminal, visible)
+            if examined and not self.check_mode:
+                entries = {left.board: entry_of(left.result) for left in examined}
+                self.terminal.say(f"\nReport: {shown(store(OutputSettings(self.given).results_dir, entries))}")
+
+    def close(self) -> None:
+        """A failure of its own is in the result, which Ansible prints."""

@@ -1,13 +1,22 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Prints what happened on each board."""
+"""Prints what a board's earlier tasks did, and joins their results."""
 
 from __future__ import annotations
 
 from ..module_utils._typing import Json
-from ..plugin_utils._actions import ReportAction
+from ..plugin_utils._ansible.task import Task
+from ..plugin_utils._config.tasks import EarlierSettings, NameSettings
+from ..plugin_utils._pages.board_lines import say_board
 
 
-class ActionModule(ReportAction):
-    def result(self) -> Json:
-        self.say_outcomes()
-        return {"changed": False}
+class ActionModule(Task):
+    groups = (EarlierSettings, NameSettings)
+    fails_on_findings = False
+
+    def work(self) -> None:
+        for earlier in EarlierSettings(self.given).results:
+            self.result.add(earlier)
+        say_board(self.terminal, NameSettings(self.given).board_name or self.host, self.result)
+
+    def answer(self) -> Json:
+        return super().answer() if self.raised else self.result.document()

@@ -3,29 +3,38 @@
 
 from __future__ import annotations
 
-from ..module_utils._findings.model import errors
-from ..module_utils._typing import Json
-from ..plugin_utils._actions import ReportAction
+from ..module_utils._records.finding import bad_input
+from ..plugin_utils._ansible.batches import Left, taking
+from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._builds.workstation import FleetBuild, Workstation
-from ..plugin_utils._terminal import say, say_findings
+from ..plugin_utils._config.boards import ViewerSettings
+from ..plugin_utils._config.builds import BuildSettings, WorkstationSettings
+from ..plugin_utils._config.tasks import LaterSettings
 
 
-class ActionModule(ReportAction):
-    def result(self) -> Json:
-        self.say_outcomes()
+class ActionModule(Task):
+    groups = (WorkstationSettings, ViewerSettings, LaterSettings)
+    spare_groups = (BuildSettings,)
+
+    def work(self) -> None:
+        with taking(self, "builds") as boards, self.memory.shared("workstation") as earlier:
+            if not (boards or earlier):
+                raise bad_input("No board has been asked for its builds.", "Run boardlab.nsight.build_info first.")
+            earlier["done"] = True
+            if boards:
+                self.attempt(lambda: self._equip(boards))
+
+    def _equip(self, boards: list[Left]) -> None:
         fleet = [
-            FleetBuild(host, build["tool"], build["version"], build["target_dir"], build["digest"], outcome["board"])
-            for host, outcome in self.outcomes.items()
-            for build in outcome.get("builds", [])
+            FleetBuild(
+                board, build["tool"], build["version"], build["target_dir"], build["digest"], result.details["board"]
+            )
+            for board, result, _, _ in boards
+            for build in result.details["builds"]
             if build["version"]
         ]
-        workstation = Workstation(self.given, self.check_mode, lambda text: say(f"workstation: {text}"))
+        workstation = Workstation(self.given, self.check_mode, lambda text: self.terminal.say(f"workstation: {text}"))
         workstation.equip(fleet)
-        say_findings(workstation.findings)
-        failures = errors(workstation.findings)
-        return {
-            "changed": workstation.changed,
-            "findings": workstation.findings,
-            "failed": bool(failures),
-            "msg": " ".join(f"{item['code']}: {item['message']}" for item in failures),
-        }
+        self.terminal.say_findings(workstation.findings)
+        self.result.changed = workstation.changed
+        self.result.findings += workstation.findings

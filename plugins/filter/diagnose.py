@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: diagnose
-author: boardlab.nsight maintainers
+author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Explain the output of an Nsight tool
 version_added: 0.1.0
 description:
@@ -60,8 +60,8 @@ _value:
 
 from typing import Any
 
-from ..module_utils._reports.diagnose import diagnose
-from ..plugin_utils._filter_input import text_filter
+from ..module_utils._analysis.diagnose import diagnose
+from ..plugin_utils._ansible.filter_input import text_filter
 
 
 class FilterModule:

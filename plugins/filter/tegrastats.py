@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: tegrastats
-author: boardlab.nsight maintainers
+author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Parse a tegrastats log
 version_added: 0.1.0
 description:
@@ -78,7 +78,7 @@ _value:
 from typing import Any
 
 from ..module_utils._board.tegrastats import parse_log
-from ..plugin_utils._filter_input import text_filter
+from ..plugin_utils._ansible.filter_input import text_filter
 
 
 class FilterModule:

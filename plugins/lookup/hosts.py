@@ -3,16 +3,17 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleError
-from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils._ansible.patterns import inventory_of
 
 DOCUMENTATION = r"""
 name: hosts
-author: boardlab.nsight maintainers
+author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Choose the hosts of the collection's playbooks
 version_added: 0.1.0
 description:
@@ -42,11 +43,12 @@ _raw:
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[Any]:
         variables = variables or {}
-        limit = context.CLIARGS.get("subset")
-        if context.CLIARGS.get("syntax") or not (terms or limit):
+        limit = variables.get("ansible_limit")
+        # A syntax check needs no inventory, and no variable tells of one.
+        if any(word.startswith("--syn") for word in sys.argv) or not (terms or limit):
             return terms or ["localhost"]
         pattern = terms[0] if terms else "all:localhost"
-        inventory = self._inventory(variables.get("groups", {}))
+        inventory = inventory_of(self._loader, variables.get("groups", {}))
         inventory.subset(limit)
         hosts = inventory.get_hosts(pattern)
         if not hosts:
@@ -55,11 +57,3 @@ class LookupModule(LookupBase):  # type: ignore[misc]
                 "Give an inventory with -i, and check nsight_hosts and --limit against it."
             )
         return [pattern if terms else hosts[0].name]
-
-    def _inventory(self, groups: dict[str, list[str]]) -> InventoryManager:
-        inventory = InventoryManager(self._loader, parse=False)
-        for group, hosts in groups.items():
-            inventory.add_group(group)
-            for host in hosts:
-                inventory.add_host(host, group=group)
-        return inventory

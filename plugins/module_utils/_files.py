@@ -6,10 +6,9 @@ import fcntl
 import hashlib
 import json
 import os
-import shutil
 from typing import Iterator, List, Optional
 
-from ._findings.model import Refusal, finding
+from ._records.finding import Refusal, finding
 from ._typing import Json
 
 FORMAT = 1
@@ -90,6 +89,9 @@ def remove_file(path: str) -> None:
 
 def remove_tree(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
+        # Most calls to a board remove nothing, and the import is slow.
+        import shutil
+
         shutil.rmtree(path)
     else:
         remove_file(path)

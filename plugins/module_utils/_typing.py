@@ -15,4 +15,16 @@ else:
             """Accept the keyword that the real TypedDict takes."""
 
 
-__all__ = ["Json", "TypedDict"]
+if sys.version_info >= (3, 9):
+    from typing import Annotated
+else:
+
+    class _KeepsMetadata(type):
+        def __getitem__(cls, arguments: Any) -> type:
+            return type("Annotated", (), {"__metadata__": arguments[1:]})
+
+    class Annotated(metaclass=_KeepsMetadata):
+        pass
+
+
+__all__ = ["Annotated", "Json", "TypedDict"]

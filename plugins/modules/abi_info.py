@@ -4,7 +4,7 @@
 
 DOCUMENTATION = r"""
 module: abi_info
-author: boardlab.nsight maintainers
+author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Tell whether programs and libraries will load on a board
 version_added: 0.1.0
 description:
@@ -13,16 +13,23 @@ description:
   - In a build of Nsight Systems, Nsight Compute or Deep Learning Designer, a finding names the capabilities that the
     file serves, and files that profiling does not depend on give only V(info) findings.
     Anywhere else, and for a single file, whatever cannot load is an error.
-options:
-  path:
-    description:
-      - An ELF file, or a folder to search for them.
-      - With O(root), it is looked for inside the image first, and then on the host.
-    type: path
-    required: true
+  - O(path) is an ELF file, or a folder to search for them.
+  - Without O(path), it checks the collection's builds of O(tools) that are in use. A fault is then an error only if it
+    keeps a tool from its main work.
+  - The task does not fail for what it finds.
+attributes:
+  async:
+    description: Can run with the C(async) keyword.
+    support: partial
+    details: It then runs as an ordinary module, and needs a Python that the running ansible-core supports.
 extends_documentation_fragment:
   - boardlab.nsight._read_only
-  - boardlab.nsight._read_only.root
+  - boardlab.nsight._attributes
+  - boardlab.nsight._attributes.board
+  - boardlab.nsight._tasks.path
+  - boardlab.nsight._builds.tool
+  - boardlab.nsight._boards.prefix
+  - boardlab.nsight._tasks.later
 notes:
   - Libraries that a program opens by name while it runs are not seen, unless they are under O(path) themselves.
 seealso:
@@ -54,15 +61,20 @@ compatible:
   type: bool
 checked:
   description: How many files were checked.
-  returned: success
+  returned: with O(path)
   type: int
 unresolved:
   description:
     - For each file that cannot load, by its path under O(path), what it or its libraries lack.
     - The keys are C(libraries), C(versions), C(symbols), and C(unloadable) for a damaged or foreign file.
-  returned: success
+  returned: with O(path)
   type: dict
   sample: {libonnxruntime_providers_cuda.so: {versions: [GLIBC_2.38], symbols: [__isoc23_strtol@GLIBC_2.38]}}
+builds:
+  description: For each build, its C(tool), C(version) and C(root), and its C(findings) before they were graded.
+  returned: without O(path)
+  type: list
+  elements: dict
 findings:
   description: What is wrong, one finding for each cause. C(docs/findings.md) explains the codes.
   returned: always
@@ -94,15 +106,13 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._compat.inspection import abi_info
-from ..module_utils._modules import answer
-
-OPTIONS = {"path": {"type": "path", "required": True}, "root": {"type": "path", "default": "/"}}
+from ..module_utils._api.checks import ACTION_OPTIONS, OPTIONS, abi_info
+from ..module_utils._api.modules import answer
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=OPTIONS, supports_check_mode=True)
-    answer(module, abi_info)
+    module = AnsibleModule(argument_spec={**OPTIONS, **ACTION_OPTIONS}, supports_check_mode=True)
+    answer(module, abi_info, OPTIONS)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 DOCUMENTATION = r"""
 module: board_facts
-author: boardlab.nsight maintainers
+author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Identify a Jetson, DRIVE, Arm or x86 system
 version_added: 0.1.0
 description:
@@ -96,8 +96,8 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._compat.inspection import board_facts
-from ..module_utils._modules import answer
+from ..module_utils._api.modules import answer
+from ..module_utils._compat.path_checks import board_facts
 
 OPTIONS = {"root": {"type": "path", "default": "/"}}
 

@@ -4,23 +4,30 @@
 
 DOCUMENTATION = r"""
 module: driver_info
-author: boardlab.nsight maintainers
+author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Tell whether a profiler suits a board's GPU, driver and permissions
 version_added: 0.1.0
 description:
   - Compares the driver's CUDA version with the CUPTI libraries in a build, and the GPU with the chips that it supports.
   - Checks the build's flavour, access to the GPU's counters, C(perf_event_paranoid), and whether DCGM is running.
   - It runs the tool with C(--version) and C(--list-chips). Permissions are those of the user that runs the module.
-options:
-  path:
-    description:
-      - The program C(nsys), C(ncu) or C(ndld-prof), a link to it, or a folder that holds builds.
-      - With O(root), it is looked for inside the image first, and then on the host.
-    type: path
-    required: true
+  - O(path) is the program C(nsys), C(ncu) or C(ndld-prof), a link to it, or a folder that holds builds.
+  - Without O(path), it checks the collection's builds of O(tools) that are in use. A fault is then an error only if it
+    keeps a tool from its main work.
+  - The task does not fail for what it finds.
+attributes:
+  async:
+    description: Can run with the C(async) keyword.
+    support: partial
+    details: It then runs as an ordinary module, and needs a Python that the running ansible-core supports.
 extends_documentation_fragment:
   - boardlab.nsight._read_only
-  - boardlab.nsight._read_only.root
+  - boardlab.nsight._attributes
+  - boardlab.nsight._attributes.board
+  - boardlab.nsight._tasks.path
+  - boardlab.nsight._builds.tool
+  - boardlab.nsight._boards.prefix
+  - boardlab.nsight._tasks.later
 seealso:
   - module: boardlab.nsight.abi_info
 """
@@ -50,6 +57,11 @@ gpus:
   type: list
   elements: str
   sample: [ga10b (Orin)]
+builds:
+  description: For each build, its C(tool), C(version) and C(root), and its C(findings) before they were graded.
+  returned: without O(path)
+  type: list
+  elements: dict
 findings:
   description: What is wrong, one finding for each cause. C(docs/findings.md) explains the codes.
   returned: always
@@ -81,15 +93,13 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._compat.inspection import driver_info
-from ..module_utils._modules import answer
-
-OPTIONS = {"path": {"type": "path", "required": True}, "root": {"type": "path", "default": "/"}}
+from ..module_utils._api.checks import ACTION_OPTIONS, OPTIONS, driver_info
+from ..module_utils._api.modules import answer
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=OPTIONS, supports_check_mode=True)
-    answer(module, driver_info)
+    module = AnsibleModule(argument_spec={**OPTIONS, **ACTION_OPTIONS}, supports_check_mode=True)
+    answer(module, driver_info, OPTIONS)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 DOCUMENTATION = r"""
 module: report_info
-author: boardlab.nsight maintainers
+author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Say what an Nsight report is, and whether it is whole
 version_added: 0.1.0
 description:
@@ -67,8 +67,8 @@ summary:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._modules import answer
-from ..module_utils._reports.info import report_info
+from ..module_utils._api.modules import answer
+from ..module_utils._api.report_info import report_info
 
 
 def main() -> None:

@@ -5,38 +5,65 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from ansible.utils.display import Display
-
-from ..module_utils._findings.model import Finding
+from ..module_utils._files import MIB
+from ..module_utils._records.finding import Finding
 
 _COLOURS = {"error": "red", "warning": "bright purple"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_METER_INTERVAL_S = 2
 
 
-def say(text: str, colour: str | None = None) -> None:
-    # Boards and workloads supply some of the text, and must not drive the terminal.
-    Display().display(_CONTROL_CHARACTERS.sub("?", text), color=colour)
+@dataclass
+class Terminal:
+    # Takes the text and its colour.
+    write: Callable[[str, str | None], None]
+    verbose: bool = False
+    # False where Ansible is about to print the errors itself, as part of a failed task's result.
+    shows_errors: bool = True
+
+    def say(self, text: str, colour: str | None = None) -> None:
+        # Boards and workloads supply some of the text, and must not drive the terminal.
+        self.write(_CONTROL_CHARACTERS.sub("?", text), colour)
+
+    def say_findings(self, findings: Iterable[Finding], indent: str = "  ") -> None:
+        """Print each finding with its remedy. Evidence, and findings that are only information, need -v."""
+        texts = {}
+        for item in filter(self.shows, findings):
+            lines = [f"{item['severity']} {item['code']}: {item['message']}"]
+            if self.verbose:
+                lines += [f"  | {line}" for line in item["evidence"].splitlines()]
+            lines.append(f"  remedy: {item['remedy']}")
+            # Repeats of a job may differ only in evidence that is not shown.
+            texts["\n".join(indent + line for line in lines)] = _COLOURS.get(item["severity"])
+        for text, colour in texts.items():
+            self.say(text, colour)
+
+    def shows(self, item: Finding) -> bool:
+        return {"info": self.verbose, "error": self.shows_errors}.get(item["severity"], True)
 
 
-def say_findings(findings: Iterable[Finding], indent: str = "  ") -> None:
-    """Print each finding with its remedy. Evidence, and findings that are only information, need -v."""
-    verbose = Display().verbosity > 0
-    said = set()
-    for item in findings:
-        if item["severity"] == "info" and not verbose:
-            continue
-        lines = [f"{item['severity']} {item['code']}: {item['message']}"]
-        if verbose and item["evidence"]:
-            lines += [f"  | {line}" for line in item["evidence"].splitlines()]
-        lines.append(f"  remedy: {item['remedy']}")
-        text = "\n".join(indent + line for line in lines)
-        # Repeats of a job may differ only in evidence that is not shown.
-        if text not in said:
-            said.add(text)
-            say(text, _COLOURS.get(item["severity"]))
+@dataclass
+class ProgressLog:
+    """How slow work tells the user what it is doing."""
+
+    tell: Callable[[str], None] = lambda text: None
+
+    def meter(self, activity: str) -> Callable[[int, int], None]:
+        """A callback for bytes done and total, which prints every few seconds."""
+        told_at = time.monotonic()
+
+        def update(done: int, total: int) -> None:
+            nonlocal told_at
+            if time.monotonic() - told_at >= _METER_INTERVAL_S:
+                told_at = time.monotonic()
+                self.tell(f"{activity}: {done // MIB} of {total // MIB if total else '?'} MiB")
+
+        return update
 
 
 def shown(path: Path) -> str:

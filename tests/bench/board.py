@@ -75,10 +75,10 @@ def nothing_to_do(user, by_hand):
     told = {name: f"{seconds:.2f} s, {seconds / took['ping']:.2f} pings" for name, seconds in took.items()}
     row("One ping", f"{took['ping']:.2f} s")
     row(
-        "`setup` with nothing to do, verifying the install",
+        "`setup` with nothing to do, both checks included",
         f"{told['setup']}. Hand-written, verifying nothing: {told['by hand']}",
-        "at most 2 pings",
-        took["setup"] <= 2 * took["ping"],
+        "at most 1.5 pings",
+        took["setup"] <= 1.5 * took["ping"],
     )
     row("`doctor` on a provisioned board", told["doctor"], "at most 3 pings", took["doctor"] <= 3 * took["ping"])
 

@@ -1,16 +1,14 @@
-"""The playbooks compare and accept, and the actions that open and close a run."""
+"""The playbooks compare and accept."""
 
 import json
 import re
 
 import pytest
-import yaml
 
 from tests.support import main_job
 from tests.support.made_up_results import add_run, infer, write_result
 
 NOWHERE = {"ansible_connection": "ssh", "ansible_ssh_executable": "/bin/false"}
-UNREACHABLE = {"code": "unreachable", "severity": "error", "message": "No route.", "evidence": "", "remedy": "Plug in."}
 
 
 def stats(result):
@@ -75,61 +73,6 @@ def test_an_empty_folder_is_an_error_and_is_not_made(project):
     assert result.rc == 2 and "holds no run" in result.output and not project.results.exists()
 
 
-def closing_play(project, outcomes, opens=True):
-    """A play like profile's, in which each board's outcome is given."""
-    whole = {"lines": [], "findings": [], "ok": True, "results": []}
-    project.inventory({host: {**NOWHERE, "given": {**whole, **outcome}} for host, outcome in outcomes.items()})
-    tasks = [
-        {"boardlab.nsight.open_run": {}, "run_once": True, "register": "nsight_run"},
-        {"ansible.builtin.set_fact": {"nsight_outcome": "{{ given | combine(nsight_run | default({})) }}"}},
-        {"boardlab.nsight.run_report": {}, "run_once": True},
-    ]
-    play = {"hosts": "all", "gather_facts": False, "tasks": tasks if opens else tasks[1:]}
-    (project.dir / "closing.yml").write_text(yaml.safe_dump([play]))
-    return "closing.yml"
-
-
-def test_slices_that_share_a_run_id_make_one_run(project):
-    outcomes = {host: {"results": write_result(project.results, "n1", infer(10, 12), host)} for host in "abc"}
-    play = closing_play(project, {**outcomes, "off": {"ok": False, "findings": [UNREACHABLE]}})
-    slices = [
-        project.start(play, {"nsight_run_id": "n1", "nsight_labels": {f"slice-{hosts}": "x"}}, ["--limit", hosts])
-        for hosts in ("a,off", "b", "c")
-    ]
-    finished = [project.finish(process) for process in slices]
-    assert [(result.rc, result.warnings) for result in finished] == [(0, [])] * 3
-    assert "b  demo  ok  range infer (median) 11.0 ms, over 2 repeats\nReport: nsight-results/n1/" in finished[1].output
-    assert "c  demo" not in finished[1].output
-    run = stored_run(project)
-    assert (list(run["hosts"]), len(run["results"]), len(run["labels"])) == (["a", "b", "c", "off"], 3, 3)
-    assert stats(finished[0])["nsight_summary"] == {
-        "run_id": "n1",
-        "status": "failed",
-        "boards": 4,
-        "failed_boards": 1,
-        "results": 3,
-        "failed_results": 0,
-        "report": str(project.results / "n1/report.html"),
-    }
-
-
-def test_check_mode_and_idle_boards_leave_no_run(project):
-    project.play(closing_play(project, {"orin": {}}), args=["--check"])
-    assert not project.results.exists()
-    project.play(closing_play(project, {"orin": {"idle": True}}))
-    assert not list(project.results.iterdir())
-
-
-def test_a_board_that_was_off_at_the_first_collection_completes_its_night(project):
-    night, off = "20260302-scheduled", {"ok": False, "findings": [UNREACHABLE]}
-    first = {"orin": {"results": write_result(project.results, night, infer(10))}, "thor": off}
-    project.play(closing_play(project, first, opens=False))
-    assert stored_run(project)["status"] == "failed"
-    second = {"orin": off, "thor": {"results": write_result(project.results, night, infer(10), "thor")}}
-    project.play(closing_play(project, second, opens=False))
-    assert (stored_run(project)["status"], len(stored_run(project)["results"])) == ("ok", 2)
-
-
 def test_real_profiles_on_a_board_are_gated_and_thinned_out(project, new_board, builds):
     board = new_board("bookworm")
     command = "python3 nvtx_demo.py --iterations 9 --infer-ms {{ infer_ms }}"
@@ -140,6 +83,8 @@ def test_real_profiles_on_a_board_are_gated_and_thinned_out(project, new_board, 
     project.play("profile", {"infer_ms": 80, "nsight_run_id": "slow", "nsight_labels": {"commit": "abc"}})
     result = project.play("compare", check=False)
     assert result.rc == 2 and not result.warnings
-    assert re.search(r"bookworm demo: range infer \(median\) went from 2\d\.\d ms to 8\d\.\d ms", result.output)
+    assert re.search(
+        r"bookworm demo:\n  error regression: range infer \(median\) went from 2\d\.\d ms to 8\d\.\d ms", result.output
+    )
     assert (stored_run(project)["verdict"], stored_run(project)["labels"]) == ("regressed", {"commit": "abc"})
     assert [path.parts[-5] for path in project.results.glob("[qs]*/*/*/*/report.*")] == ["slow"]

@@ -68,7 +68,7 @@ def test_a_board_that_is_off_fails_alone_and_limit_keeps_the_others(crowded, pro
         off = crowded.host_vars() | {"ansible_port": closed.getsockname()[1]}
         project.inventory({"crowded": crowded.host_vars("guest"), "off": off})
         result, first = examine(project)
-        assert result.rc != 0 and [result.recap[host]["failed"] for host in ("crowded", "off")] == [0, 1]
+        assert result.rc != 0 and [result.recap[host]["unreachable"] for host in ("crowded", "off")] == [0, 1]
         assert first["off"]["board"] is None and set(first["off"]["capabilities"].values()) == {"unknown"}
 
         result, second = examine(project, args=["--limit", "off", "-e", "nsight_unreachable=warn"])

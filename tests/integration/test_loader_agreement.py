@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat import abi
-from ansible_collections.boardlab.nsight.plugins.module_utils._compat.inspection import abi_info
+from ansible_collections.boardlab.nsight.plugins.module_utils._compat.path_checks import abi_info
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
 from tests.lab.board import Board
 from tests.lab.builds import CONDA_VERSION, NSYS_SUITES

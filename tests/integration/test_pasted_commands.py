@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import launcher_of, layout_of
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.parsing import parse_jobs
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import command_builder_of, layout_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 
 OLD_REPORT = "nsys profile --force-overwrite true --trace=cuda,cudnn,cublas,osrt,nvtx -o x.qdrep trtexec --onnx=m.onnx"
 METRICS = (
@@ -25,13 +25,13 @@ def fitted(builds):
         install = next(
             item for item in layout_of(job["tool"]).recognise(str(tree)) if item["target_dir"].endswith(machine)
         )
-        return install, launcher_of(job["tool"]).plan(install, job)
+        return install, command_builder_of(job["tool"]).plan(install, job)
 
     return fit
 
 
 def run_with_true(install, plan, folder):
-    launcher = launcher_of(install["tool"])
+    launcher = command_builder_of(install["tool"])
     command = launcher.command(install, plan, f"pasted{abs(hash(folder))}", str(folder / "report"))
     env = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "TMPDIR": str(folder), **launcher.environment(install)}
     return subprocess.run(

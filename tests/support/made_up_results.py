@@ -1,18 +1,21 @@
 """Writes results with chosen figures, as `profile` leaves them, and judges them without Ansible."""
 
-import json
-
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.archive import open_archive
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.judging import Accepting, Comparing
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.record import Run
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.runs import open_run, result_folder
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.results import AcceptSettings, CompareSettings
+from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.tables.registry import TABLES
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
+from ansible_collections.boardlab.nsight.plugins.module_utils._files import write_json
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import new_manifest, set_findings
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import Summary, timing_row
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.results import AcceptSettings, CompareSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.judging import Accepting, Comparing
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.publishing import publish
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run, result_folder
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.results_folder import open_results_folder
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 
 
 def row(name, each_ms, count=100):
-    each_ns = round(each_ms * 1e6)
-    stats = dict.fromkeys(("median_ns", "mean_ns", "min_ns", "max_ns"), each_ns)
-    return {"name": name, "count": count, "total_ns": each_ns * count, "stddev_ns": 0, **stats}
+    return timing_row(name, count, [round(each_ms * 1e6)] * count)
 
 
 def infer(*each_ms):
@@ -20,43 +23,45 @@ def infer(*each_ms):
     return [{"nvtx": [row("infer", time)]} for time in each_ms]
 
 
+def made_up_manifest(job, repeat, findings=(), **fields):
+    """A field that the runner does not write cannot be set."""
+    policy = {"labels": {}}
+    order = {"installs": {"nsys": {"version": "2024.5.4"}}, "run_id": None, "due": None, "trigger": "profile"}
+    board = {**identify("/nowhere"), "model": "Made-up board"}
+    manifest = new_manifest({**order, "policy": policy}, new_job(job, "nsys", ["./app"]), board, "batch", repeat)
+    set_findings(manifest, list(findings))
+    manifest["conditions"].update(power_mode="MAXN", clocks_locked=True)
+    manifest.update(duration_s=2.0, viewer="2024.5.4", files={"report.nsys-rep": "0" * 64})
+    assert fields.keys() <= manifest.keys()
+    return {**manifest, **fields}
+
+
 def write_result(results_dir, run_id, summaries, host="orin", job="demo", first=1, **manifest):
-    """One repeat for each summary. Returns what a board's outcome would list under `results`."""
+    """One repeat for each summary. Returns what a board's task would list under `results`."""
     listed = []
     for number, summary in enumerate(summaries, first):
         folder = result_folder(results_dir, run_id, host, job, number)
         folder.mkdir()
-        content = {
-            "format": 1,
-            "status": "ok",
-            "findings": [],
-            "tool": {"name": "nsys", "version": "2024.5.4"},
-            "board": {"model": "Made-up board"},
-            "command": ["./app"],
-            "files": {"report.nsys-rep": "0" * 64},
-            "job_name": job,
-            "duration_s": 2.0,
-            "viewer": "2024.5.4",
-            "conditions": {"power_mode": "MAXN", "clocks_locked": True},
-            **manifest,
-        }
-        (folder / "manifest.json").write_text(json.dumps(content))
+        content = made_up_manifest(job, number, **manifest)
+        write_json(str(folder / "manifest.json"), content)
         (folder / "report.nsys-rep").write_bytes(b"not a real report")
         if summary is not None:
-            (folder / "summary.json").write_text(json.dumps({"format": 1, **summary}))
+            document = Summary.read(TABLES, summary).document()
+            assert summary.keys() - {"format"} <= document.keys()
+            write_json(str(folder / "summary.json"), document)
         listed.append({"run_id": run_id, "job": job, "repeat": number, "status": content["status"]})
     return listed
 
 
 def record(results_dir, run_id, keep=0, hosts=None):
     """Do for a run what the end of `profile` does, and return the warnings."""
-    with open_archive(results_dir, filling=[run_id]) as archive:
+    with open_results_folder(results_dir, filling=[run_id]) as results_folder:
         run = Run.read(results_dir / run_id)
         run.hosts.update(hosts or {})
-        archive.record(run)
-        archive.drop_old_reports(keep)
-        archive.publish()
-    return archive.history.warnings
+        results_folder.record(run)
+        results_folder.drop_old_reports(keep)
+        publish(results_folder)
+    return results_folder.history.warnings
 
 
 def add_run(results_dir, run_id, summaries, hosts=("orin",), keep=0, **manifest):
@@ -76,9 +81,9 @@ class StandInBoards:
 
 def compare_all(results, **options):
     boards = StandInBoards(results, **options)
-    with open_archive(results) as archive:
-        entries = Comparing(archive, boards, CompareSettings(boards.given)).compare()
-        archive.publish()
+    with open_results_folder(results) as results_folder:
+        entries = Comparing(results_folder, boards, CompareSettings(boards.given)).compare()
+        publish(results_folder)
     return entries
 
 
@@ -89,7 +94,7 @@ def compare(results, **options):
 
 def accept(results, **options):
     boards = StandInBoards(results, **options)
-    with open_archive(results) as archive:
-        accepting = Accepting(archive, boards, AcceptSettings(boards.given))
+    with open_results_folder(results) as results_folder:
+        accepting = Accepting(results_folder, boards, AcceptSettings(boards.given))
         accepting.withdraw() if options.get("withdraw") else accepting.accept()
     return accepting

@@ -69,6 +69,11 @@ class Project:
             "ANSIBLE_TIMEOUT": "60",
         }
 
+    @property
+    def closed_port(self):
+        """A port of ours on which nothing listens."""
+        return self._closed_port.getsockname()[1]
+
     def inventory(self, boards, user=SUDO_USER, become=None, **variables):
         """Write the inventory from a board, a list of boards or {name: host variables}. `variables` apply to all."""
         if isinstance(boards, Board):
@@ -124,7 +129,7 @@ class Project:
 
     def with_defaults(self, variables):
         """Add the shared cache, and keep every mirror that a test does not name away from NVIDIA's hosts."""
-        nowhere = f"http://127.0.0.1:{self._closed_port.getsockname()[1]}"
+        nowhere = f"http://127.0.0.1:{self.closed_port}"
         mirrors = {name: f"{nowhere}/{name}" for name in ("jetson", "devtools", "cuda-redist")}
         chosen = variables.get("nsight_mirrors", {})
         mirrors = mirrors | chosen if isinstance(chosen, dict) else chosen

@@ -2,7 +2,7 @@
 
 import shutil
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.launcher import NsysLauncher
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import command_builder_of
 
 from ..lab.builds import Builds
 from .main_job import WORKLOAD
@@ -12,7 +12,7 @@ def nsys_by_hand(board, command, check=True, **options):
     """Run a shell command that holds `nsys profile`, again if it loses its agent, and return its output."""
     for _ in range(3):
         done = board.run(f"({command}) 2>&1", check=False, **options)
-        if not NsysLauncher().lost_agent(done.stdout):
+        if not command_builder_of("nsys").lost_agent(done.stdout):
             break
     assert not (check and done.returncode), done.stdout
     return done.stdout

@@ -24,7 +24,8 @@ def test_every_role_has_its_files_and_a_playbook():
 
 def test_every_variable_that_a_page_or_a_message_names_exists():
     known = set(re.findall(r"nsight_\w+", GENERATED["docs/variables.md"]))
-    known |= {"nsight_board", "nsight_summary", "nsight_comparison", "nsight_outcome", "nsight_started", "nsight_run"}
+    known |= {"nsight_board", "nsight_summary", "nsight_comparison", "nsight_outcome", "nsight_run", "nsight_NAME"}
+    known |= {"nsight_built", "nsight_abi", "nsight_driver", "nsight_gui"}
     # NVIDIA's own names, and our stand-ins for a tool's name.
     known |= {"nsight_systems", "nsight_compute", "nsight_dl", "nsight_TOOL_source", "nsight_TOOL_version"}
     known |= {"nsight_TOOL_", "nsight_TOOL_sha256", "nsight_TOOL_target_dir"}

@@ -1,7 +1,8 @@
-"""Imports point one way: from plugins, to plugin_utils, to module_utils."""
+"""The layers of docs/architecture.md."""
 
 import ast
 import graphlib
+import re
 import sys
 
 import pytest
@@ -17,10 +18,71 @@ MAY_IMPORT = {
 }
 
 
-def imports(path, at_import_time=False):
-    """Dotted names. A relative one is made to start at `plugins`."""
-    tree, package = ast.parse(path.read_text()), path.relative_to(CHECKOUT).parts[:-1]
-    for node in tree.body if at_import_time else ast.walk(tree):
+# Each package imports only those before it.
+ORDER = {
+    "module_utils": [
+        "_typing",
+        "_versions",
+        "_paths",
+        "_clock",
+        "_commands",
+        "_call",
+        "_records",
+        "_files",
+        "_elf",
+        "_board",
+        "_analysis",
+        "_tools",
+        "_compat",
+        "_store",
+        "_spool",
+        "_runner",
+        "_timers",
+        "_doctor",
+        "_api",
+    ],
+    "plugin_utils": [
+        "_terminal",
+        "_task_result",
+        "_play_memory",
+        "_config",
+        "_remote",
+        "_sources",
+        "_builds",
+        "_runs",
+        "_gate",
+        "_pages",
+        "_jobs",
+        "_inspection",
+        "_ansible",
+    ],
+}
+# What code outside _ansible may take from ansible-core.
+PLAIN_ANSIBLE = ("ansible.release.", "ansible.module_utils.")
+# ActionBase's own attributes and helpers.
+ACTION_BASE = {
+    "_task",
+    "_templar",
+    "_loader",
+    "_connection",
+    "_supports_async",
+    "_supports_check_mode",
+    "_requires_connection",
+    "_execute_module",
+    "_low_level_execute_command",
+    "_compute_environment_string",
+    "_make_tmp_path",
+    "_transfer_data",
+    "_fixup_perms2",
+    "_remove_tmp_path",
+}
+MODULES = {".".join(path.relative_to(CHECKOUT).with_suffix("").parts): path for path in PLUGINS.rglob("*.py")}
+
+
+def imports(path):
+    """Dotted names, also from inside functions. A relative one is made to start at `plugins`."""
+    package = path.relative_to(CHECKOUT).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -44,16 +106,61 @@ def test_board_code_needs_only_the_standard_library():
         for name in imports(path)
         if name.split(".")[0] not in {"plugins", *sys.stdlib_module_names} - {"__future__"}
     }
-    # The runner never loads the modules' shared main.
-    assert {file for file, _ in outside} <= {"_modules.py"}, outside
+    assert not outside
+
+
+@pytest.mark.parametrize("side", ORDER)
+def test_a_package_imports_only_those_before_it(side):
+    upwards = set()
+    for module, path in MODULES.items():
+        if module.startswith(f"plugins.{side}."):
+            package = module.split(".")[2]
+            allowed = ORDER[side][: ORDER[side].index(package) + 1]
+            inside = (name for name in imports(path) if name.startswith(f"plugins.{side}."))
+            upwards |= {(module, name) for name in inside if name.split(".")[2] not in allowed}
+    assert not upwards
 
 
 def test_no_modules_import_each_other_in_a_circle():
-
-    modules = {".".join(path.relative_to(CHECKOUT).with_suffix("").parts): path for path in PLUGINS.rglob("*.py")}
     graph = {
-        module: {found for name in imports(path, True) for found in (name, name.rpartition(".")[0]) if found in modules}
-        for module, path in modules.items()
+        module: {found for name in imports(path) for found in (name, name.rpartition(".")[0]) if found in MODULES}
+        for module, path in MODULES.items()
     }
     order = list(graphlib.TopologicalSorter(graph).static_order())
-    assert order.index("plugins.module_utils._files") < order.index("plugins.action.install")
+    assert order.index("plugins.module_utils._files") < order.index("plugins.action.build")
+
+
+def test_only_the_top_layer_knows_ansible_and_only_its_public_names():
+    for module, path in MODULES.items():
+        names = [name for name in imports(path) if name.split(".")[0] == "ansible"]
+        assert not [name for name in names if re.search(r"\._[a-z]", name) or name.startswith("ansible.context")], (
+            module
+        )
+        if module.startswith("plugins.plugin_utils.") and "._ansible." not in module:
+            assert all(name.startswith(PLAIN_ANSIBLE) for name in names), module
+
+
+def test_no_private_attribute_of_ansibles_is_used_beyond_action_bases_own():
+    paths = [*PLUGINS.glob("plugin_utils/_ansible/*.py"), *PLUGINS.glob("action/*.py"), *PLUGINS.glob("lookup/*.py")]
+    for path in paths:
+        nodes = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Attribute)]
+        of_others = {node.attr for node in nodes if ast.unparse(node.value) not in ("self", "super()")}
+        assert {name for name in of_others if name.startswith("_")} <= ACTION_BASE, path
+
+
+def test_the_controller_calls_boards_only_through_the_api():
+    called = set()
+    for module, path in MODULES.items():
+        tree = ast.parse(path.read_text())
+        through_api = {
+            alias.asname or alias.name
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom) and "module_utils._api" in (node.module or "")
+            for alias in node.names
+        }
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and re.search(r"(board\.|self\._)call$", ast.unparse(node.func)):
+                target = ast.unparse(node.args[0])
+                called.add(target)
+                assert target == "function" or target.split(".")[0] in through_api, (module, target)
+    assert "jobs_api.start" in called

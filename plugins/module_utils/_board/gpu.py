@@ -7,11 +7,12 @@ import sys
 from typing import List, NamedTuple, Optional
 
 from .._commands import run
-from .._compat.libraries import SystemLibraries
+from .._elf.libraries import SystemLibraries
+from .._elf.sysroot import Sysroot
+from .._records.board import BoardFacts
 from .._versions import version_key
 from . import releases
-from .identity import TEGRA_FAMILIES, BoardFacts
-from .sysroot import Sysroot
+from .identity import TEGRA_FAMILIES
 
 _DRIVER_SIGNS = ("/proc/driver/nvidia/version", "/dev/nvgpu", "/dev/nvhost-ctrl-gpu", "/sys/module/nvgpu", "/dev/dxg")
 # In a process of its own, since a broken driver can crash or hang. This call does not wake the GPU.

@@ -6,32 +6,17 @@ import re
 import sys
 from typing import Optional, Tuple
 
+from .._elf.sysroot import Sysroot
 from .._files import MIB
-from .._typing import TypedDict
+from .._records.board import BoardFacts
 from .._versions import version_key
 from . import releases
-from .sysroot import Sysroot
 
 TEGRA_FAMILIES = ("jetson", "drive")
 
 _DOTTED = r"([0-9]{1,4}(?:\.[0-9]{1,6}){1,3})"
 _DEVICE_TREES = ("/proc/device-tree", "/sys/firmware/devicetree/base")
 _DRIVE_BOARDS = r"\b(?:p3710|p3663|p3960|e3550)\b"
-
-
-class BoardFacts(TypedDict):
-    family: Optional[str]
-    model: Optional[str]
-    soc: Optional[str]
-    release: Optional[str]
-    jetpack: Optional[str]
-    arch: Optional[str]
-    glibc: Optional[str]
-    cuda: Optional[str]
-    driver: Optional[str]
-    target_dir: Optional[str]
-    ncu_target_dir: Optional[str]
-    python: Optional[str]
 
 
 def identify(root: str = "/") -> BoardFacts:
@@ -72,7 +57,7 @@ def board_name(board: BoardFacts) -> str:
 def architecture(files: Sysroot) -> Optional[str]:
     if files.live:
         return os.uname().machine
-    from .._compat.elf import read_elf
+    from .._elf.elf import read_elf
 
     programs = (files.locate(path) for path in ("/bin/sh", "/usr/bin/env", "/bin/ls"))
     elves = (read_elf(path) for path in (*programs, _libc(files) or os.devnull))

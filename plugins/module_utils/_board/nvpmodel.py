@@ -6,7 +6,7 @@ from typing import Dict, List, NamedTuple, Optional
 
 from .._commands import run
 from .._files import read_text
-from .._findings.model import Refusal, finding
+from .._records.finding import Refusal, finding
 
 CONFIGURATION = "/etc/nvpmodel.conf"
 

@@ -12,7 +12,8 @@ from typing import Dict, List, Optional
 
 from .._commands import run
 from .._files import read_json, read_text, remove_file, write_json
-from .._findings.model import Finding, Refusal, explain, finding
+from .._records.finding import Finding, Refusal, explain, finding
+from .._records.manifest import Conditions
 from .._typing import Json
 from . import nvpmodel, sensors
 
@@ -21,10 +22,11 @@ _JOURNAL = "power.json"
 _SHOWN_CLOCK = re.compile(r"(?m)^([\w-]+):? .*?MinFreq=(\d+) MaxFreq=(\d+) CurrentFreq=(\d+)")
 
 
-def conditions() -> Json:
+def conditions(clocks_locked: bool = False) -> Conditions:
     mode = nvpmodel.current_mode() if shutil.which("nvpmodel") else None
     return {
         "power_mode": mode.name if mode else None,
+        "clocks_locked": clocks_locked,
         "clocks": {**sensors.clocks(), **_shown_clocks()} or None,
         "temperatures_c": sensors.temperatures() or None,
     }

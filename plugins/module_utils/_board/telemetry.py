@@ -2,17 +2,18 @@
 """Records tegrastats and watches for throttling while a job runs."""
 
 import contextlib
+import functools
 import os
 import shutil
 import subprocess
 import threading
 import time
-from typing import Callable, List, Optional, Set
+from typing import IO, Callable, List, Optional, Set, cast
 
-from .._findings.model import Finding, finding
-from .._reports.telemetry_csv import TELEMETRY_FILE, TelemetryWriter
+from .._records.finding import Finding, finding
 from . import sensors
 from .tegrastats import parse_line
+from .telemetry_csv import TELEMETRY_FILE, TelemetryWriter
 
 INTERVAL_MS = 200
 _STOP_TIMEOUT_S = 2
@@ -68,18 +69,17 @@ class Telemetry:
         except OSError as error:
             self._complaint = str(error)
         else:
-            self._in_background(self._record)
+            self._in_background(functools.partial(self._record, cast(IO[bytes], self._process.stdout)))
 
     def _in_background(self, work: Callable[[], None]) -> None:
         self._threads.append(threading.Thread(target=work, daemon=True))
         self._threads[-1].start()
 
-    def _record(self) -> None:
-        assert self._process and self._process.stdout
+    def _record(self, lines: IO[bytes]) -> None:
         # A full disk ends the recording; the job itself reports it.
         with contextlib.suppress(OSError), contextlib.ExitStack() as cleanup:
             writer = None
-            for raw in cleanup.enter_context(self._process.stdout):
+            for raw in cleanup.enter_context(lines):
                 line = raw.decode("utf-8", "replace")
                 sample = parse_line(line) if line.endswith("\n") else None
                 if sample is None:

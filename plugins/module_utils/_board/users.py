@@ -8,7 +8,7 @@ import stat
 from typing import List, NamedTuple
 
 from .._commands import SYSTEM_PATH
-from .sysroot import Sysroot
+from .._elf.sysroot import Sysroot
 
 _LOGIN_PATH = "/usr/local/bin:/usr/bin:/bin"
 _PATH_LINE = r"""^\s*(?:export\s+)?PATH=([^\s;#]+)"""

@@ -5,15 +5,15 @@ import os
 from typing import Dict, List, Optional, Sequence
 
 from .._board.identity import architecture, glibc_version
-from .._board.sysroot import Sysroot
-from .._findings.model import Finding
-from .._tools.install import Install
+from .._elf.elf import Elf
+from .._elf.loader import ARCHITECTURE, DAMAGED, Loader, Problem, Scope, unresolved
+from .._elf.sysroot import Sysroot
+from .._records.build import Install
+from .._records.finding import Finding
 from .._tools.layout import Part
 from .._tools.registry import layout_of
 from .._typing import Json
-from .elf import Elf
-from .loader import ARCHITECTURE, DAMAGED, Loader, Problem, Scope, unresolved
-from .verdicts import Checked, System, findings_of
+from .load_findings import Checked, System, findings_of
 
 
 def describe(install: Install) -> Json:

@@ -6,10 +6,11 @@ from typing import List, Optional
 
 from .._board import releases
 from .._board.gpu import Gpu, counter_users, examine_gpu, may_administer, may_monitor
-from .._board.identity import TEGRA_FAMILIES, BoardFacts, board_name
-from .._board.sysroot import Sysroot
-from .._findings.model import Finding, finding
-from .._tools.install import Install
+from .._board.identity import TEGRA_FAMILIES, board_name
+from .._elf.sysroot import Sysroot
+from .._records.board import BoardFacts
+from .._records.build import Install
+from .._records.finding import Finding, finding
 from .._tools.layout import arch_of, label
 from .._tools.registry import layout_of
 from .._versions import version_key

@@ -5,12 +5,12 @@ import os
 import shutil
 from typing import Dict, List, Optional
 
-from .._board.discovery import launchers
-from .._board.sysroot import Sysroot
 from .._board.users import login_user, may_run, shell_path, sudo_path
-from .._findings.model import Finding, finding
+from .._elf.sysroot import Sysroot
+from .._records.finding import Finding, finding
 from .._tools.layout import Layout, label, run_traceless, version_in
 from .copies import Copy
+from .discovery import launchers
 
 
 class Commands:

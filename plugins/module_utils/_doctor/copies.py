@@ -4,23 +4,25 @@
 import os
 from typing import Dict, List, Optional, Set, Tuple
 
-from .._board.discovery import discover
 from .._board.gpu import Gpu
-from .._board.identity import BoardFacts
 from .._board.users import may_run
 from .._compat.abi import check_install
+from .._compat.load_findings import listed
 from .._compat.system import check_flavour, check_system
-from .._compat.verdicts import listed
-from .._findings.model import Finding, errors, finding
+from .._records.board import BoardFacts
+from .._records.build import Install
+from .._records.finding import Finding, errors, finding
 from .._store import builds
 from .._store.integrity import inspect
 from .._store.store import Store
-from .._tools.install import Install
 from .._tools.layout import arch_of, label
 from .._tools.registry import layout_of
 from .._versions import version_key
+from .discovery import discover
 
 OURS = "collection"
+# What abi_info and driver_info found already: by the build's folder, and then by "abi" or "driver".
+Known = Dict[str, Dict[str, List[Finding]]]
 
 
 class Copy:
@@ -39,7 +41,7 @@ class Copy:
 
 
 def examine_copies(
-    tool: str, prefix: str, board: BoardFacts, gpu: Gpu, target_dir: str
+    tool: str, prefix: str, board: BoardFacts, gpu: Gpu, target_dir: str, checked: Known
 ) -> Tuple[List[Copy], Optional[Copy]]:
     """Every copy, and the collection's current one if it has one. `target_dir` is one that the user vouches for."""
     in_use = builds.current(prefix, tool)
@@ -52,7 +54,13 @@ def examine_copies(
         if copy.install["target_dir"] != target_dir:
             copy.findings += check_flavour(copy.install, board)
         if not any(item["code"] == "wrong_architecture" for item in copy.findings):
-            _examine(copy, board, gpu, is_spare=copy.origin == OURS and copy.install != in_use)
+            _examine(
+                copy,
+                board,
+                gpu,
+                checked.get(copy.install["root"], {}),
+                is_spare=copy.origin == OURS and copy.install != in_use,
+            )
     return copies, next((copy for copy in copies if copy.install == in_use), None)
 
 
@@ -66,7 +74,7 @@ def best(copies: List[Copy]) -> Optional[Copy]:
     return max(copies, key=merit, default=None)
 
 
-def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, is_spare: bool) -> None:
+def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, found: Dict[str, List[Finding]], is_spare: bool) -> None:
     install, layout = copy.install, layout_of(copy.install["tool"])
     if copy.origin != OURS and not may_run(install["executable"]):
         message = "Another user can change {}, so it was read but not run.".format(install["executable"])
@@ -78,7 +86,7 @@ def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, is_spare: bool) -> None:
         return
     version = None if is_spare else layout.ask_version(install)
     if copy.origin == OURS:
-        copy.findings += builds.abi_findings(install) + _damage(install)
+        copy.findings += (found["abi"] if "abi" in found else builds.abi_findings(install)) + _damage(install)
     else:
         install["version"] = version or install["version"]
         copy.findings += check_install(install) + layout.check_placement(install)
@@ -92,7 +100,7 @@ def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, is_spare: bool) -> None:
             finding("broken_launcher", message, blocks=layout.capabilities, evidence=answer.output[-500:])
         )
     else:
-        copy.findings += check_system(install, board, gpu=gpu)
+        copy.findings += found["driver"] if "driver" in found else check_system(install, board, gpu=gpu)
 
 
 def _damage(install: Install) -> List[Finding]:

@@ -6,18 +6,19 @@ import time
 from typing import Dict, Iterable, List, Optional
 
 from .._board.gpu import Gpu, examine_gpu
-from .._board.identity import BoardFacts, identify
-from .._board.sysroot import Sysroot
+from .._board.identity import identify
 from .._board.users import login_user
 from .._compat.system import check_release, check_viewer
-from .._findings.model import CAPABILITIES, Finding, Refusal, as_warnings, errors, explain, finding, with_severity
+from .._elf.sysroot import Sysroot
 from .._paths import Paths, resolve
-from .._runner.survey import survey
+from .._records.board import BoardFacts
+from .._records.finding import CAPABILITIES, Finding, Refusal, as_warnings, errors, explain, finding, with_severity
+from .._timers.status import timer_status
 from .._tools.layout import Layout, label
 from .._tools.registry import TOOLS, layout_of
 from .._typing import Json, TypedDict
 from .commands import Commands
-from .copies import OURS, Copy, best, examine_copies
+from .copies import OURS, Copy, Known, best, examine_copies
 from .folders import check_folders, check_temp
 
 # Jobs use these only on request, so a board without them is limited and not broken.
@@ -25,7 +26,7 @@ _ON_REQUEST = {"cpu_sampling", "gpu_metrics", "soc_metrics"}
 _LIMITS = ("gpu_unsupported", "needs_privileges", "perf_paranoid")
 
 
-class Concerns(TypedDict):
+class DoctorOptions(TypedDict):
     """What the user's variables ask of the board."""
 
     # The tools whose absence deserves a word, and those whose faults fail the board.
@@ -33,9 +34,10 @@ class Concerns(TypedDict):
     decisive: List[str]
     target_dirs: Dict[str, str]
     viewer_version: str
+    known: Known
 
 
-def examine(paths: Paths, concerns: Concerns) -> Json:
+def examine(paths: Paths, options: DoctorOptions) -> Json:
     """The board's entry in doctor.json, and its `time`."""
     paths, board = resolve(paths), identify()
     gpu = examine_gpu(board, Sysroot())
@@ -44,17 +46,17 @@ def examine(paths: Paths, concerns: Concerns) -> Json:
     findings = check_release(board)
     for tool in TOOLS:
         try:
-            verdict = _examine_tool(layout_of(tool), paths, board, gpu, concerns)
+            examined = _examine_tool(layout_of(tool), paths, board, gpu, options)
         except (Refusal, OSError) as error:
             findings += explain(error)
             continue
-        tools += verdict["tools"]
-        findings += verdict["findings"]
-        capabilities.update(verdict["capabilities"])
+        tools += examined["tools"]
+        findings += examined["findings"]
+        capabilities.update(examined["capabilities"])
     findings += check_folders(paths, has_builds=any(entry["origin"] == OURS for entry in tools))
     findings += check_temp(os.environ.get("TMPDIR") or "/tmp", login_user())
     try:
-        schedule = survey(paths)
+        schedule = timer_status(paths)
     except (Refusal, OSError) as error:
         schedule = {"timers": [], "spool": None, "findings": explain(error)}
     return {
@@ -68,12 +70,14 @@ def examine(paths: Paths, concerns: Concerns) -> Json:
     }
 
 
-def _examine_tool(layout: Layout, paths: Paths, board: BoardFacts, gpu: Gpu, concerns: Concerns) -> Json:
-    copies, in_use = examine_copies(layout.tool, paths["prefix"], board, gpu, concerns["target_dirs"][layout.tool])
+def _examine_tool(layout: Layout, paths: Paths, board: BoardFacts, gpu: Gpu, options: DoctorOptions) -> Json:
+    copies, in_use = examine_copies(
+        layout.tool, paths["prefix"], board, gpu, options["target_dirs"][layout.tool], options["known"]
+    )
     commands = Commands(layout, copies)
     selected = in_use or best(copies)
     if selected:
-        viewer = check_viewer(selected.install, concerns["viewer_version"])
+        viewer = check_viewer(selected.install, options["viewer_version"])
         selected.findings += [with_severity("error", item) for item in viewer]
         findings = [
             with_severity("warning", item) if _is_limit(item, layout, gpu) else item for item in selected.findings
@@ -83,9 +87,9 @@ def _examine_tool(layout: Layout, paths: Paths, board: BoardFacts, gpu: Gpu, con
         if selected.starts() and (paths["link_dir"] or not in_use):
             findings += commands.mismatches(selected)
     else:
-        findings = commands.broken + (_absence(layout, gpu) if layout.tool in concerns["expected"] else [])
+        findings = commands.broken + (_absence(layout, gpu) if layout.tool in options["expected"] else [])
     findings += [item for copy in copies if copy is not selected for item in _aside(copy, selected)]
-    if layout.tool not in concerns["decisive"]:
+    if layout.tool not in options["decisive"]:
         findings = as_warnings(findings)
     return {
         "tools": [_entry(copy, copy is selected) for copy in copies],

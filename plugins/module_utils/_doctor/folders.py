@@ -7,8 +7,8 @@ from typing import List
 
 from .._board.users import User
 from .._files import MIB, free_bytes, nearest_existing
-from .._findings.model import Finding, finding
 from .._paths import Paths
+from .._records.finding import Finding, finding
 
 # About what nsys and ncu take together, and what a few long captures do.
 _COMFORTABLE_BYTES = 1024 * MIB

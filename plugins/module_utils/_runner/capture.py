@@ -6,22 +6,22 @@ import os
 from typing import Callable, List, Tuple, TypeVar
 
 from .._files import read_text, remove_file
-from .._findings.model import Refusal, finding
-from .._tools.registry import launcher_of
+from .._records.finding import Refusal, finding
+from .._tools.registry import command_builder_of
+from .launch import Capture, Launch
 from .processes import descendants, sweep
 from .supervision import Ending, Supervisor
-from .venue import Capture, Venue
 
 _START_ATTEMPTS = 3
 
-Outcome = TypeVar("Outcome")
+Value = TypeVar("Value")
 
 
 class FalseStart(Refusal):
     """The profiler failed by chance, and the workload has not run."""
 
 
-def despite_false_starts(attempt: Callable[[], Outcome]) -> Outcome:
+def despite_false_starts(attempt: Callable[[], Value]) -> Value:
     """Each attempt needs a session name of its own: nsys 2022.4 refuses a recent one."""
     for _ in range(_START_ATTEMPTS - 1):
         with contextlib.suppress(FalseStart):
@@ -29,24 +29,24 @@ def despite_false_starts(attempt: Callable[[], Outcome]) -> Outcome:
     return attempt()
 
 
-def record(capture: Capture, venue: Venue, supervisor: Supervisor, folder: str) -> Tuple[List[str], Ending]:
+def record(capture: Capture, launch: Launch, supervisor: Supervisor, folder: str) -> Tuple[List[str], Ending]:
     """Run it, and leave its report in the folder. Returns the command line and how it ended."""
-    launcher = launcher_of(capture.install["tool"])
+    builder = command_builder_of(capture.install["tool"])
     output = os.path.join(capture.scratch.out, "report")
     # What a false start said must not count against this attempt.
     remove_file(capture.log)
     earlier = descendants(os.getpid())
     try:
-        command = venue.start(capture, launcher.command(capture.install, capture.plan, capture.session, output))
+        command = launch.start(capture, builder.command(capture.install, capture.plan, capture.session, output))
         ending = supervisor.watch()
     finally:
-        closing = venue.close(capture.session)
+        closing = launch.close(capture.session)
         sweep(spare=earlier)
     # Asked only after the sweep, since an agent that was cut off may still start the workload.
     if capture.scratch.workload_pid() is None and not closing:
         said = (read_text(capture.log) or "").strip()
-        if launcher.lost_agent(said):
+        if builder.lost_agent(said):
             message = "The profiler lost its agent before the workload started, {} times.".format(_START_ATTEMPTS)
             raise FalseStart(finding("agent_lost", message, evidence=said[-1000:]))
-    capture.scratch.harvest(launcher.report_suffixes, folder)
+    capture.scratch.harvest(builder.report_suffixes, folder)
     return command, ending._replace(findings=ending.findings + closing)

@@ -7,16 +7,16 @@ import shutil
 import subprocess
 from typing import List, Optional
 
-from .._commands import run
+from .._board.accounts import own_account
+from .._commands import run, wait_until
 from .._compat.abi import check_needs, describe
 from .._files import read_text
-from .._findings.model import Finding, Refusal, finding
-from .._tools.install import Install
-from .._tools.launcher import Plan
-from .accounts import own_account
-from .job import Container
-from .processes import descendants, finish_within, wait_until
-from .venue import Capture, Venue
+from .._records.build import Install
+from .._records.finding import Finding, Refusal, finding
+from .._records.job import Container
+from .._tools.command import Plan
+from .launch import Capture, Launch
+from .processes import descendants, finish_within
 
 ENGINES = ("docker", "podman")
 _PULL_LIMIT_S = 1800
@@ -24,7 +24,7 @@ _PULL_LIMIT_S = 1800
 _FIRST_PROCESS = ["-c", '"$@"; exit $?', "sh"]
 
 
-class ContainerVenue(Venue):
+class ContainerLaunch(Launch):
     anonymous = True
 
     def __init__(self, plan: Plan, container: Container) -> None:

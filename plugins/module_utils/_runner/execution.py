@@ -4,50 +4,49 @@
 import os
 from typing import Callable, Dict, List
 
+from .._analysis.diagnose import read_log
 from .._board import power
+from .._board.accounts import is_other
 from .._board.telemetry import Telemetry
 from .._files import MIB, free_bytes
-from .._findings.model import Finding, Refusal, errors, explain, finding
 from .._paths import expand
-from .._reports.diagnose import read_log
-from .._tools.reader import Request
-from .._tools.registry import launcher_of, reader_of
-from .._typing import Json
-from . import clock, workdir
-from .accounts import is_other
+from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.job import DEFAULT_TIMEOUT_S
+from .._records.manifest import Manifest, ReadOptions, Unfinished
+from .._spool.recorder import BatchRecorder
+from .._spool.spool import discard_tree, make_folder, tree_bytes
+from .._tools.registry import command_builder_of, reader_of
+from . import workdir
 from .capture import despite_false_starts, record
-from .job import DEFAULT_TIMEOUT_S
+from .launch import SESSION_VARIABLE, Capture, Launch, locate, workload_variables
 from .output import OutputLog
-from .preflight import Prepared, venue_for
+from .preflight import Prepared, launch_for
 from .processes import finish_within, spawn, sweep
-from .results import Ledger
 from .scratch import Scratch
-from .spool import discard_tree, make_folder, tree_bytes
 from .supervision import Supervisor, describe_status, finishing_limit
-from .venue import SESSION_VARIABLE, Capture, Venue, locate, workload_variables
 
 _COOL_DOWN_LIMIT_S = 900
 
 
 class JobRun:
-    def __init__(self, ledger: Ledger, prepared: Prepared, interrupted: Callable[[], bool]) -> None:
-        self._ledger = ledger
+    def __init__(self, recorder: BatchRecorder, prepared: Prepared, interrupted: Callable[[], bool]) -> None:
+        self._recorder = recorder
         self._prepared = prepared
         self._interrupted = interrupted
         self._job = prepared.plan.job
-        self._policy = ledger.order["policy"]
-        self._launcher = launcher_of(self._job["tool"])
-        self._user = venue_for(prepared.plan).user
+        self._policy = recorder.order["policy"]
+        self._builder = command_builder_of(self._job["tool"])
+        self._user = launch_for(prepared.plan).user
         cwd = self._job["cwd"]
         if cwd == "~" or cwd.startswith("~/"):
             cwd = self._user.home + cwd[1:]
-        self._workdir = expand(cwd) if cwd else os.path.join(ledger.batch.private, "work")
+        self._workdir = expand(cwd) if cwd else os.path.join(recorder.batch.private, "work")
 
     def run(self) -> None:
-        job, batch = self._job, self._ledger.batch
+        job, batch = self._job, self._recorder.batch
         try:
             self._open_private_folder()
-            workdir.furnish(batch.spool, job, self._workdir, self._user)
+            workdir.place_uploads(batch.spool, job, self._workdir, self._user)
             if not os.path.isdir(self._workdir):
                 raise Refusal(finding("workload_failed", "The cwd {} does not exist.".format(self._workdir)))
             power.apply(job["power_mode"], job["lock_clocks"], batch.folder)
@@ -55,50 +54,51 @@ class JobRun:
                 if self._interrupted():
                     raise Refusal(finding("interrupted", "The runner was told to stop before this run."))
                 count = " ({} of {})".format(repeat, job["repeat"]) if job["repeat"] > 1 else ""
-                self._ledger.announce("profiling {}{}".format(job["name"], count))
+                self._recorder.announce("profiling {}{}".format(job["name"], count))
                 self._run_repeat()
         finally:
             discard_tree(batch.private)
-            self._ledger.progress["findings"] += power.restore(batch.folder)
+            self._recorder.progress["findings"] += power.restore(batch.folder)
 
     def _open_private_folder(self) -> None:
         """Reports pass through it, so only the workload's user may enter."""
-        private = make_folder(self._ledger.batch.private, 0o700)
+        private = make_folder(self._recorder.batch.private, 0o700)
         if is_other(self._user):
             os.chown(private, 0, self._user.gid)
             os.chmod(private, 0o710)
 
     def _run_repeat(self) -> None:
-        folder = self._ledger.next_folder(self._job)
+        folder = self._recorder.next_folder(self._job)
         findings = list(self._prepared.findings)
-        details: Json = {"started": clock.now(), "command": self._prepared.plan.workload}
+        manifest = self._recorder.next_manifest(self._job)
+        manifest["command"] = self._prepared.plan.workload
         try:
             self._check_space()
             if self._job["cool_down"]:
                 findings += power.cool_down(self._job["cool_down"], _COOL_DOWN_LIMIT_S)
-            despite_false_starts(lambda: self._run_in_scratch(folder, findings, details))
-            if details.get("duration_s") is not None:
-                self._read_report(folder, findings, details)
+            despite_false_starts(lambda: self._run_in_scratch(folder, findings, manifest))
+            if manifest["duration_s"] is not None:
+                self._read_report(folder, findings, manifest)
         except Exception as error:
             findings += explain(error)
-        self._ledger.add_result(self._job, findings, details)
+        self._recorder.add_result(self._job, manifest, findings)
 
     def _check_space(self) -> None:
-        free_mb = free_bytes(self._ledger.batch.folder) // MIB
+        free_mb = free_bytes(self._recorder.batch.folder) // MIB
         if free_mb < self._policy["min_free_mb"]:
             message = "The spool's disk has {} MiB free; nsight_min_free_mb is {}."
             raise Refusal(finding("disk_space", message.format(free_mb, self._policy["min_free_mb"])))
 
-    def _run_in_scratch(self, folder: str, findings: List[Finding], details: Json) -> None:
-        venue = venue_for(self._prepared.plan)
-        capture = self._new_capture(venue, folder)
-        patterns = [*self._job["artifacts"], *self._launcher.artifacts]
+    def _run_in_scratch(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:
+        launch = launch_for(self._prepared.plan)
+        capture = self._new_capture(launch, folder)
+        patterns = [*self._job["artifacts"], *self._builder.artifacts]
         earlier = workdir.stamps(self._workdir, patterns, self._user)
         output = OutputLog(capture.scratch.fifo, os.path.join(folder, "output.log"))
         try:
             findings += self._hook("before", self._job["before"], capture)
             if not errors(findings):
-                self._profile(capture, venue, folder, findings, details)
+                self._profile(capture, launch, folder, findings, manifest)
         finally:
             findings += self._hook("after", self._job["after"], capture)
             sweep()
@@ -108,24 +108,29 @@ class JobRun:
         if not any(item["code"] == "disk_space" for item in errors(findings)):
             findings += workdir.gather(self._workdir, patterns, earlier, self._user, folder)
 
-    def _new_capture(self, venue: Venue, folder: str) -> Capture:
+    def _new_capture(self, launch: Launch, folder: str) -> Capture:
         install, plan, _ = self._prepared
         session = "nsight" + os.urandom(6).hex()
-        self._ledger.progress["current"] = {"job": self._job["name"], "session": session}
-        self._ledger.save()
-        scratch = Scratch(os.path.join(self._ledger.batch.private, "scratch"))
-        scratch.create(venue.profiler_user, venue.user, venue.anonymous)
+        self._recorder.progress["current"] = {"job": self._job["name"], "session": session}
+        self._recorder.save()
+        scratch = Scratch(os.path.join(self._recorder.batch.private, "scratch"))
+        scratch.create(launch.profiler_user, launch.user, launch.anonymous)
         # An image may lack the importer's libraries, so a container's stream is imported outside it.
-        tool_env = self._launcher.environment(install, self._policy["process_on_board"] and not venue.anonymous)
+        tool_env = self._builder.environment(install, self._policy["process_on_board"] and not launch.anonymous)
         log = os.path.join(folder, "profiler.log")
-        return Capture(install, plan, session, scratch, self._workdir, self._ledger.order["search_path"], tool_env, log)
+        return Capture(
+            install, plan, session, scratch, self._workdir, self._recorder.order["search_path"], tool_env, log
+        )
 
-    def _profile(self, capture: Capture, venue: Venue, folder: str, findings: List[Finding], details: Json) -> None:
-        details["conditions"] = {**power.conditions(), "clocks_locked": self._job["lock_clocks"]}
-        supervisor = Supervisor(capture, venue, max(self._policy["min_free_mb"] // 2, 1) * MIB, self._interrupted)
+    def _profile(
+        self, capture: Capture, launch: Launch, folder: str, findings: List[Finding], manifest: Manifest
+    ) -> None:
+        manifest["conditions"] = power.conditions(self._job["lock_clocks"])
+        supervisor = Supervisor(capture, launch, max(self._policy["min_free_mb"] // 2, 1) * MIB, self._interrupted)
         with Telemetry(folder) as telemetry:
-            details["profiler_command"], ending = record(capture, venue, supervisor, folder)
-        details.update(exit_status=ending.exit_status, duration_s=ending.duration_s)
+            manifest["profiler_command"], ending = record(capture, launch, supervisor, folder)
+        manifest["exit_status"], manifest["duration_s"] = ending.exit_status, ending.duration_s
+        manifest["stopped"] = ending.stopped
         findings += ending.findings + telemetry.findings
 
     def _hook(self, name: str, command: List[str], capture: Capture) -> List[Finding]:
@@ -144,23 +149,27 @@ class JobRun:
             return [finding("hook_failed", "{} still ran after {:g} s.".format(name, limit))]
         return [finding("hook_failed", "{} ended with {}.".format(name, describe_status(status)))] if status else []
 
-    def _read_report(self, folder: str, findings: List[Finding], details: Json) -> None:
+    def _read_report(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:
         """Verify and summarise here, or leave the controller what it needs to do so."""
         install, plan, _ = self._prepared
         reader = reader_of(install["tool"])
-        request: Request = {
+        options: ReadOptions = {
             "expect": plan.expect,
             "traced": plan.traced,
             "keep_export": self._job["keep_export"],
             "variables": sorted(self._job["env"]),
             "timeout": finishing_limit(20 * tree_bytes(folder)),
         }
-        unfinished = {"request": request, "findings": list(findings), "tried": self._policy["process_on_board"]}
+        unfinished: Unfinished = {
+            "request": options,
+            "findings": list(findings),
+            "tried": self._policy["process_on_board"],
+        }
         if self._policy["process_on_board"]:
-            findings += reader.finish(folder, install, request)
-            details["viewer"] = reader.viewer_needed(folder)
+            findings += reader.finish(folder, install, options)
+            manifest["viewer"] = reader.viewer_needed(folder)
         if not self._policy["process_on_board"] or os.path.exists(os.path.join(folder, "report.qdstrm")):
-            details["unfinished"] = unfinished
+            manifest["unfinished"] = unfinished
 
 
 def _quote_last_words(findings: List[Finding], log: str, env: Dict[str, str]) -> None:

@@ -7,9 +7,9 @@ import glob
 import os
 from typing import Callable, Iterator
 
+from .._commands import wait_until
 from .._files import read_text, remove_file, write_atomically
-from .._findings.model import Refusal, finding
-from .processes import wait_until
+from .._records.finding import Refusal, finding
 
 
 def _lease_path() -> str:

@@ -8,12 +8,11 @@ import sys
 from typing import Dict, List, Optional
 
 from .._files import read_text
-from .._findings.model import Refusal, finding
 from .._paths import SYSTEM, Paths
+from .._records.build import Install
+from .._records.job import Job, Order, Policy
+from .._spool.spool import Spool
 from .._store.builds import current
-from .._tools.install import Install
-from .job import Job, Order, Policy
-from .spool import Spool
 
 # JetPack keeps trtexec and the CUDA tools off the PATH.
 _NVIDIA_FOLDERS = ("/usr/local/cuda/bin", "/usr/src/tensorrt/bin")
@@ -36,14 +35,6 @@ def new_order(paths: Paths, jobs: List[Job], policy: Policy, trigger: str, run_i
         "run_id": run_id,
         "due": None,
     }
-
-
-def own_spool(paths: Paths) -> Spool:
-    spool = Spool(paths["spool"])
-    if spool.is_foreign():
-        remedy = "Run with the same become as before, or give each user a nsight_spool_dir of their own."
-        raise Refusal(finding("spool_hidden", spool.folder + " is another user's.", severity="error", remedy=remedy))
-    return spool
 
 
 def runner_command(runner: str, verb: str, spool: Spool, *names: str) -> List[str]:

@@ -10,7 +10,7 @@ import threading
 from typing import Deque, List
 
 from .._files import MIB
-from .._findings.model import Finding, finding
+from .._records.finding import Finding, finding
 
 KEPT_BYTES = 4 * MIB
 _F_SETPIPE_SZ = 1031

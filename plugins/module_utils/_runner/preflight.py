@@ -5,18 +5,18 @@ import os
 from typing import Dict, List, NamedTuple
 
 from .._board import power
-from .._board.identity import BoardFacts
 from .._compat.system import check_system, check_viewer
-from .._findings.model import Finding, Refusal, bad_input, errors, finding
+from .._records.board import BoardFacts
+from .._records.build import Install
+from .._records.finding import Finding, Refusal, bad_input, errors, finding
+from .._records.job import Job, Order
 from .._store.builds import abi_findings
-from .._tools.install import Install
-from .._tools.launcher import Plan
-from .._tools.registry import launcher_of
-from .container import ContainerVenue
-from .job import Job, Order
+from .._tools.command import Plan
+from .._tools.registry import command_builder_of
+from .container import ContainerLaunch
+from .launch import Launch
 from .safety import check_root_job
-from .service import ServiceVenue
-from .venue import Venue
+from .service import ServiceLaunch
 
 # Programs that hand the work to another user or to a daemon: the profiler exits 0 having recorded nothing.
 _ESCAPES = ("sudo", "su", "runuser", "setpriv", "doas", "pkexec", "systemd-run")
@@ -31,11 +31,11 @@ class Prepared(NamedTuple):
     findings: List[Finding]
 
 
-def venue_for(plan: Plan) -> Venue:
-    """A venue serves one capture."""
+def launch_for(plan: Plan) -> Launch:
+    """A launch serves one capture."""
     if plan.job["container"]:
-        return ContainerVenue(plan, plan.job["container"])
-    return ServiceVenue(plan) if plan.job["service"] else Venue(plan)
+        return ContainerLaunch(plan, plan.job["container"])
+    return ServiceLaunch(plan) if plan.job["service"] else Launch(plan)
 
 
 class Preflight:
@@ -50,15 +50,15 @@ class Preflight:
         install = self._order["installs"].get(job["tool"])
         if not install or not os.path.exists(install["executable"]):
             raise Refusal(finding("not_installed", "{} is not installed on this board.".format(job["tool"])))
-        plan = launcher_of(job["tool"]).plan(install, job)
+        plan = command_builder_of(job["tool"]).plan(install, job)
         if not plan.workload and not job["service"]:
             raise bad_input("The command of {} has options and no program to profile.".format(job["name"]))
-        venue = venue_for(plan)
+        launch = launch_for(plan)
         findings = plan.findings + escapes(plan.workload) + power.check(job["power_mode"], job["lock_clocks"])
         if self._order["trigger"] == "timer" and os.geteuid() == 0:
-            findings += check_root_job(self._order, plan, venue.user, self._spool)
+            findings += check_root_job(self._order, plan, launch.user, self._spool)
         about_build = self._about_board(install) + ([] if job["container"] else abi_findings(install))
-        for item in about_build + ([] if errors(findings) else venue.check(install)):
+        for item in about_build + ([] if errors(findings) else launch.check(install)):
             if not item["blocks"] or set(item["blocks"]) & set(plan.needs):
                 findings.append(item)
         # The report is still worth having, since its summary reads without a viewer.

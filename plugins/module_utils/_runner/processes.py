@@ -6,14 +6,13 @@ import ctypes
 import os
 import signal
 import subprocess
-import time
 from typing import IO, AbstractSet, Callable, Dict, List, Optional, Set, Union
 
+from .._board.accounts import Account, groups_of, is_other
+from .._commands import wait_until
 from .._files import read_text
-from .accounts import Account, groups_of, is_other
 
 _PR_SET_CHILD_SUBREAPER = 36
-_POLL_S = 0.02
 
 
 def adopt_orphans() -> None:
@@ -41,15 +40,6 @@ def spawn(
         start_new_session=True,
         preexec_fn=switch_user if is_other(account) else None,  # noqa: PLW1509 - Popen(user=) needs Python 3.9
     )
-
-
-def wait_until(condition: Callable[[], bool], seconds: float, interval: float = _POLL_S) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() >= deadline:
-            return False
-        time.sleep(interval)
-    return True
 
 
 def finish_within(process: "subprocess.Popen[bytes]", seconds: float) -> Optional[int]:

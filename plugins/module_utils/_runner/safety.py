@@ -7,11 +7,11 @@ import stat
 import sys
 from typing import Iterator, List, Optional
 
+from .._board.accounts import Account
 from .._files import read_text
-from .._findings.model import Finding, finding
-from .._tools.launcher import Plan
-from .accounts import Account
-from .job import Job, Order
+from .._records.finding import Finding, finding
+from .._records.job import Job, Order
+from .._tools.command import Plan
 
 _SEARCH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
 _MAX_LINKS = 40

@@ -8,9 +8,9 @@ import shlex
 import stat
 from typing import Dict, List, Optional, Sequence
 
+from .._board.accounts import Account, hand_to
 from .._files import read_text
-from .accounts import Account, hand_to
-from .spool import discard_tree, make_folder
+from .._spool.spool import discard_tree, make_folder
 
 # The profiler sets these to inject itself, so the job's value is added and does not replace.
 _SHARED_LISTS = ("LD_PRELOAD", "LD_LIBRARY_PATH")

@@ -8,12 +8,12 @@ import shlex
 import time
 from typing import List, Optional
 
+from .._board.accounts import Account, account_of
 from .._files import read_text, remove_file, write_atomically
-from .._findings.model import Finding, Refusal, finding
-from .._tools.launcher import Plan
-from .accounts import Account, account_of
+from .._records.finding import Finding, Refusal, finding
+from .._tools.command import Plan
+from .launch import Capture, Launch
 from .systemd import command_line, is_booted, properties, quoted, systemctl
-from .venue import Capture, Venue
 
 # Under /run, so that a restart of the board also puts the service back.
 _DROP_IN = "/run/systemd/system/{}.d/zz-boardlab-nsight.conf"
@@ -21,7 +21,7 @@ _WAS_ACTIVE = "# The service was active."
 _PROPERTIES = ("Id", "LoadState", "Type", "User", "UMask", "DynamicUser", "RootDirectory", "RootImage")
 
 
-class ServiceVenue(Venue):
+class ServiceLaunch(Launch):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         name = plan.job["service"]

@@ -6,26 +6,26 @@ from typing import List
 
 from .._commands import SYSTEM_PATH
 from .._files import read_text
-from .._findings.model import Finding, Refusal
-from .._tools.install import Install
-from .._tools.registry import launcher_of, reader_of
+from .._records.build import Install
+from .._records.finding import Finding, Refusal
+from .._records.job import Job
+from .._spool.spool import discard_tree, make_folder
+from .._tools.registry import command_builder_of, reader_of
 from .capture import despite_false_starts, record
-from .job import Job
+from .launch import Capture, Launch
 from .output import OutputLog
 from .processes import adopt_orphans
 from .scratch import Scratch
-from .spool import discard_tree, make_folder
 from .supervision import Supervisor, finishing_limit
-from .venue import Capture, Venue
 
 
 def prove(install: Install, scratch: str) -> List[Finding]:
     """`scratch` is a folder to make, use and remove."""
-    launcher = launcher_of(install["tool"])
-    job = launcher.smoke_job()
+    builder = command_builder_of(install["tool"])
+    job = builder.smoke_job()
     try:
-        if launcher.start_check:
-            launcher.ask_help(install, *launcher.start_check)
+        if builder.start_check:
+            builder.ask_help(install, *builder.start_check)
         return despite_false_starts(lambda: _profile(install, job, make_folder(scratch, 0o700))) if job else []
     except Refusal as refusal:
         return refusal.findings
@@ -34,18 +34,18 @@ def prove(install: Install, scratch: str) -> List[Finding]:
 
 
 def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
-    launcher = launcher_of(install["tool"])
-    plan = launcher.plan(install, job)
-    venue = Venue(plan)
+    builder = command_builder_of(install["tool"])
+    plan = builder.plan(install, job)
+    launch = Launch(plan)
     scratch = Scratch(os.path.join(folder, "scratch"))
-    scratch.create(venue.user, venue.user, open_to_all=False)
+    scratch.create(launch.user, launch.user, open_to_all=False)
     session = "smoke" + os.urandom(4).hex()
     log = os.path.join(folder, "profiler.log")
-    capture = Capture(install, plan, session, scratch, folder, SYSTEM_PATH, launcher.environment(install), log)
+    capture = Capture(install, plan, session, scratch, folder, SYSTEM_PATH, builder.environment(install), log)
     adopt_orphans()
     output = OutputLog(scratch.fifo, os.path.join(folder, "output.log"))
     try:
-        _, ending = record(capture, venue, Supervisor(capture, venue, 0, lambda: False), folder)
+        _, ending = record(capture, launch, Supervisor(capture, launch, 0, lambda: False), folder)
     finally:
         output.close()
     for item in ending.findings:

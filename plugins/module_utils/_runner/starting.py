@@ -6,23 +6,23 @@ import subprocess
 import sys
 from typing import Dict, List
 
-from .._agent.serve import own_bundle
-from .._commands import run
+from .._call import Call
+from .._commands import run, wait_until
 from .._files import locked, read_text
-from .._findings.model import Finding, Refusal, finding
 from .._paths import Paths, resolve
-from . import systemd, uploads
-from .job import Job, Policy
-from .orders import logout_kills_processes, new_order, own_spool, runner_command
-from .processes import wait_until
-from .spool import Batch, discard_tree
+from .._records.finding import Finding, Refusal, finding
+from .._records.job import Job, Policy
+from .._spool import uploads
+from .._spool.spool import Batch, discard_tree, own_spool
+from . import systemd
+from .orders import logout_kills_processes, new_order, runner_command
 
 # A stop must leave the profiler time to write its report, and must reach the runner alone.
 UNIT_SETTINGS = ("KillMode=mixed", "TimeoutStopSec=300")
 _START_LIMIT_S = 60
 
 
-class Started(uploads.Shortfall):
+class Started(uploads.MissingUploads):
     batch: str
     python: str
     findings: List[Finding]
@@ -39,7 +39,7 @@ def start(paths: Paths, jobs: List[Job], policy: Policy, run_id: str) -> Started
         uploads.take_in(spool, jobs)
         answer["missing"] = uploads.missing(spool, jobs)
         if not answer["missing"]:
-            runner = spool.keep_runner(own_bundle())
+            runner = spool.keep_runner(Call.bundle)
             batch = spool.add_batch(order)
             answer["findings"] = _detach(runner, batch)
             _await_runner(batch)

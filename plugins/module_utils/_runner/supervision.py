@@ -5,13 +5,14 @@ import signal
 import time
 from typing import Callable, List, NamedTuple, Optional
 
+from .._commands import wait_until
 from .._files import MIB, free_bytes, read_text
-from .._findings.model import Finding, finding
-from .._tools.registry import launcher_of
-from .job import time_limit
-from .processes import is_alive, wait_until
-from .spool import tree_bytes
-from .venue import Capture, Venue
+from .._records.finding import Finding, finding
+from .._records.job import time_limit
+from .._spool.spool import tree_bytes
+from .._tools.registry import command_builder_of
+from .launch import Capture, Launch
+from .processes import is_alive
 
 _START_LIMIT_S = 120
 _GRACE_S = 5
@@ -23,6 +24,8 @@ class Ending(NamedTuple):
     exit_status: Optional[int]
     duration_s: Optional[float]
     findings: List[Finding]
+    # Whether the job's `duration` ended the workload.
+    stopped: bool = False
 
 
 def finishing_limit(work_bytes: int) -> float:
@@ -31,13 +34,13 @@ def finishing_limit(work_bytes: int) -> float:
 
 
 class Supervisor:
-    def __init__(self, capture: Capture, venue: Venue, floor_bytes: int, interrupted: Callable[[], bool]) -> None:
+    def __init__(self, capture: Capture, launch: Launch, floor_bytes: int, interrupted: Callable[[], bool]) -> None:
         self._capture = capture
-        self._venue = venue
+        self._launch = launch
         self._floor_bytes = floor_bytes
         self._interrupted = interrupted
         self._job = capture.plan.job
-        self._launcher = launcher_of(self._job["tool"])
+        self._builder = command_builder_of(self._job["tool"])
         self._disk_ran_low = False
 
     def watch(self) -> Ending:
@@ -45,7 +48,9 @@ class Supervisor:
         started = time.monotonic()
         pid = self._pid()
         if pid is None:
-            return Ending(self._venue.status(), None, self._outside_causes() or [self._venue.not_started(self._said())])
+            return Ending(
+                self._launch.status(), None, self._outside_causes() or [self._launch.not_started(self._said())]
+            )
 
         in_time = wait_until(lambda: not is_alive(pid) or self._must_stop(), time_limit(self._job))
         duration = round(time.monotonic() - started, 3)
@@ -53,18 +58,18 @@ class Supervisor:
         if stopped:
             self._stop(pid)
         findings = self._await_report()
-        status = self._venue.status()
-        findings = self._outside_causes() or findings + self._verdict(status, stopped, in_time)
-        return Ending(status, duration, findings)
+        status = self._launch.status()
+        findings = self._outside_causes() or findings + self._judge_exit(status, stopped, in_time)
+        return Ending(status, duration, findings, stopped and not in_time and bool(self._job["duration"]))
 
     def _pid(self) -> Optional[int]:
-        return self._venue.workload_pid(self._capture)
+        return self._launch.workload_pid(self._capture)
 
     def _said(self) -> str:
         return (read_text(self._capture.log) or "")[-1000:].strip()
 
     def _profiler_ended(self) -> bool:
-        return self._venue.status() is not None
+        return self._launch.status() is not None
 
     def _disk_is_low(self) -> bool:
         # Remembered, because the profiler frees its temporary files as it dies.
@@ -79,12 +84,12 @@ class Supervisor:
 
     def _stop(self, pid: int) -> None:
         """Signalling nsys itself can lose the report, so ask it to stop, and then end the workload."""
-        stop = self._launcher.stop_command(self._capture.install, self._capture.session)
+        stop = self._builder.stop_command(self._capture.install, self._capture.session)
         if stop and not self._disk_ran_low:
-            self._venue.control(self._capture, stop, self._limit())
+            self._launch.control(self._capture, stop, self._limit())
         for number in (signal.SIGTERM, signal.SIGKILL):
             if is_alive(pid):
-                self._venue.signal_workload(self._capture, number)
+                self._launch.signal_workload(self._capture, number)
                 wait_until(lambda: not is_alive(pid), 0 if self._disk_ran_low else _GRACE_S)
 
     def _await_report(self) -> List[Finding]:
@@ -107,14 +112,14 @@ class Supervisor:
             return [finding("interrupted", "The runner was told to stop during the job.")]
         return []
 
-    def _verdict(self, status: Optional[int], stopped: bool, in_time: bool) -> List[Finding]:
+    def _judge_exit(self, status: Optional[int], stopped: bool, in_time: bool) -> List[Finding]:
         if stopped and not in_time and not self._job["duration"]:
             return [finding("timeout", "The workload still ran after {:g} s.".format(time_limit(self._job)))]
-        if self._launcher.lost_agent(self._said()):
+        if self._builder.lost_agent(self._said()):
             return [self._crash("lost its agent", early=stopped and in_time)]
-        if status and self._launcher.crashed(status):
+        if status and self._builder.crashed(status):
             return [self._crash("itself ended with " + describe_status(status), early=stopped and in_time)]
-        if stopped or not status or self._launcher.ended_workload(self._capture.plan, status):
+        if stopped or not status or self._builder.ended_workload(self._capture.plan, status):
             return []
         return [finding("workload_failed", "The workload ended with {}.".format(describe_status(status)))]
 

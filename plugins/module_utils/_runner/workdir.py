@@ -8,19 +8,19 @@ import shutil
 import stat
 from typing import Dict, List, Tuple
 
+from .._board.accounts import Account, acting_as, hand_to
 from .._files import MIB, remove_file
-from .._findings.model import Finding, Refusal, finding
-from .accounts import Account, acting_as, hand_to
-from .job import Job
-from .spool import Spool, make_folder
-from .uploads import missing, stored_path
+from .._records.finding import Finding, Refusal, finding
+from .._records.job import Job
+from .._spool.spool import Spool, make_folder
+from .._spool.uploads import missing, stored_path
 
 MAX_ARTIFACTS = 1000
 
 Stamps = Dict[str, Tuple[int, int]]
 
 
-def furnish(spool: Spool, job: Job, folder: str, account: Account) -> None:
+def place_uploads(spool: Spool, job: Job, folder: str, account: Account) -> None:
     if missing(spool, [job]):
         message = "An uploaded file of {} was changed or deleted on the board.".format(job["name"])
         remedy = "Run the playbook again, which sends it anew. A workload should copy an upload before writing to it."

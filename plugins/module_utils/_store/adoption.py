@@ -9,12 +9,11 @@ from typing import List
 from .._board.identity import identify
 from .._compat.abi import describe
 from .._compat.system import check_flavour
-from .._findings.model import errors
 from .._paths import Paths, resolve
-from .._tools.install import Install
+from .._records.build import Build, Install
+from .._records.finding import errors
 from .._tools.registry import TOOLS, layout_of
 from .._typing import Json
-from .installing import Build
 from .integrity import build_files, describe_file, digest_of
 from .links import aside
 from .store import Store

@@ -4,10 +4,10 @@
 import os
 from typing import List, Optional
 
-from .._findings.model import Finding
-from .._tools.install import Install
+from .._records.build import Install, InstalledBuild
+from .._records.finding import Finding
 from .integrity import inspect, libraries_state
-from .store import Record, Store
+from .store import Store
 
 
 def current(prefix: str, tool: str) -> Optional[Install]:
@@ -32,7 +32,7 @@ def abi_findings(install: Install) -> List[Finding]:
     return check_install(install)
 
 
-def intact_abi_findings(record: Record) -> List[Finding]:
+def intact_abi_findings(record: InstalledBuild) -> List[Finding]:
     if record["libraries"] == libraries_state():
         return record["abi_findings"]
     from .._compat.abi import check_install

@@ -5,44 +5,34 @@ import errno
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import List, Optional
+from typing import Callable, List, Optional
 
-from .._board.identity import BoardFacts
 from .._compat.abi import check_needs
+from .._compat.grading import require_usable, version_fits
 from .._compat.system import check_system, check_viewer
 from .._files import MIB, free_bytes, nearest_existing, remove_file, remove_tree
-from .._findings.model import Finding, Refusal, bad_input, finding
 from .._paths import Paths, resolve
-from .._runner.smoke import prove
-from .._tools.install import Install
+from .._records.board import BoardFacts
+from .._records.build import Build, Install, InstalledBuild, rooted
+from .._records.finding import Finding, Refusal, bad_input, finding
 from .._tools.registry import layout_of
 from .._typing import Json, TypedDict
 from .._versions import version_key
 from . import payload
 from .integrity import describe_file, libraries_state, stamp
 from .links import check_link, command_path, link_path, write_launcher
-from .store import Record, Store, link_target
-from .switching import check_pointer, settle
-from .verdict import accept, version_fits
+from .store import Store, link_target
+from .switching import BuildsInUse, activate, check_pointer
 
 # The smoke profile's temporary files. nsys warns below this much.
 _SCRATCH_BYTES = 200 * MIB
 
 
-class Build(TypedDict):
-    """One tool for one target directory, cut down to what a board needs."""
-
-    digest: str
-    # Its root is empty, and its paths are relative to the build's folder.
-    install: Install
-    files: Json
-    needs: Json
-    # Both are empty for an adopted build, whose paths are absolute.
-    payload_size: int
-    payload_sha256: str
+# Uses a staged build, with a scratch folder.
+Prove = Callable[[Install, str], List[Finding]]
 
 
-class Terms(TypedDict):
+class InstallOptions(TypedDict):
     board: BoardFacts
     version: str
     viewer_version: str
@@ -66,7 +56,7 @@ def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Json, chec
     if link and link_target(link) != command_path(store, tool):
         _check_writable(paths["link_dir"])
     upload = os.path.join(store.uploads, digest)
-    if not check_mode and os.path.isdir(store.books):
+    if not check_mode and os.path.isdir(store.records_dir):
         with store.changing():
             _clear_other_uploads(store, upload)
     arrived = sum(os.path.getsize(path) for path in (upload, upload + ".part") if os.path.exists(path))
@@ -78,7 +68,9 @@ def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Json, chec
     return {"findings": findings, "libraries": libraries, "upload": upload}
 
 
-def install(paths: Paths, build: Build, checked: Json, terms: Terms) -> Installed:
+def install(
+    paths: Paths, build: Build, checked: Json, options: InstallOptions, prove: Prove, in_use: BuildsInUse
+) -> Installed:
     """Unpack the uploaded payload, prove it and switch to it. `checked` is preflight's answer."""
     paths = resolve(paths)
     store = Store(paths["prefix"])
@@ -90,24 +82,12 @@ def install(paths: Paths, build: Build, checked: Json, terms: Terms) -> Installe
                 payload.unpack(checked["upload"], build["files"], staged)
                 remove_file(checked["upload"])
             candidate = rooted(build["install"], staged)
-            findings = _prove(candidate, build, terms, os.path.join(store.staging, "scratch"))
+            findings = _prove(candidate, build, options, os.path.join(store.staging, "scratch"), prove)
             record = _move_in(store, staged, candidate, build, checked)
         finally:
             remove_tree(store.staging)
-        changes = settle(store, paths, record, terms["keep"], check_mode=False)
+        changes = activate(store, paths, record, options["keep"], in_use, check_mode=False)
     return {"version": candidate["version"], "findings": findings, "changes": changes}
-
-
-def rooted(relative: Install, root: str) -> Install:
-    importer = relative["importer"]
-    return {
-        "tool": relative["tool"],
-        "version": relative["version"],
-        "root": relative["root"] or root,
-        "target_dir": relative["target_dir"],
-        "executable": os.path.join(root, relative["executable"]),
-        "importer": os.path.join(root, importer) if importer else None,
-    }
 
 
 def check_version(candidate: Install, pin: str) -> None:
@@ -116,19 +96,21 @@ def check_version(candidate: Install, pin: str) -> None:
         raise Refusal(finding("no_build", message))
 
 
-def _prove(candidate: Install, build: Build, terms: Terms, scratch: str) -> List[Finding]:
+def _prove(candidate: Install, build: Build, options: InstallOptions, scratch: str, prove: Prove) -> List[Finding]:
     with ThreadPoolExecutor(1) as disk:
         # The disk catches up while the smoke profile runs.
         flushed = disk.submit(payload.flush, build["files"], candidate["root"])
         candidate["version"] = layout_of(candidate["tool"]).ask_version(candidate) or candidate["version"]
-        check_version(candidate, terms["version"])
-        findings = accept(check_viewer(candidate, terms["viewer_version"]) + check_system(candidate, terms["board"]))
-        findings += accept(prove(candidate, scratch))
+        check_version(candidate, options["version"])
+        findings = require_usable(
+            check_viewer(candidate, options["viewer_version"]) + check_system(candidate, options["board"])
+        )
+        findings += require_usable(prove(candidate, scratch))
         flushed.result()
     return findings
 
 
-def _move_in(store: Store, staged: str, candidate: Install, build: Build, checked: Json) -> Record:
+def _move_in(store: Store, staged: str, candidate: Install, build: Build, checked: Json) -> InstalledBuild:
     version = ".".join(map(str, version_key(candidate["version"]))) or "unknown"
     name = "{}-{}-{}".format(candidate["tool"], version, build["digest"][:12])
     folder = store.folder(name)
@@ -139,7 +121,7 @@ def _move_in(store: Store, staged: str, candidate: Install, build: Build, checke
     files[launcher] = describe_file(os.path.join(staged, launcher))
     final = rooted(build["install"], folder)
     final["version"] = candidate["version"]
-    record: Record = {
+    record: InstalledBuild = {
         "name": name,
         "digest": build["digest"],
         "install": final,
@@ -158,7 +140,7 @@ def _move_in(store: Store, staged: str, candidate: Install, build: Build, checke
 
 def _acceptable(findings: List[Finding]) -> bool:
     try:
-        accept(findings)
+        require_usable(findings)
     except Refusal:
         return False
     return True

@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Notices changes to an installed build, and to the board's libraries, from stat data."""
 
+import contextlib
 import glob
 import hashlib
 import os
@@ -74,9 +75,14 @@ def digest_of(files: Json) -> str:
 
 
 def libraries_state() -> str:
-    """Changes whenever a system library is added, replaced or removed."""
+    """Changes whenever a system library is added, replaced, written over or removed."""
     places = sorted(path for pattern in _LIBRARY_PLACES for path in glob.glob(pattern) if os.path.exists(path))
-    return hashlib.sha256(repr([(path, os.stat(path).st_ctime_ns) for path in places]).encode()).hexdigest()[:16]
+    times = [(path, os.stat(path).st_ctime_ns) for path in places]
+    for folder in sorted({os.path.realpath(path) for path in places if os.path.isdir(path)}):
+        with contextlib.suppress(OSError):
+            files = (entry for entry in os.scandir(folder) if ".so" in entry.name and not entry.is_symlink())
+            times += sorted((entry.name, entry.stat().st_ctime_ns) for entry in files)
+    return hashlib.sha256(repr(times).encode()).hexdigest()[:16]
 
 
 def _stat(path: str) -> List[int]:

@@ -7,8 +7,8 @@ from typing import List, Set
 
 from .._commands import run
 from .._compat.packages import provider
-from .._findings.model import Finding, Refusal, finding
 from .._paths import Paths, resolve
+from .._records.finding import Finding, Refusal, finding
 from .store import Store
 
 _APT_TIMEOUT_S = 900

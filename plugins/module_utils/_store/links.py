@@ -6,8 +6,8 @@ import shlex
 from typing import List, Optional
 
 from .._files import remove_file
-from .._findings.model import Refusal, finding
-from .._tools.install import Install
+from .._records.build import Install
+from .._records.finding import Refusal, finding
 from .._tools.registry import layout_of
 from .store import Store, link_target, replace_link
 

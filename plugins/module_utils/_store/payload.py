@@ -10,7 +10,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 from .._files import MIB
-from .._findings.model import Refusal, finding
+from .._records.finding import Refusal, finding
 from .._typing import Json
 
 

@@ -3,11 +3,11 @@
 
 import contextlib
 import os
-from typing import List
+from typing import Iterable, List
 
 from .._files import locked, remove_file, remove_tree
 from .._paths import Paths
-from .._tools.registry import TOOLS
+from .._tools.registry import TOOLS, layout_of
 from .libraries import remove_packages
 from .links import give_back
 from .store import Store, link_target
@@ -17,29 +17,45 @@ from .system import UNCHANGED, change_settings
 def remove_all(paths: Paths, check_mode: bool) -> List[str]:
     """Returns what was removed, or would be. The paths are resolved already."""
     store = Store(paths["prefix"])
-    if not os.path.isdir(store.books):
+    if not os.path.isdir(store.records_dir):
         return []
-    with locked(store.books):
+    with locked(store.records_dir):
         journal, names = store.journal(), store.names()
         # Reading the records refuses those of a newer release, before anything is touched.
         store.records()
         removed = journal["links"] + [store.folder(name) for name in names]
         removed += change_settings(store, UNCHANGED, check_mode) + remove_packages(store, check_mode)
         if not check_mode:
-            _remove_builds(store, journal["links"], names)
+            _remove_builds(store, TOOLS, journal["links"], names)
+            remove_tree(store.records_dir)
             for folder in sorted(journal["folders"], reverse=True):
                 # One that has gained other things stays.
                 with contextlib.suppress(OSError):
                     os.rmdir(folder)
-    return removed or [store.books]
+    return removed or [store.records_dir]
 
 
-def _remove_builds(store: Store, links: List[str], names: List[str]) -> None:
+def remove_tools(paths: Paths, tools: List[str], check_mode: bool) -> List[str]:
+    """As `remove_all`, for the builds and commands of some tools."""
+    store = Store(paths["prefix"])
+    names = builds_of(store, tools)
+    commands = [layout_of(tool).command_name for tool in tools]
+    links = [link for link in store.journal()["links"] if os.path.basename(link) in commands]
+    if (names or links) and not check_mode:
+        with store.changing():
+            _remove_builds(store, tools, links, names)
+    return links + [store.folder(name) for name in names]
+
+
+def builds_of(store: Store, tools: Iterable[str]) -> List[str]:
+    return [name for name in store.names() if name.partition("-")[0] in tools]
+
+
+def _remove_builds(store: Store, tools: Iterable[str], links: List[str], names: List[str]) -> None:
     for link in links:
         give_back(store, link)
-    for tool in TOOLS:
+    for tool in tools:
         if (link_target(store.pointer(tool)) or "").startswith(tool + "-"):
             remove_file(store.pointer(tool))
     for name in names:
         store.delete(name)
-    remove_tree(store.books)

@@ -11,34 +11,22 @@ Only what a record or the journal names is ever changed or deleted.
 import contextlib
 import glob
 import os
-from typing import Iterator, List, Optional, cast
+from typing import Dict, Iterator, List, Optional, cast
 
 from .._files import locked, read_json, read_rebuildable, remove_file, remove_tree, write_json
-from .._findings.model import Finding
-from .._tools.install import Install
-from .._typing import Json, TypedDict
+from .._records.build import InstalledBuild
+from .._typing import Json
 
-BOOKS = ".boardlab-nsight"
+RECORDS_DIR = ".boardlab-nsight"
 _READABLE = 0o644
-
-
-class Record(TypedDict):
-    name: str
-    digest: str
-    install: Install
-    # True for a build that was on the board already. Its folder in the prefix holds only the launcher.
-    adopted: bool
-    # What the loader model found, and the state of the board's libraries at the time.
-    abi_findings: List[Finding]
-    libraries: str
 
 
 class Store:
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
-        self.books = os.path.join(prefix, BOOKS)
-        self.uploads = os.path.join(self.books, "uploads")
-        self.staging = os.path.join(self.books, "staging")
+        self.records_dir = os.path.join(prefix, RECORDS_DIR)
+        self.uploads = os.path.join(self.records_dir, "uploads")
+        self.staging = os.path.join(self.records_dir, "staging")
 
     def folder(self, name: str) -> str:
         return os.path.join(self.prefix, name)
@@ -48,26 +36,35 @@ class Store:
 
     def names(self) -> List[str]:
         try:
-            entries = os.listdir(os.path.join(self.books, "builds"))
+            entries = os.listdir(os.path.join(self.records_dir, "builds"))
         except (FileNotFoundError, NotADirectoryError):
             return []
         return sorted(entry[: -len(".json")] for entry in entries if entry.endswith(".json"))
 
-    def record(self, name: str) -> Optional[Record]:
-        return cast(Optional[Record], self._read("builds", name))
+    def record(self, name: str) -> Optional[InstalledBuild]:
+        return cast(Optional[InstalledBuild], self._read("builds", name))
 
-    def records(self) -> List[Record]:
+    def records(self) -> List[InstalledBuild]:
         return [record for record in map(self.record, self.names()) if record]
 
-    def current(self, tool: str) -> Optional[Record]:
+    def current(self, tool: str) -> Optional[InstalledBuild]:
         name = link_target(self.pointer(tool))
         return self.record(name) if name else None
+
+    def versions(self) -> Dict[str, Optional[str]]:
+        """By tool, the version in use."""
+        tools = {record["install"]["tool"] for record in self.records()}
+        return {
+            record["install"]["tool"]: record["install"]["version"]
+            for record in map(self.current, sorted(tools))
+            if record
+        }
 
     def files(self, name: str) -> Optional[Json]:
         """A build's files as they were installed. The list is long, so it is kept apart from the record."""
         return (self._read("contents", name) or {}).get("files")
 
-    def save_record(self, record: Record) -> None:
+    def save_record(self, record: InstalledBuild) -> None:
         self._write("builds", record["name"], dict(record))
 
     def save_files(self, name: str, files: Json) -> None:
@@ -82,15 +79,15 @@ class Store:
     def journal(self) -> Json:
         """What was done besides installing: `history`, `links`, `folders` made, `packages` and `settings`."""
         empty: Json = {"history": [], "links": [], "folders": [], "packages": [], "settings": {}}
-        return {**empty, **(read_json(os.path.join(self.books, "journal.json")) or {})}
+        return {**empty, **(read_json(os.path.join(self.records_dir, "journal.json")) or {})}
 
     def note(self, **entries: object) -> None:
-        write_json(os.path.join(self.books, "journal.json"), {**self.journal(), **entries}, _READABLE)
+        write_json(os.path.join(self.records_dir, "journal.json"), {**self.journal(), **entries}, _READABLE)
 
     def make_folder(self, path: str) -> None:
         """Make a folder and its parents, and remember which were missing, so that removal can take them away."""
         missing = _missing_folders(path)
-        os.makedirs(self.books, exist_ok=True)
+        os.makedirs(self.records_dir, exist_ok=True)
         if missing:
             self.note(folders=sorted(set(self.journal()["folders"] + missing)))
             os.makedirs(path, exist_ok=True)
@@ -98,7 +95,7 @@ class Store:
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
         self.make_folder(self.prefix)
-        with locked(self.books):
+        with locked(self.records_dir):
             self._clear_unfinished_work()
             yield
 
@@ -106,17 +103,17 @@ class Store:
         """Whoever held the lock before may have been killed."""
         remove_tree(self.staging)
         for kind in ("", "builds", "contents"):
-            for path in glob.glob(os.path.join(glob.escape(self.books), kind, "*.json.*.tmp")):
+            for path in glob.glob(os.path.join(glob.escape(self.records_dir), kind, "*.json.*.tmp")):
                 remove_file(path)
 
     def _path(self, kind: str, name: str) -> str:
-        return os.path.join(self.books, kind, name + ".json")
+        return os.path.join(self.records_dir, kind, name + ".json")
 
     def _read(self, kind: str, name: str) -> Optional[Json]:
         return read_rebuildable(self._path(kind, name))
 
     def _write(self, kind: str, name: str, document: Json) -> None:
-        os.makedirs(os.path.join(self.books, kind), exist_ok=True)
+        os.makedirs(os.path.join(self.records_dir, kind), exist_ok=True)
         write_json(self._path(kind, name), document, _READABLE)
 
 

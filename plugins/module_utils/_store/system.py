@@ -4,10 +4,10 @@
 import os
 from typing import List, Optional, Tuple
 
-from .._board.identity import BoardFacts
 from .._files import read_text, remove_file, write_atomically
-from .._findings.model import Finding, Refusal, finding
 from .._paths import Paths, resolve
+from .._records.board import BoardFacts
+from .._records.finding import Finding, Refusal, finding
 from .._typing import Json
 from .store import Store
 

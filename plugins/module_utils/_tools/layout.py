@@ -7,15 +7,15 @@ import os
 import re
 from typing import TYPE_CHECKING, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from .._board.sysroot import names_in, subfolders
 from .._commands import Completed, run
+from .._elf.sysroot import names_in, subfolders
 from .._files import read_text
-from .._findings.model import Finding, finding
-from .install import Install
+from .._records.build import Install
+from .._records.finding import Finding, finding
 
 if TYPE_CHECKING:
     from .._board.gpu import Gpu
-    from .._board.identity import BoardFacts
+    from .._records.board import BoardFacts
 
 _VERSION = r"(20[0-9]{2}(?:\.[0-9]+)+)"
 _ARCH_ENDINGS = {"x64": "x86_64", "armv8": "aarch64", "a64": "aarch64", "sbsa": "aarch64", "ppc64le": "ppc64le"}

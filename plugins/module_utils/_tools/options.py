@@ -4,7 +4,7 @@
 import difflib
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from .._findings.model import Finding, Refusal, bad_input, finding
+from .._records.finding import Finding, Refusal, bad_input, finding
 
 
 class Option(NamedTuple):

@@ -6,63 +6,54 @@ import tempfile
 import time
 from typing import List, Optional, Sequence, Set, Tuple
 
+from .._analysis.diagnose import diagnose, read_log
+from .._analysis.formats import identify, viewer_for
+from .._analysis.latency import trtexec_latency
+from .._analysis.tables.registry import TABLES
+from .._board.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
 from .._files import write_json
-from .._findings.model import Finding, Refusal, as_warnings, distinct, errors, explain, finding
-from .._reports.diagnose import diagnose, read_log
-from .._reports.formats import identify, viewer_for
-from .._reports.latency import trtexec_latency
-from .._reports.summary import empty_summary
-from .._reports.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
-from .._typing import TypedDict
-from .install import Install
-from .registry import layout_of
+from .._records.build import Install
+from .._records.finding import Finding, Refusal, as_warnings, distinct, errors, explain, finding
+from .._records.manifest import ReadOptions
+from .._records.summary import Summary
+from .layout import Layout
 
 SUMMARY_FILE = "summary.json"
 MOVE_THE_WORK = "Set nsight_process_on: controller."
 
 
-class Request(TypedDict):
-    expect: List[str]
-    traced: List[str]
-    keep_export: bool
-    # The names in the job's env. A request may be stored in a manifest, so it never holds their values.
-    variables: List[str]
-    # Seconds for converting and exporting together.
-    timeout: float
-
-
 class Reading:
     """One pass over a result's folder, and what it has found so far."""
 
-    def __init__(self, folder: str, install: Optional[Install], request: Request) -> None:
+    def __init__(self, layout: Layout, folder: str, install: Optional[Install], options: ReadOptions) -> None:
+        self.layout = layout
         self.folder = os.path.abspath(folder)
         self.install = install
-        self.request = request
+        self.options = options
         self.output = read_log(self.path("output.log"))
-        self.summary = empty_summary()
+        self.summary = Summary(TABLES)
         self.findings: List[Finding] = []
         # What the tool recorded about its own run inside the report.
         self.diagnostics: List[str] = []
         # Codes on which a log has no say, because something better has. The exit status tells how the workload ended.
         self.settled: Set[str] = {"workload_failed"}
-        self._deadline = time.monotonic() + request["timeout"]
+        self._deadline = time.monotonic() + options["timeout"]
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
-    def run_tool(self, command: Sequence[str]) -> Completed:
+    def run_tool(self, install: Install, command: Sequence[str]) -> Completed:
         """Run a program of the install in the folder, with nothing of the caller's environment or home."""
-        assert self.install
         with tempfile.TemporaryDirectory(prefix=".scratch-", dir=self.folder) as scratch:
             environment = {"PATH": SYSTEM_PATH, "HOME": scratch, "TMPDIR": scratch, "LC_ALL": "C.UTF-8"}
-            environment.update(layout_of(self.install["tool"]).environment(self.install))
+            environment.update(self.layout.environment(install))
             return run(command, max(self._deadline - time.monotonic(), 0.001), environment, self.folder)
 
     def failure(self, code: str, activity: str, done: Completed) -> Refusal:
         """Why a program of the tool failed: the causes that it printed, then the failure itself."""
         if done.status == TIMED_OUT:
-            message = "{} took more than {:g} s.".format(activity, self.request["timeout"])
+            message = "{} took more than {:g} s.".format(activity, self.options["timeout"])
             return Refusal(finding(code, message, remedy="Capture less, or give it more time. " + MOVE_THE_WORK))
         if done.status == -9:
             message = "{} was killed, probably for lack of memory.".format(activity)
@@ -75,7 +66,7 @@ class Reading:
 
     def unverified(self, message: str, remedy: Optional[str] = None) -> Refusal:
         """The report cannot be opened here. That fails a job only if it expects something."""
-        severity = "error" if self.request["expect"] else "warning"
+        severity = "error" if self.options["expect"] else "warning"
         return Refusal(finding("unverified", message, severity=severity, remedy=remedy))
 
 
@@ -87,21 +78,24 @@ class Reader:
     # The file that the tool turns a report into, which is read even when it comes alone.
     export_name: Optional[str] = None
 
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
     def read(self, reading: Reading) -> None:
         """Fill in the summary and the findings. Raise Refusal where reading cannot go on."""
         raise NotImplementedError
 
-    def finish(self, folder: str, install: Optional[Install], request: Request) -> List[Finding]:
+    def finish(self, folder: str, install: Optional[Install], options: ReadOptions) -> List[Finding]:
         """Verify a result and write its summary. It may be called again, with a better install."""
-        reading = Reading(folder, install, request)
-        reading.summary["latency"] = trtexec_latency(reading.output)
-        reading.summary["telemetry"] = summarise_telemetry(reading.path(TELEMETRY_FILE))
+        reading = Reading(self.layout, folder, install, options)
+        reading.summary.latency = trtexec_latency(reading.output)
+        reading.summary.telemetry = summarise_telemetry(reading.path(TELEMETRY_FILE))
         try:
             self.read(reading)
         except (Refusal, OSError) as error:
             reading.findings += explain(error)
         try:
-            write_json(reading.path(SUMMARY_FILE), reading.summary)
+            write_json(reading.path(SUMMARY_FILE), reading.summary.document())
         except OSError as error:
             reading.findings += explain(error)
         return distinct(_explanations(reading) + reading.findings)
@@ -116,7 +110,7 @@ class Reader:
 
 
 def _explanations(reading: Reading) -> List[Finding]:
-    """What the logs add. The report alone decides the verdict, so they explain a failure but never cause one."""
+    """What the logs add. The report alone decides the status, so they explain a failure but never cause one."""
     text = "\n".join([read_log(reading.path("profiler.log")), *reading.diagnostics, reading.output])
     known = reading.settled | {item["code"] for item in reading.findings}
     found = [item for item in diagnose(text) if item["code"] not in known]

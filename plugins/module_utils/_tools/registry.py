@@ -1,35 +1,28 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The adapters of each tool. They are imported on demand, since every call to a board compiles what it imports."""
+"""Every profiler that the collection knows."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Dict
+
+from .ncu.tool import Ncu
+from .ndld.tool import Ndld
+from .nsys.tool import Nsys
+from .tool import Tool
 
 if TYPE_CHECKING:
-    from .launcher import Launcher
+    from .command import CommandBuilder
     from .layout import Layout
     from .reader import Reader
 
-TOOLS = ("nsys", "ncu", "ndld")
+TOOLS: Dict[str, Tool] = {tool.name: tool for tool in (Nsys(), Ncu(), Ndld())}
 
 
 def layout_of(tool: str) -> "Layout":
-    from .ncu.layout import NcuLayout
-    from .ndld.layout import NdldLayout
-    from .nsys.layout import NsysLayout
-
-    return {"nsys": NsysLayout(), "ncu": NcuLayout(), "ndld": NdldLayout()}[tool]
+    return TOOLS[tool].layout()
 
 
-def launcher_of(tool: str) -> "Launcher":
-    from .ncu.launcher import NcuLauncher
-    from .ndld.launcher import NdldLauncher
-    from .nsys.launcher import NsysLauncher
-
-    return {"nsys": NsysLauncher(), "ncu": NcuLauncher(), "ndld": NdldLauncher()}[tool]
+def command_builder_of(tool: str) -> "CommandBuilder":
+    return TOOLS[tool].command_builder()
 
 
 def reader_of(tool: str) -> "Reader":
-    from .ncu.reader import NcuReader
-    from .ndld.reader import NdldReader
-    from .nsys.reader import NsysReader
-
-    return {"nsys": NsysReader(), "ncu": NcuReader(), "ndld": NdldReader()}[tool]
+    return TOOLS[tool].reader()

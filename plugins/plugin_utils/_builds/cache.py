@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ...module_utils._files import locked, remove_tree, write_json
-from ...module_utils._findings.model import bad_input
+from ...module_utils._records.build import Install
+from ...module_utils._records.finding import bad_input
 from ...module_utils._store.integrity import build_files
-from ...module_utils._tools.install import Install
-from .fetcher import Fetcher, key_of, stored
+from .._sources.fetcher import Fetcher, key_of, stored
+from .._sources.offers import Package
 from .lock_file import Entry
-from .offers import Package
 
 if TYPE_CHECKING:
-    from ...module_utils._store.installing import Build
+    from ...module_utils._records.build import Build
 
 _MAX_FOLDER_FILES = 200_000
 
@@ -109,10 +109,12 @@ class Contents:
         return tree
 
     def _unpack(self, tree: Path) -> None:
-        from .archives import unpack
+        from .._sources.archives import unpack
 
         files = [self._fetcher.file(package) for package in self.packages]
-        self._fetcher.voice.tell("unpacking " + ", ".join(item.location.rpartition("/")[2] for item in self.packages))
+        self._fetcher.progress.tell(
+            "unpacking " + ", ".join(item.location.rpartition("/")[2] for item in self.packages)
+        )
         partial = _fresh_folder(tree.with_suffix(".part"))
         try:
             unpack(files, partial)
@@ -124,7 +126,7 @@ class Contents:
         from .slimming import make_build
 
         tree, builds = self.tree(), self._fetcher.folder("builds").resolve()
-        self._fetcher.voice.tell(f"packing {install['tool']} for {install['target_dir']}")
+        self._fetcher.progress.tell(f"packing {install['tool']} for {install['target_dir']}")
         partial = _fresh_folder(builds / f"part-{self._key}")
         try:
             build = make_build(install, tree, partial)

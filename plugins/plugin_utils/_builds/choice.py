@@ -6,44 +6,45 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from ...module_utils._board.identity import BoardFacts, board_name
+from ...module_utils._board.identity import board_name
+from ...module_utils._compat.grading import version_fits
 from ...module_utils._compat.system import check_flavour, check_viewer
-from ...module_utils._findings.model import Finding, Refusal, errors, finding
-from ...module_utils._store.verdict import version_fits
-from ...module_utils._tools.install import Install
+from ...module_utils._records.board import BoardFacts
+from ...module_utils._records.build import Install
+from ...module_utils._records.finding import Finding, Refusal, errors, finding
 from ...module_utils._tools.layout import arch_of
 from ...module_utils._tools.registry import layout_of
 from ...module_utils._versions import version_key
-from .._settings.builds import Wish
-from .catalog import tool_facts
-from .offers import UNSUITABLE, Offer, Package
-from .repositories import Request, offers
+from .._config.builds import ToolRequest
+from .._sources.catalog import tool_facts
+from .._sources.offers import UNSUITABLE, Offer, Package
+from .._sources.repositories import OfferQuery, offers
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 # Each try may cost a download of several hundred megabytes.
 MAX_TRIES = 3
 _MAX_LISTED = 40
 
 
-def choose(request: Request, viewer_version: str, use: Callable[[Offer, list[Package]], Result]) -> Result:
+def choose(query: OfferQuery, viewer_version: str, use: Callable[[Offer, list[Package]], Value]) -> Value:
     """Call `use` on each offer that may fit, until it refuses one no more."""
     reasons: dict[str, str] = {}
     refusals: list[Finding] = []
     tried: list[list[Package]] = []
-    for candidate in offers(request):
-        objection = candidate.objection or _objection(candidate.version, request, viewer_version)
+    for candidate in offers(query):
+        objection = candidate.objection or _objection(candidate.version, query, viewer_version)
         packages = [] if objection else candidate.packages()
         if packages in tried:
             continue
-        objection = objection or _package_objection(packages, request.wish)
+        objection = objection or _package_objection(packages, query.request)
         if objection:
             reasons.setdefault(candidate.name, objection)
             continue
         try:
             return use(candidate, packages)
         except Refusal as refusal:
-            if not _another_may_do(refusal) or request.wish.source.files:
+            if not _another_may_do(refusal) or query.request.source.files:
                 raise
             refusals += refusal.findings
             reasons[candidate.name] = refusal.findings[0]["message"].rstrip(".")
@@ -51,27 +52,29 @@ def choose(request: Request, viewer_version: str, use: Callable[[Offer, list[Pac
         if len(tried) == MAX_TRIES:
             reasons["any others"] = f"not tried, after {MAX_TRIES} that failed"
             break
-    raise Refusal(_nothing_fits(request, reasons), *refusals)
+    raise Refusal(_nothing_fits(query, reasons), *refusals)
 
 
-def pick(installs: list[Install], wish: Wish, board: BoardFacts, place: str) -> Install:
+def pick(installs: list[Install], request: ToolRequest, board: BoardFacts, place: str) -> Install:
     """The board's target directory, of all those that a package or a board has."""
     if not installs:
-        remedy = f"Set nsight_{wish.tool}_source to a package that has it, or leave {wish.tool} out of nsight_tools."
-        raise Refusal(finding("no_build", f"{place} holds no {layout_of(wish.tool).command_name}.", remedy=remedy))
+        remedy = (
+            f"Set nsight_{request.tool}_source to a package that has it, or leave {request.tool} out of nsight_tools."
+        )
+        raise Refusal(finding("no_build", f"{place} holds no {layout_of(request.tool).command_name}.", remedy=remedy))
     newest_first = sorted(installs, key=lambda install: version_key(install["version"]), reverse=True)
-    pinned = [install for install in newest_first if version_fits(install["version"], wish.version)]
+    pinned = [install for install in newest_first if version_fits(install["version"], request.version)]
     if not pinned:
         versions = ", ".join(dict.fromkeys(str(install["version"]) for install in newest_first))
-        raise Refusal(finding("no_build", f"{place} holds {wish.tool} {versions}, and not {wish.version}."))
+        raise Refusal(finding("no_build", f"{place} holds {request.tool} {versions}, and not {request.version}."))
     held = ", ".join(sorted({install["target_dir"] for install in pinned}))
-    names = [wish.target_dir] if wish.target_dir else layout_of(wish.tool).target_dirs(board)
+    names = [request.target_dir] if request.target_dir else layout_of(request.tool).target_dirs(board)
     for name in names:
         for install in pinned:
             if install["target_dir"] == name:
                 return install
-    if wish.target_dir:
-        raise Refusal(finding("no_build", f"{place} has no {wish.target_dir}. It has {held}."))
+    if request.target_dir:
+        raise Refusal(finding("no_build", f"{place} has no {request.target_dir}. It has {held}."))
     native = [install for install in pinned if arch_of(install["target_dir"]) in (board["arch"], None)]
     faults = errors(check_flavour((native or pinned)[0], board))
     if faults:
@@ -80,7 +83,7 @@ def pick(installs: list[Install], wish: Wish, board: BoardFacts, place: str) -> 
         raise Refusal(*faults)
     if len({install["target_dir"] for install in native}) > 1:
         message = f"Which target directory {board_name(board)} needs is not established, and {place} has {held}."
-        raise Refusal(finding("no_build", message, remedy=f"Name one in nsight_{wish.tool}_target_dir."))
+        raise Refusal(finding("no_build", message, remedy=f"Name one in nsight_{request.tool}_target_dir."))
     return (native or pinned)[0]
 
 
@@ -89,46 +92,46 @@ def opens_in(viewer_version: str, tool: str, version: str) -> bool:
     return not check_viewer(install, viewer_version)
 
 
-def _objection(version: str, request: Request, viewer_version: str) -> str:
+def _objection(version: str, query: OfferQuery, viewer_version: str) -> str:
     """What speaks against a version, as far as that can be told without the files."""
-    wish, graphics = request.wish, request.graphics
-    if not version_fits(version, wish.version):
-        return f"it is not the pinned version, {wish.version}"
-    if not opens_in(viewer_version, wish.tool, version):
+    request, graphics = query.request, query.graphics
+    if not version_fits(version, request.version):
+        return f"it is not the pinned version, {request.version}"
+    if not opens_in(viewer_version, request.tool, version):
         return f"the viewer, {viewer_version}, cannot open its reports"
     has = {
-        "glibc": request.board["glibc"],
+        "glibc": query.board["glibc"],
         "cuda": graphics["cuda"],
         "compute_capability": max(graphics["compute_capabilities"], key=version_key, default=None),
     }
     words = {"glibc": "glibc", "cuda": "a driver for CUDA", "compute_capability": "a GPU of compute capability"}
-    for limit in tool_facts(wish.tool)["limits"]:
+    for limit in tool_facts(request.tool)["limits"]:
         for key in has.keys() & limit.keys() if version_key(version) >= version_key(limit["since"]) else ():
             if has[key] and version_key(has[key]) < version_key(limit[key]):
                 return f"it needs {words[key]} {limit[key]}, and the board has {has[key]}"
     return ""
 
 
-def _package_objection(packages: list[Package], wish: Wish) -> str:
+def _package_objection(packages: list[Package], request: ToolRequest) -> str:
     if not packages:
         return "it has no package for this platform"
-    if not {package.sha256 for package in packages}.issuperset(wish.sha256):
-        return f"its checksum is not nsight_{wish.tool}_sha256"
+    if not {package.sha256 for package in packages}.issuperset(request.sha256):
+        return f"its checksum is not nsight_{request.tool}_sha256"
     return ""
 
 
 def _another_may_do(refusal: Refusal) -> bool:
     """A file that has left the repository may have a successor. A wrong checksum or a full disk ends the search."""
-    from .download import NotFound
+    from .._sources.download import NotFound
 
     return isinstance(refusal, NotFound) or all(item["code"] in UNSUITABLE for item in refusal.findings)
 
 
-def _nothing_fits(request: Request, reasons: dict[str, str]) -> Finding:
-    wish = request.wish
+def _nothing_fits(query: OfferQuery, reasons: dict[str, str]) -> Finding:
+    request = query.request
     lines = [f"\n    {name}: {reason}." for name, reason in list(reasons.items())[:_MAX_LISTED]]
     if len(reasons) > _MAX_LISTED:
         lines.append(f"\n    And {len(reasons) - _MAX_LISTED} more.")
-    headline = f"The source {wish.source.label()} has no {wish.tool} that fits {board_name(request.board)}."
-    remedy = f"Set nsight_{wish.tool}_source to a package for this board, or change what rules these out."
+    headline = f"The source {request.source.label()} has no {request.tool} that fits {board_name(query.board)}."
+    remedy = f"Set nsight_{request.tool}_source to a package for this board, or change what rules these out."
     return finding("no_build", headline + "".join(lines), remedy=remedy if reasons else None)

@@ -3,176 +3,175 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from ...module_utils._api import build_state, builds
+from ...module_utils._api.build_state import StoredBuild
+from ...module_utils._compat.grading import require_usable
 from ...module_utils._files import MIB
-from ...module_utils._findings.model import Finding, Refusal, finding
-from ...module_utils._store import adoption, installing, libraries
-from ...module_utils._store.graphics import graphics_for
-from ...module_utils._store.installing import Build
-from ...module_utils._store.survey import Present, look_for
-from ...module_utils._store.verdict import accept
+from ...module_utils._records.build import Build
+from ...module_utils._records.finding import Finding, Refusal, finding
+from ...module_utils._store import installing, libraries
 from ...module_utils._typing import Json
+from .._config.builds import ToolRequest
 from .._remote.upload import upload
-from .._settings.builds import Wish
+from .._sources.fetcher import Fetcher, WouldDownload
+from .._sources.offers import Offer, Package
+from .._sources.repositories import OfferQuery
 from . import choice
+from .board_setup import BoardSetup
 from .cache import Cache
-from .fetcher import Fetcher, Voice, WouldDownload
 from .lock_file import Entry
-from .offers import Offer, Package
-from .repositories import Request
-
-if TYPE_CHECKING:
-    from .provisioning import Provisioning
 
 
 class Delivery:
-    def __init__(self, provisioning: Provisioning) -> None:
-        self._setup = provisioning
-        self._action = action = provisioning.action
-        self._call = action.board.call
-        self._paths = provisioning.paths
-        self._board = provisioning.board
-        voice = Voice(action.tell, action.progress)
-        self._cache = Cache(Fetcher(provisioning.builds, voice, provisioning.run, action.check_mode))
+    def __init__(self, setup: BoardSetup, play_id: str) -> None:
+        self._setup = setup
+        self._work = work = setup.work
+        self._call = work.board.call
+        self._paths = setup.paths
+        self._board = setup.board
+        self._cache = Cache(Fetcher(setup.builds, work.progress, play_id, work.check_mode))
 
-    def choose(self, wish: Wish) -> Entry | None:
+    def choose(self, request: ToolRequest) -> Entry | None:
         """Install the best build of the source. Answers with its lock entry, unless check mode stopped short."""
-        graphics = self._call(graphics_for, tool=wish.tool, board=self._board)
-        if wish.source.kind == "installed":
-            return self._adopt(wish, None)
+        graphics = self._call(builds.graphics_for, tool=request.tool, board=self._board)
+        if request.source.kind == "installed":
+            return self._adopt(request, None)
 
         def use(offer: Offer, packages: list[Package]) -> Entry | None:
             contents = self._cache.contents(packages)
             try:
-                found = choice.pick(contents.installs(wish.tool), wish, self._board, offer.name)
+                found = choice.pick(contents.installs(request.tool), request, self._board, offer.name)
                 build = contents.build(found, offer.version)
             except WouldDownload as download:
-                self._setup.report(wish, offer.version, offer.why, [f"downloaded {download}", "installed"], [])
+                self._setup.report(request, offer.version, offer.why, [f"downloaded {download}", "installed"], [])
                 return None
-            version = self._deliver(wish, build, offer.why)
-            return self._entry(wish.source.label(), build, version, contents.packages)
+            version = self._deliver(request, build, offer.why)
+            return self._entry(request.source.label(), build, version, contents.packages)
 
-        request = Request(self._cache.fetcher, wish, self._board, graphics)
-        return choice.choose(request, self._setup.viewer_version, use)
+        query = OfferQuery(self._cache.fetcher, request, self._board, graphics)
+        return choice.choose(query, self._setup.viewer_version, use)
 
-    def restore(self, wish: Wish, entry: Entry) -> Entry | None:
+    def restore(self, request: ToolRequest, entry: Entry) -> Entry | None:
         """Install the locked build: from the cache, or else from the locked packages."""
         if entry.source == "installed":
-            return self._adopt(wish, entry)
+            return self._adopt(request, entry)
         try:
-            build = self._cache.build(entry.build) or self._rebuild(wish, entry)
+            build = self._cache.build(entry.build) or self._rebuild(request, entry)
         except WouldDownload as download:
-            self._setup.report(wish, entry.version, "locked", [f"downloaded {download}", "installed"], [])
+            self._setup.report(request, entry.version, "locked", [f"downloaded {download}", "installed"], [])
             return None
         build["install"]["version"] = entry.version or build["install"]["version"]
-        self._deliver(wish, build, "locked")
+        self._deliver(request, build, "locked")
         return entry._replace(build=build["digest"])
 
-    def _rebuild(self, wish: Wish, entry: Entry) -> Build:
+    def _rebuild(self, request: ToolRequest, entry: Entry) -> Build:
         if not entry.packages:
-            raise Refusal(finding("lock_outdated", f"The lock file names no package for {wish.tool}."))
+            raise Refusal(finding("lock_outdated", f"The lock file names no package for {request.tool}."))
         contents = self._cache.contents(list(entry.packages))
-        exact = wish._replace(version=entry.version, target_dir=entry.target_dir)
+        exact = request._replace(version=entry.version, target_dir=entry.target_dir)
         build = contents.build(
-            choice.pick(contents.installs(wish.tool), exact, self._board, entry.source), entry.version
+            choice.pick(contents.installs(request.tool), exact, self._board, entry.source), entry.version
         )
         # A package is pinned by its checksum. A folder has none, and is pinned by the build that it gave.
         if build["digest"] != entry.build and not all(package.sha256 for package in entry.packages):
-            raise Refusal(finding("checksum_mismatch", f"{entry.source} no longer holds the locked {wish.tool}."))
+            raise Refusal(finding("checksum_mismatch", f"{entry.source} no longer holds the locked {request.tool}."))
         return build
 
-    def _adopt(self, wish: Wish, entry: Entry | None) -> Entry:
-        found = self._call(adoption.find_installed, paths=self._paths, tool=wish.tool)
+    def _adopt(self, request: ToolRequest, entry: Entry | None) -> Entry:
+        found = self._call(builds.find_installed, paths=self._paths, tool=request.tool)
         locked = [item for item in found if entry and item["version"] == entry.version]
-        install = choice.pick(locked or found, wish, self._board, "The board")
-        build = self._call(adoption.describe_installed, install=install)
+        install = choice.pick(locked or found, request, self._board, "The board")
+        build = self._call(builds.describe_installed, install=install)
         if entry and entry.build != build["digest"]:
-            message = f"The board's own {wish.tool} in {install['root']} is no longer the one that was locked."
-            if self._setup.setup.lock == "frozen":
+            message = f"The board's own {request.tool} in {install['root']} is no longer the one that was locked."
+            if self._setup.settings.lock == "frozen":
                 raise Refusal(finding("lock_outdated", message))
             remedy = "If nobody upgraded it, install its package again. Setup has verified it anew."
-            self._action.findings.append(finding("lock_outdated", message, severity="warning", remedy=remedy))
-        return self._entry("installed", build, self._deliver(wish, build, f"the board's own, in {install['root']}"), [])
+            self._work.result.findings.append(finding("lock_outdated", message, severity="warning", remedy=remedy))
+        return self._entry(
+            "installed", build, self._deliver(request, build, f"the board's own, in {install['root']}"), []
+        )
 
     def _entry(self, source: str, build: Build, version: str | None, packages: list[Package]) -> Entry:
         target_dir = build["install"]["target_dir"]
         return Entry(self._setup.platform, source, version or "", target_dir, build["digest"], tuple(packages))
 
-    def _deliver(self, wish: Wish, build: Build, why: str) -> str | None:
+    def _deliver(self, request: ToolRequest, build: Build, why: str) -> str | None:
         """Answers with the version that the build turned out to be."""
         present = self._look_for(build)
         if present and not present["damaged"]:
             version = present["record"]["install"]["version"]
-            installing.check_version(present["record"]["install"], wish.version)
+            installing.check_version(present["record"]["install"], request.version)
             added = self._add_libraries(present["findings"])
             present = (self._look_for(build) if added else None) or present
-            self._setup.keep(wish, present, why)
+            self._setup.keep(request, present, why)
             return version
         if present:
-            self._action.findings.append(_damage(present))
-        checked = self._preflight(wish, build)
+            self._work.result.findings.append(_damage(present))
+        checked = self._preflight(request, build)
         if self._add_libraries(checked["findings"]):
-            checked = self._preflight(wish, build)
-        findings = accept(checked["findings"])
+            checked = self._preflight(request, build)
+        findings = require_usable(checked["findings"])
         change = "repaired" if present else "installed" if build["payload_size"] else "adopted"
-        if self._action.check_mode:
-            self._setup.report(wish, build["install"]["version"], why, [change], findings)
+        if self._work.check_mode:
+            self._setup.report(request, build["install"]["version"], why, [change], findings)
             return build["install"]["version"]
-        done = self._install(wish, build, checked)
+        done = self._install(request, build, checked)
         changes = [f"{change} and proved", *(item for item in done["changes"] if item.startswith("pruned"))]
-        self._setup.report(wish, done["version"], why, changes, _merged(findings, done["findings"]))
+        self._setup.report(request, done["version"], why, changes, _merged(findings, done["findings"]))
         return done["version"]
 
-    def _look_for(self, build: Build) -> Present | None:
-        if build["digest"] not in self._setup.survey["digests"]:
+    def _look_for(self, build: Build) -> StoredBuild | None:
+        if build["digest"] not in self._setup.state["digests"]:
             return None
-        keep, check_mode = self._setup.setup.keep_builds, self._action.check_mode
-        return self._call(look_for, paths=self._paths, digest=build["digest"], keep=keep, check_mode=check_mode)
-
-    def _preflight(self, wish: Wish, build: Build) -> Json:
+        keep, check_mode = self._setup.settings.keep_builds, self._work.check_mode
         return self._call(
-            installing.preflight,
+            build_state.look_for, paths=self._paths, digest=build["digest"], keep=keep, check_mode=check_mode
+        )
+
+    def _preflight(self, request: ToolRequest, build: Build) -> Json:
+        return self._call(
+            builds.preflight,
             paths=self._paths,
-            tool=wish.tool,
+            tool=request.tool,
             digest=build["digest"],
             size=build["payload_size"] + sum(entry.get("size", 0) for entry in build["files"].values()),
             needs=build["needs"],
-            check_mode=self._action.check_mode,
+            check_mode=self._work.check_mode,
         )
 
     def _add_libraries(self, findings: list[Finding]) -> bool:
         """Answers whether the board's libraries changed."""
-        packages = libraries.packages_for(findings) if self._setup.setup.system_libraries else []
+        packages = libraries.packages_for(findings) if self._setup.settings.system_libraries else []
         if not packages:
             return False
-        if not self._action.check_mode:
-            self._action.tell(f"installing {', '.join(packages)}")
-            packages = self._call(libraries.install_packages, paths=self._paths, packages=packages)
+        if not self._work.check_mode:
+            self._work.progress.tell(f"installing {', '.join(packages)}")
+            packages = self._call(builds.install_packages, paths=self._paths, packages=packages)
         if packages:
-            self._action.changed = True
-            self._action.lines.append(
-                f"apt {'would install' if self._action.check_mode else 'installed'} {', '.join(packages)}"
+            self._setup.note_change([], [f"package {name}" for name in packages])
+            self._work.result.lines.append(
+                f"apt {'would install' if self._work.check_mode else 'installed'} {', '.join(packages)}"
             )
-        return bool(packages) and not self._action.check_mode
+        return bool(packages) and not self._work.check_mode
 
-    def _install(self, wish: Wish, build: Build, checked: Json) -> installing.Installed:
+    def _install(self, request: ToolRequest, build: Build, checked: Json) -> installing.Installed:
         if build["payload_size"]:
-            self._action.tell(f"sending {wish.tool} ({build['payload_size'] // MIB} MiB)")
-            progress = self._action.progress(f"sending {wish.tool}")
+            self._work.progress.tell(f"sending {request.tool} ({build['payload_size'] // MIB} MiB)")
+            progress = self._work.progress.meter(f"sending {request.tool}")
             payload = self._cache.payload(build["digest"])
-            upload(self._action.board, payload, checked["upload"], build["payload_sha256"], progress)
-        terms: installing.Terms = {
+            upload(self._work.board, payload, checked["upload"], build["payload_sha256"], progress)
+        options: installing.InstallOptions = {
             "board": self._board,
-            "version": wish.version,
+            "version": request.version,
             "viewer_version": self._setup.viewer_version,
-            "keep": self._setup.setup.keep_builds,
+            "keep": self._setup.settings.keep_builds,
         }
         build = {**build, "needs": {}}
-        return self._call(installing.install, paths=self._paths, build=build, checked=checked, terms=terms)
+        return self._call(builds.install, paths=self._paths, build=build, checked=checked, options=options)
 
 
-def _damage(present: Present) -> Finding:
+def _damage(present: StoredBuild) -> Finding:
     damaged, name = present["damaged"], present["record"]["name"]
     message = f"In {name}, {damaged[0]}{f' and {len(damaged) - 1} more' if damaged[1:] else ''} had changed or gone."
     return finding("install_damaged", message, evidence="\n".join(damaged[:50]), remedy="Setup installs it again.")

@@ -6,29 +6,30 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from ...module_utils._board.identity import BoardFacts, identify
+from ...module_utils._board.identity import identify
+from ...module_utils._compat.grading import version_fits
 from ...module_utils._files import locked, remove_tree
-from ...module_utils._findings.model import Refusal, finding
+from ...module_utils._records.board import BoardFacts
+from ...module_utils._records.build import Build, Install, rooted
+from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._store import payload
-from ...module_utils._store.installing import Build, rooted
-from ...module_utils._store.verdict import version_fits
-from ...module_utils._tools.install import Install
 from ...module_utils._tools.layout import arch_of
 from ...module_utils._tools.registry import layout_of
 from ...module_utils._versions import version_key
-from .._settings.builds import BuildSettings
+from .._config.builds import BuildSettings
+from .._sources.fetcher import Fetcher
+from .._sources.offers import Offer, Package
+from .._sources.repositories import OfferQuery
+from .._terminal import ProgressLog
 from . import choice
 from .cache import Cache
-from .fetcher import Fetcher, Voice
-from .offers import Offer, Package
-from .repositories import Request
 
 
 def local_install(settings: BuildSettings, tool: str, version: str | None, exact: bool) -> Install | None:
     """A build of this version, or unless `exact` a newer one, from the cache or else the tool's source."""
     if sys.platform != "linux":
         return None
-    search = _Search(Cache(Fetcher(settings, Voice())), identify(), tool, version or "", exact)
+    search = _Search(Cache(Fetcher(settings, ProgressLog())), identify(), tool, version or "", exact)
     try:
         return search.in_cache() or search.in_source()
     except (Refusal, OSError):
@@ -50,18 +51,18 @@ class _Search:
         return next(filter(None, map(self._runnable, reversed(builds))), None)
 
     def in_source(self) -> Install | None:
-        wish = self._cache.fetcher.settings.wish(self._tool)
-        wish = wish._replace(version=self._version if self._exact else "", target_dir="")
-        if wish.source.kind == "installed":
+        request = self._cache.fetcher.settings.request(self._tool)
+        request = request._replace(version=self._version if self._exact else "", target_dir="")
+        if request.source.kind == "installed":
             return None
-        if not wish.source.files:
-            wish = wish._replace(sha256=())
+        if not request.source.files:
+            request = request._replace(sha256=())
 
         def use(offer: Offer, packages: list[Package]) -> Install:
             install = None
             if not offer.version or self._fits(offer.version):
                 contents = self._cache.contents(packages)
-                found = choice.pick(contents.installs(self._tool), wish, self._machine, offer.name)
+                found = choice.pick(contents.installs(self._tool), request, self._machine, offer.name)
                 install = self._runnable(contents.build(found, offer.version))
             if not install:
                 raise Refusal(finding("no_build", f"{offer.name} does not do."))
@@ -69,8 +70,8 @@ class _Search:
 
         # The controller's own GPU has no bearing on reading a report.
         machine: BoardFacts = {**self._machine, "cuda": None}
-        request = Request(self._cache.fetcher, wish, machine, {"cuda": None, "compute_capabilities": []})
-        return choice.choose(request, "", use)
+        query = OfferQuery(self._cache.fetcher, request, machine, {"cuda": None, "compute_capabilities": []})
+        return choice.choose(query, "", use)
 
     def _may_do(self, install: Install) -> bool:
         native = install["tool"] == self._tool and arch_of(install["target_dir"]) == self._machine["arch"]

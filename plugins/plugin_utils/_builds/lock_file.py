@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import yaml
 
 from ...module_utils._files import FORMAT, locked, write_atomically
-from ...module_utils._findings.model import Refusal, finding
+from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._typing import Json
-from .._settings.coerce import suggestion
-from .offers import Package
+from .._config.coerce import suggestion
+from .._sources.offers import Package
 
 _HEADER = "# Written by boardlab.nsight.setup. Commit it; to choose anew, run setup with nsight_lock=update.\n"
 _REMEDY = "Correct it, or delete the entry so that setup writes it again."

@@ -13,14 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ...module_utils._compat.abi import describe
-from ...module_utils._compat.elf import read_elf
+from ...module_utils._elf.elf import read_elf
 from ...module_utils._files import MIB, sha256_of
-from ...module_utils._store.installing import Build, rooted
+from ...module_utils._records.build import Build, Install, rooted
 from ...module_utils._store.integrity import build_files, digest_of
-from ...module_utils._tools.install import Install
 from ...module_utils._tools.registry import layout_of
 from ...module_utils._typing import Json
-from .catalog import tool_facts
+from .._sources.catalog import tool_facts
 
 # Higher levels take several times as long for a few per cent.
 _COMPRESSION_LEVEL = 3

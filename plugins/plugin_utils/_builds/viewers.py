@@ -12,10 +12,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._compat.elf import read_elf
+from ...module_utils._elf.elf import read_elf
 from ...module_utils._files import read_text
 from ...module_utils._tools.registry import layout_of
-from .catalog import tool_facts
+from .._sources.catalog import tool_facts
 
 APPLICATIONS = ("/Applications", "~/Applications")
 WINDOWS_PROGRAMS = "/mnt/c/Program Files/NVIDIA Corporation"

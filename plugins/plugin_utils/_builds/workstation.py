@@ -8,21 +8,24 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...module_utils._board.identity import BoardFacts, identify
+from ...module_utils._board.identity import identify
+from ...module_utils._compat.grading import version_fits
 from ...module_utils._files import remove_tree
-from ...module_utils._findings.model import Finding, Refusal, finding
+from ...module_utils._records.board import BoardFacts
+from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._store import payload
-from ...module_utils._store.verdict import version_fits
 from ...module_utils._tools.registry import TOOLS, layout_of
 from ...module_utils._versions import version_key
-from .._settings.boards import ViewerSettings
-from .._settings.builds import BuildSettings, Wish, WorkstationSettings
-from .._settings.sources import Source
-from . import repositories, viewers
+from .._config.boards import ViewerSettings
+from .._config.builds import BuildSettings, ToolRequest, WorkstationSettings
+from .._config.sources import Source
+from .._sources import repositories
+from .._sources.catalog import tool_facts
+from .._sources.fetcher import Fetcher, WouldDownload
+from .._sources.offers import Offer
+from .._terminal import ProgressLog
+from . import viewers
 from .cache import Cache
-from .catalog import tool_facts
-from .fetcher import Fetcher, Voice, WouldDownload
-from .offers import Offer
 from .slimming import take_folder
 from .viewers import Viewer
 
@@ -45,7 +48,7 @@ class Workstation:
         self._stated_viewer = ViewerSettings(given).viewer_version
         self._check_mode = check_mode
         self._tell = tell
-        self._cache = Cache(Fetcher(BuildSettings(given), Voice(tell), check_mode=check_mode))
+        self._cache = Cache(Fetcher(BuildSettings(given), ProgressLog(tell), check_mode=check_mode))
         self._system = viewers.system_name()
 
     def equip(self, fleet: list[FleetBuild]) -> None:
@@ -119,22 +122,24 @@ class Workstation:
         return []
 
     def _offers(self, build: FleetBuild, obstacles: list[str]) -> Iterator[Offer]:
-        wish = Wish(build.tool, self._settings.workstation_source, sha256=tuple(self._settings.workstation_sha256))
-        if wish.source.kind == "auto":
-            given = self._cache.fetcher.settings.wish(build.tool)
-            wish = Wish(build.tool, given.source, sha256=given.sha256)
-        from_nvidia = wish.source.kind in ("auto", "jetson", "installed")
-        request = repositories.Request(
+        request = ToolRequest(
+            build.tool, self._settings.workstation_source, sha256=tuple(self._settings.workstation_sha256)
+        )
+        if request.source.kind == "auto":
+            given = self._cache.fetcher.settings.request(build.tool)
+            request = ToolRequest(build.tool, given.source, sha256=given.sha256)
+        from_nvidia = request.source.kind in ("auto", "jetson", "installed")
+        query = repositories.OfferQuery(
             self._cache.fetcher,
-            wish._replace(source=Source("devtools")) if from_nvidia else wish,
+            request._replace(source=Source("devtools")) if from_nvidia else request,
             {**identify(), "cuda": None},
             {"cuda": None, "compute_capabilities": []},
             gui=True,
         )
-        lookups: list[Callable[[], list[Offer]]] = [lambda: list(repositories.offers(request))]
+        lookups: list[Callable[[], list[Offer]]] = [lambda: list(repositories.offers(query))]
         release = build.board["release"]
-        if from_nvidia and release and build.board["family"] == "jetson" and request.board["arch"] == "x86_64":
-            lookups.insert(0, lambda: repositories.jetson_index(request, release))
+        if from_nvidia and release and build.board["family"] == "jetson" and query.board["arch"] == "x86_64":
+            lookups.insert(0, lambda: repositories.jetson_index(query, release))
         for lookup in lookups:
             try:
                 yield from (item for item in lookup() if not item.objection)

@@ -6,11 +6,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils._findings.model import Finding
-from ...module_utils._reports.formats import viewer_for
-from ...module_utils._reports.summary import METRIC_TABLES
+from ...module_utils._analysis.formats import viewer_for
+from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
+from ...module_utils._records.finding import Finding
+from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
-from .._results.wording import amount, counted, short_name
+from .._runs.wording import amount, counted, short_name
 from .._terminal import shown
 
 RECORD = "inspection.json"
@@ -31,14 +32,6 @@ _VIEWERS = {
     "qdstrm": "Nsight Systems",
     "ncu-rep": "Nsight Compute",
 }
-_EVENT_NAMES = {
-    "kernels": "kernel",
-    "graphs": "CUDA graph",
-    "memcpy": "memory operation",
-    "nvtx": "NVTX range",
-    "cuda_api": "CUDA API call",
-    "osrt": "OS call",
-}
 
 
 @dataclass
@@ -49,7 +42,7 @@ class Inspection:
     # None for text, which cannot show whether it is whole.
     complete: bool | None = None
     findings: list[Finding] = field(default_factory=list)
-    summary: Json | None = None
+    summary: Summary | None = None
     # Where what was made from the file lies.
     folder: Path | None = None
 
@@ -91,20 +84,19 @@ class Inspection:
         return lines
 
 
-def _figures(summary: Json) -> list[str]:
+def _figures(summary: Summary) -> list[str]:
     lines = []
-    for table, noun in _EVENT_NAMES.items():
-        if rows := summary[table]:
-            everything = [*rows, summary["omitted"].get(table, {})]
-            count, total = (sum(row.get(key, 0) for row in everything) for key in ("count", "total_ns"))
+    for table, rows in summary.timings.items():
+        if rows:
+            events = counted(summary.count(table), TIMING_TABLES[table].event)
             first = f"{short_name(table, rows[0]['name'])} ({amount(rows[0]['total_ns'], 'ns')})"
-            lines.append(f"{counted(count, noun)} in {amount(total, 'ns')}, most of all {first}")
-    for table, noun in zip(METRIC_TABLES, ("GPU metric", "SoC metric"), strict=True):
-        if summary[table]:
-            lines.append(counted(len(summary[table]), noun))
-    if latency := summary["latency"]:
+            lines.append(f"{events} in {amount(summary.total_ns(table), 'ns')}, most of all {first}")
+    for table, metrics in summary.metrics.items():
+        if metrics:
+            lines.append(counted(len(metrics), f"{METRIC_TABLES[table].device} metric"))
+    if latency := summary.latency:
         lines.append(f"{latency['source']} median latency {amount(latency['median_ns'], 'ns')}")
-    if telemetry := summary["telemetry"]:
+    if telemetry := summary.telemetry:
         lines.append(
             f"{counted(telemetry['samples'], 'sample')}, mean power {amount(telemetry['mean_power_mw'], 'mW')}, "
             f"peak {amount(telemetry['peak_power_mw'], 'mW')}, hottest {amount(telemetry['peak_temperature_c'], 'C')}"

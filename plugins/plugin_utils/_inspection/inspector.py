@@ -11,15 +11,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...module_utils._analysis.diagnose import diagnose
+from ...module_utils._analysis.formats import FileInfo, damage, identify
+from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._compat.system import check_viewer
 from ...module_utils._files import read_json, write_json
-from ...module_utils._findings.model import Finding, bad_input, explain
-from ...module_utils._reports.diagnose import diagnose
-from ...module_utils._reports.formats import FileInfo, damage, identify
-from ...module_utils._tools.reader import SUMMARY_FILE, Request
+from ...module_utils._records.finding import Finding, bad_input, explain
+from ...module_utils._records.manifest import ReadOptions
+from ...module_utils._records.summary import Summary
+from ...module_utils._tools.reader import SUMMARY_FILE
 from ...module_utils._tools.registry import reader_of
-from .._results.runs import INSPECTED, make_private
-from .._settings.builds import BuildSettings
+from .._config.builds import BuildSettings
+from .._runs.layout import INSPECTED, make_private
 from .._terminal import shown
 from . import logs
 from .inspection import RECORD, Inspection
@@ -29,7 +32,7 @@ _TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "ns
 _EXPORTS = ("sqlite", "ncu-csv")
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
 # What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
-_REQUEST: Request = {"expect": [], "traced": ["cuda"], "keep_export": False, "variables": [], "timeout": 3600}
+_READ_OPTIONS: ReadOptions = {"expect": [], "traced": ["cuda"], "keep_export": False, "variables": [], "timeout": 3600}
 
 
 @dataclass
@@ -101,10 +104,10 @@ class Inspector:
         if inspection.format == "tegrastats":
             inspection.summary = logs.tegrastats_summary(inspection.path, folder)
         if inspection.summary:
-            write_json(str(folder / SUMMARY_FILE), inspection.summary)
+            write_json(str(folder / SUMMARY_FILE), inspection.summary.document())
 
     def _read(self, inspection: Inspection) -> None:
-        """Present the file to its tool's reader as a result's folder."""
+        """StoredBuild the file to its tool's reader as a result's folder."""
         kind = str(inspection.format)
         folder = self._open_folder(inspection)
         presented = folder / (str(reader_of(_TOOL_OF[kind]).export_name) if kind in _EXPORTS else f"report.{kind}")
@@ -120,8 +123,8 @@ class Inspector:
         for item in findings:
             item["message"] = item["message"].replace(presented.name, inspection.path.name)
         inspection.findings += findings
-        summary = read_json(str(folder / SUMMARY_FILE)) or {}
-        if any(value for key, value in summary.items() if key != "format"):
+        summary = Summary.read(TABLES, read_json(str(folder / SUMMARY_FILE)) or {})
+        if any(summary.document().values()):
             inspection.summary = summary
         else:
             (folder / SUMMARY_FILE).unlink(missing_ok=True)
@@ -132,11 +135,11 @@ class Inspector:
         findings = None
         if inspection.format not in _EXPORTS:
             for install in candidates(self.builds, tool, inspection.viewer, exact=is_stream):
-                findings = reader.finish(str(folder), install, _REQUEST)
+                findings = reader.finish(str(folder), install, _READ_OPTIONS)
                 if not any(item["code"] in _ANOTHER_BUILD_MAY_HELP for item in findings):
                     return findings
         if findings is None:
-            findings = reader.finish(str(folder), None, _REQUEST)
+            findings = reader.finish(str(folder), None, _READ_OPTIONS)
         for item in findings:
             if item["code"] in ("unverified", "importer_missing"):
                 wanted = f"{tool} {inspection.viewer or ''}".strip() + ("" if is_stream else " or newer")

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from ...module_utils._analysis.diagnose import read_log
+from ...module_utils._analysis.latency import ndld_latency, trtexec_latency
+from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._board.tegrastats import parse_line
+from ...module_utils._board.telemetry_csv import TELEMETRY_FILE, TelemetryWriter, summarise_telemetry
 from ...module_utils._files import MIB
-from ...module_utils._reports.diagnose import read_log
-from ...module_utils._reports.latency import ndld_latency, trtexec_latency
-from ...module_utils._reports.summary import empty_summary
-from ...module_utils._reports.telemetry_csv import TELEMETRY_FILE, TelemetryWriter, summarise_telemetry
+from ...module_utils._records.summary import Summary
 from ...module_utils._tools.ncu.kernels import is_header
 from ...module_utils._typing import Json
 
@@ -35,12 +36,13 @@ def text_format(text: str) -> str:
     return "tegrastats" if any(map(parse_line, lines[:20])) else "log"
 
 
-def log_summary(text: str) -> Json | None:
-    latency = trtexec_latency(text) or ndld_latency(text)
-    return {**empty_summary(), "latency": latency} if latency else None
+def log_summary(text: str) -> Summary | None:
+    summary = Summary(TABLES)
+    summary.latency = trtexec_latency(text) or ndld_latency(text)
+    return summary if summary.latency else None
 
 
-def tegrastats_summary(path: Path, folder: Path) -> Json:
+def tegrastats_summary(path: Path, folder: Path) -> Summary:
     """Write telemetry.csv, with the samples evenly spaced: the log's own times are whole seconds."""
     interval = _interval(path)
     with open(folder / TELEMETRY_FILE, "w", encoding="utf-8") as stream:
@@ -50,7 +52,9 @@ def tegrastats_summary(path: Path, folder: Path) -> Json:
     telemetry = summarise_telemetry(str(folder / TELEMETRY_FILE))
     if telemetry and not interval:
         telemetry.update(duration_s=None, energy_j=None)
-    return {**empty_summary(), "telemetry": telemetry}
+    summary = Summary(TABLES)
+    summary.telemetry = telemetry
+    return summary
 
 
 def _samples(path: Path) -> Iterator[Json]:

@@ -7,9 +7,9 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from ...module_utils._tools.install import Install
+from ...module_utils._records.build import Install
 from ...module_utils._tools.registry import layout_of
-from .._settings.builds import BuildSettings
+from .._config.builds import BuildSettings
 
 
 def candidates(settings: BuildSettings, tool: str, version: str | None, exact: bool) -> Iterator[Install]:

@@ -7,27 +7,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._runner.results import checksums, verdict
+from ...module_utils._records.manifest import Manifest, set_findings
+from ...module_utils._spool.recorder import checksums
 from ...module_utils._tools.registry import reader_of
-from ...module_utils._typing import Json
 from .._builds.local import local_install
-from .._settings.builds import BuildSettings
+from .._config.builds import BuildSettings
 
 
-def finish_here(folder: Path, manifest: Json, given: Mapping[str, Any]) -> Json:
-    """The manifest as it stands afterwards."""
-    unfinished = manifest["unfinished"]
-    finished = {key: value for key, value in manifest.items() if key != "unfinished"}
-    tool = manifest["tool"]
+def finish_here(folder: Path, manifest: Manifest, given: Mapping[str, Any]) -> None:
+    """The manifest is brought up to date."""
+    unfinished, tool = manifest.pop("unfinished"), manifest["tool"]
     # A stream needs the importer of its own version; a report opens in any later one.
     install = local_install(BuildSettings(given), tool["name"], tool["version"], exact=any(folder.glob("*.qdstrm")))
     if install is None and unfinished["tried"]:
-        return finished
+        return
     reader = reader_of(tool["name"])
-    findings = unfinished["findings"] + reader.finish(str(folder), install, unfinished["request"])
-    return {
-        **finished,
-        **verdict(findings),
-        "viewer": reader.viewer_needed(str(folder)),
-        "files": checksums(str(folder)),
-    }
+    set_findings(manifest, unfinished["findings"] + reader.finish(str(folder), install, unfinished["request"]))
+    manifest["viewer"] = reader.viewer_needed(str(folder))
+    manifest["files"] = checksums(str(folder))

@@ -9,14 +9,15 @@ import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from ...module_utils._api import jobs as jobs_api
 from ...module_utils._files import MIB, sha256_of
-from ...module_utils._findings.model import bad_input
 from ...module_utils._paths import Paths
-from ...module_utils._runner import uploads as board_uploads
-from ...module_utils._runner.job import Upload
+from ...module_utils._records.finding import bad_input
+from ...module_utils._records.job import Upload
+from ...module_utils._spool import uploads as board_uploads
+from .._config import coerce
 from .._remote.board import RemoteBoard
 from .._remote.upload import CHUNK_BYTES, upload
-from .._settings import coerce
 
 MAX_FILES = 20000
 _SMALL_BYTES = 4 * MIB
@@ -56,7 +57,7 @@ class Uploads:
                 packed += len(pack[sha256])
             if pack and (packed >= CHUNK_BYTES or index == len(wanted)):
                 sizes = [(key, len(content)) for key, content in pack.items()]
-                board.call(board_uploads.receive_small, paths=paths, sizes=sizes, content=b"".join(pack.values()))
+                board.call(jobs_api.receive_small, paths=paths, sizes=sizes, content=b"".join(pack.values()))
                 pack, packed = {}, 0
 
     def _walk_entry(self, entry: str, name: str) -> Iterator[tuple[Path, str]]:

@@ -4,15 +4,16 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import io
+import json
 import zipfile
+import zlib
 from pathlib import Path
 
-from ...module_utils._agent.importer import PACKAGE
+from ...module_utils._api.importer import PACKAGE
 
 _SOURCES = Path(__file__).parents[2] / "module_utils"
-_MAIN = f"from {PACKAGE}._runner.main import main\nmain()\n".encode()
+_MAIN = f"from {PACKAGE}._api.runner_main import main\nmain()\n".encode()
 
 
 @functools.cache
@@ -29,5 +30,12 @@ def bundle() -> bytes:
     return buffer.getvalue()
 
 
-def bundle_digest() -> str:
-    return hashlib.sha256(bundle()).hexdigest()
+@functools.cache
+def packed_bundle() -> bytes:
+    """As a call sends it: a line with the length, the compressed bundle, and a line with each file's place in it."""
+    places = {}
+    for member in zipfile.ZipFile(io.BytesIO(bundle())).infolist():
+        start = member.header_offset + len(member.FileHeader())
+        places[member.filename] = [start, start + member.file_size]
+    packed = zlib.compress(bundle(), 1)
+    return b"%d\n%b%b\n" % (len(packed), packed, json.dumps(places).encode())

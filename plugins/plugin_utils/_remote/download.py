@@ -13,11 +13,11 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from ...module_utils._agent import chunks
+from ...module_utils._api import chunks
+from ...module_utils._api import results as results_api
 from ...module_utils._files import MIB, sha256_of
-from ...module_utils._findings.model import Refusal, finding
 from ...module_utils._paths import Paths
-from ...module_utils._runner import handover
+from ...module_utils._records.finding import Refusal, finding
 from .board import RemoteBoard
 
 _RANGE_BYTES = 256 * MIB
@@ -37,7 +37,7 @@ class Download:
         self._size = size
         self._sha256 = sha256
         self._partial = target.with_name(f".{sha256[:16]}.part")
-        self._streams = board.streams_files
+        self._streams = board.transport.streams_files
 
     def run(self, inline: str | None, progress: Callable[[int, int], None]) -> None:
         if self._target.is_file() and sha256_of(str(self._target)) == self._sha256:
@@ -76,12 +76,12 @@ class Download:
         handed = None
         if self._streams and self._size - offset > _INLINE_BYTES:
             handed = self._board.call(
-                handover.expose,
+                results_api.expose,
                 paths=self._paths,
                 path=self._source,
                 offset=offset,
                 length=length,
-                became=self._board.becomes,
+                became=self._board.transport.becomes,
             )
         if not (handed and _PLAIN_PATH.fullmatch(handed)):
             self._streams = False
@@ -89,7 +89,7 @@ class Download:
             with self._partial.open("ab") as stream:
                 stream.write(base64.b64decode(piece))
         elif offset == 0:
-            self._board.fetch_file(handed, str(self._partial))
+            self._board.transport.fetch_file(handed, str(self._partial))
         else:
             self._append_range(handed)
 
@@ -97,7 +97,7 @@ class Download:
         piece = self._partial.with_suffix(".range")
         piece.unlink(missing_ok=True)
         try:
-            self._board.fetch_file(handed, str(piece))
+            self._board.transport.fetch_file(handed, str(piece))
         finally:
             with (
                 contextlib.suppress(FileNotFoundError),

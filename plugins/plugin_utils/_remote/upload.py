@@ -6,9 +6,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from ...module_utils._agent import chunks
+from ...module_utils._api import chunks
 from ...module_utils._files import MIB
-from ...module_utils._findings.model import bad_input
+from ...module_utils._records.finding import bad_input
 from .board import RemoteBoard
 
 CHUNK_BYTES = 24 * MIB

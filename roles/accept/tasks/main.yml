@@ -1,4 +1,18 @@
 ---
 - name: Record the accepted baseline
   boardlab.nsight.accept:
-  run_once: true # noqa: run-once[task]
+    reason: "{{ nsight_reason }}"
+    withdraw: "{{ nsight_withdraw }}"
+    candidate: "{{ nsight_candidate }}"
+    results_dir: "{{ nsight_results_dir }}"
+    only: "{{ nsight_only }}"
+    hosts: "{{ nsight_hosts | default('all') }}"
+    use_inventory: true
+    once: true
+    report_later: true
+  register: nsight_outcome
+
+- name: Fail if a result could not be accepted
+  boardlab.nsight.assert_ok:
+    results: "{{ nsight_outcome }}"
+  when: not nsight_outcome.ok

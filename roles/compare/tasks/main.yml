@@ -1,11 +1,19 @@
 ---
 - name: Compare the run with its baseline
   boardlab.nsight.compare:
+    baseline: "{{ nsight_baseline }}"
+    threshold_percent: "{{ nsight_threshold_percent }}"
+    incomparable: "{{ nsight_incomparable }}"
+    candidate: "{{ nsight_candidate }}"
+    results_dir: "{{ nsight_results_dir }}"
+    only: "{{ nsight_only }}"
+    hosts: "{{ nsight_hosts | default('all') }}"
+    use_inventory: true
+    once: true
+    report_later: true
   register: nsight_outcome
-  run_once: true # noqa: run-once[task]
 
 - name: Fail if the run did not pass
-  ansible.builtin.fail:
-    msg: "{{ nsight_outcome.msg }}"
+  boardlab.nsight.assert_ok:
+    results: "{{ nsight_outcome }}"
   when: not nsight_outcome.ok
-  run_once: true # noqa: run-once[task]

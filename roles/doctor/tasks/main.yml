@@ -1,13 +1,39 @@
 ---
-- name: Examine the board
-  boardlab.nsight.examine:
+- name: Verify glibc and the libraries
+  boardlab.nsight.abi_info:
+    unreachable: "{{ nsight_unreachable }}"
+    prefix: "{{ nsight_prefix }}"
+    report_later: true
+  register: nsight_abi
+
+- name: Verify the driver and the GPU
+  boardlab.nsight.driver_info:
+    unreachable: "{{ nsight_unreachable }}"
+    prefix: "{{ nsight_prefix }}"
+    report_later: true
+  register: nsight_driver
+  when: nsight_abi.reachable
+
+- name: Examine the rest of the board
+  boardlab.nsight.doctor_info:
+    tools: "{{ nsight_tools }}"
+    viewer_version: "{{ nsight_viewer_version }}"
+    link_dir: "{{ nsight_link_dir }}"
+    spool_dir: "{{ nsight_spool_dir }}"
+    unreachable: "{{ nsight_unreachable }}"
+    prefix: "{{ nsight_prefix }}"
+    nsys_target_dir: "{{ nsight_nsys_target_dir }}"
+    ncu_target_dir: "{{ nsight_ncu_target_dir }}"
+    ndld_target_dir: "{{ nsight_ndld_target_dir }}"
+    checked: "{{ [nsight_abi, nsight_driver] }}"
+    report_later: true
   register: nsight_outcome
 
 - name: Report
   boardlab.nsight.doctor_report:
-  run_once: true # noqa: run-once[task]
+    results_dir: "{{ nsight_results_dir }}"
 
 - name: Fail the boards that failed
-  ansible.builtin.fail:
-    msg: "{{ nsight_outcome.msg }}"
+  boardlab.nsight.assert_ok:
+    results: "{{ nsight_outcome }}"
   when: not nsight_outcome.ok

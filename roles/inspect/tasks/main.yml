@@ -1,11 +1,31 @@
 ---
 - name: Explain the files
   boardlab.nsight.inspect_files:
+    files: "{{ nsight_files }}"
+    viewer_version: "{{ nsight_viewer_version }}"
+    results_dir: "{{ nsight_results_dir }}"
+    mirrors: "{{ nsight_mirrors }}"
+    keyrings: "{{ nsight_keyrings }}"
+    catalog: "{{ nsight_catalog }}"
+    offline: "{{ nsight_offline }}"
+    cache_dir: "{{ nsight_cache_dir }}"
+    nsys_version: "{{ nsight_nsys_version }}"
+    nsys_source: "{{ nsight_nsys_source }}"
+    nsys_sha256: "{{ nsight_nsys_sha256 }}"
+    nsys_target_dir: "{{ nsight_nsys_target_dir }}"
+    ncu_version: "{{ nsight_ncu_version }}"
+    ncu_source: "{{ nsight_ncu_source }}"
+    ncu_sha256: "{{ nsight_ncu_sha256 }}"
+    ncu_target_dir: "{{ nsight_ncu_target_dir }}"
+    ndld_version: "{{ nsight_ndld_version }}"
+    ndld_source: "{{ nsight_ndld_source }}"
+    ndld_sha256: "{{ nsight_ndld_sha256 }}"
+    ndld_target_dir: "{{ nsight_ndld_target_dir }}"
+    once: true
+    report_later: true
   register: nsight_outcome
-  run_once: true # noqa: run-once[task]
 
 - name: Fail if a file shows an error
-  ansible.builtin.fail:
-    msg: "{{ nsight_outcome.msg }}"
+  boardlab.nsight.assert_ok:
+    results: "{{ nsight_outcome }}"
   when: not nsight_outcome.ok
-  run_once: true # noqa: run-once[task]

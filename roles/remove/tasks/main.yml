@@ -1,13 +1,19 @@
 ---
 - name: Remove timers, spool and builds
-  boardlab.nsight.uninstall:
+  boardlab.nsight.remove:
+    discard_results: "{{ nsight_discard_results }}"
+    link_dir: "{{ nsight_link_dir }}"
+    spool_dir: "{{ nsight_spool_dir }}"
+    unreachable: "{{ nsight_unreachable }}"
+    prefix: "{{ nsight_prefix }}"
+    report_later: true
   register: nsight_outcome
 
 - name: Report
   boardlab.nsight.report:
-  run_once: true # noqa: run-once[task]
+    results: "{{ nsight_outcome }}"
 
 - name: Fail the boards that failed
-  ansible.builtin.fail:
-    msg: "{{ nsight_outcome.msg }}"
+  boardlab.nsight.assert_ok:
+    results: "{{ nsight_outcome }}"
   when: not nsight_outcome.ok

@@ -1,13 +1,62 @@
 ---
-- name: Install and prove the builds
-  boardlab.nsight.install:
-  register: nsight_outcome
+- name: Install the builds
+  boardlab.nsight.build:
+    lock: "{{ nsight_lock }}"
+    lock_file: "{{ nsight_lock_file }}"
+    keep_builds: "{{ nsight_keep_builds }}"
+    perf_event_paranoid: "{{ nsight_perf_event_paranoid }}"
+    counter_access: "{{ nsight_counter_access }}"
+    system_libraries: "{{ nsight_system_libraries }}"
+    tools: "{{ nsight_tools }}"
+    mirrors: "{{ nsight_mirrors }}"
+    keyrings: "{{ nsight_keyrings }}"
+    catalog: "{{ nsight_catalog }}"
+    offline: "{{ nsight_offline }}"
+    cache_dir: "{{ nsight_cache_dir }}"
+    nsys_version: "{{ nsight_nsys_version }}"
+    nsys_source: "{{ nsight_nsys_source }}"
+    nsys_sha256: "{{ nsight_nsys_sha256 }}"
+    nsys_target_dir: "{{ nsight_nsys_target_dir }}"
+    ncu_version: "{{ nsight_ncu_version }}"
+    ncu_source: "{{ nsight_ncu_source }}"
+    ncu_sha256: "{{ nsight_ncu_sha256 }}"
+    ncu_target_dir: "{{ nsight_ncu_target_dir }}"
+    ndld_version: "{{ nsight_ndld_version }}"
+    ndld_source: "{{ nsight_ndld_source }}"
+    ndld_sha256: "{{ nsight_ndld_sha256 }}"
+    ndld_target_dir: "{{ nsight_ndld_target_dir }}"
+    viewer_version: "{{ nsight_viewer_version }}"
+    link_dir: "{{ nsight_link_dir }}"
+    spool_dir: "{{ nsight_spool_dir }}"
+    unreachable: "{{ nsight_unreachable }}"
+    prefix: "{{ nsight_prefix }}"
+    report_later: true
+  register: nsight_built
+
+- name: Verify glibc and the libraries
+  boardlab.nsight.abi_info:
+    unreachable: "{{ nsight_unreachable }}"
+    prefix: "{{ nsight_prefix }}"
+    tools: "{{ nsight_built.in_use }}"
+    report_later: true
+  register: nsight_abi
+  when: nsight_built.in_use | length > 0
+
+- name: Verify the driver and the GPU
+  boardlab.nsight.driver_info:
+    unreachable: "{{ nsight_unreachable }}"
+    prefix: "{{ nsight_prefix }}"
+    tools: "{{ nsight_built.in_use }}"
+    report_later: true
+  register: nsight_driver
+  when: nsight_built.in_use | length > 0
 
 - name: Report
   boardlab.nsight.report:
-  run_once: true # noqa: run-once[task]
+    results: "{{ [nsight_built, nsight_abi, nsight_driver] }}"
+  register: nsight_outcome
 
 - name: Fail the boards that failed
-  ansible.builtin.fail:
-    msg: "{{ nsight_outcome.msg }}"
+  boardlab.nsight.assert_ok:
+    results: "{{ nsight_outcome }}"
   when: not nsight_outcome.ok

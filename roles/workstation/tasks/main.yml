@@ -1,13 +1,44 @@
 ---
 - name: Ask each board for its builds
-  boardlab.nsight.list_builds:
+  boardlab.nsight.build_info:
+    link_dir: "{{ nsight_link_dir }}"
+    spool_dir: "{{ nsight_spool_dir }}"
+    unreachable: "{{ nsight_unreachable }}"
+    prefix: "{{ nsight_prefix }}"
+    report_later: true
   register: nsight_outcome
+
+- name: Report
+  boardlab.nsight.report:
+    results: "{{ nsight_outcome }}"
 
 - name: Check and equip this machine
   boardlab.nsight.workstation:
-  run_once: true # noqa: run-once[task]
+    workstation_dir: "{{ nsight_workstation_dir }}"
+    workstation_source: "{{ nsight_workstation_source }}"
+    workstation_sha256: "{{ nsight_workstation_sha256 }}"
+    viewer_version: "{{ nsight_viewer_version }}"
+    mirrors: "{{ nsight_mirrors }}"
+    keyrings: "{{ nsight_keyrings }}"
+    catalog: "{{ nsight_catalog }}"
+    offline: "{{ nsight_offline }}"
+    cache_dir: "{{ nsight_cache_dir }}"
+    nsys_version: "{{ nsight_nsys_version }}"
+    nsys_source: "{{ nsight_nsys_source }}"
+    nsys_sha256: "{{ nsight_nsys_sha256 }}"
+    nsys_target_dir: "{{ nsight_nsys_target_dir }}"
+    ncu_version: "{{ nsight_ncu_version }}"
+    ncu_source: "{{ nsight_ncu_source }}"
+    ncu_sha256: "{{ nsight_ncu_sha256 }}"
+    ncu_target_dir: "{{ nsight_ncu_target_dir }}"
+    ndld_version: "{{ nsight_ndld_version }}"
+    ndld_source: "{{ nsight_ndld_source }}"
+    ndld_sha256: "{{ nsight_ndld_sha256 }}"
+    ndld_target_dir: "{{ nsight_ndld_target_dir }}"
+    report_later: true
+  register: nsight_gui
 
-- name: Fail the boards that failed
-  ansible.builtin.fail:
-    msg: "{{ nsight_outcome.msg }}"
-  when: not nsight_outcome.ok
+- name: Fail if a board or this machine did
+  boardlab.nsight.assert_ok:
+    results: "{{ [nsight_outcome, nsight_gui] }}"
+  when: not (nsight_outcome.ok and nsight_gui.ok)

@@ -166,13 +166,14 @@ def test_sudo_that_demands_a_terminal(user, board):
 
 
 def test_a_board_that_is_off_or_fails_does_not_stop_the_others(project, board):
-    off = {**board.host_vars(), "ansible_port": project._closed_port.getsockname()[1]}
+    off = {**board.host_vars(), "ansible_port": project.closed_port}
     failing = {**board.host_vars(), "nsight_jobs": [job(command="false")]}
     project.inventory({"off": off, "failing": failing, "bookworm": board.host_vars()}, nsight_jobs=[job()])
 
     played = project.play("profile", check=False)
 
-    assert played.rc != 0 and [played.recap[host]["failed"] for host in ("off", "failing", "bookworm")] == [1, 1, 0]
+    assert played.rc != 0 and [played.recap[host]["failed"] for host in ("off", "failing", "bookworm")] == [0, 1, 0]
+    assert played.recap["off"]["unreachable"]
     assert outcome(project).is_good and outcome(project, host="failing").codes() == ["workload_failed"]
     assert "unreachable" in (project.results / "latest/run.json").read_text()
     assert project.play("profile", vars={"nsight_unreachable": "warn"}, args=["--limit", "off,bookworm"]).rc == 0
@@ -191,7 +192,7 @@ def test_a_board_that_is_off_or_fails_does_not_stop_the_others(project, board):
     ],
 )
 def test_mistakes_are_named_before_a_board_is_touched(project, variables, said):
-    project.inventory({"board": {"ansible_host": "127.0.0.1", "ansible_port": project._closed_port.getsockname()[1]}})
+    project.inventory({"board": {"ansible_host": "127.0.0.1", "ansible_port": project.closed_port}})
 
     played = project.play("profile", vars=variables, check=False)
 

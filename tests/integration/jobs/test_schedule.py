@@ -112,7 +112,7 @@ def test_an_upgrade_leaves_timers_working_until_schedule_runs(user, board, tmp_p
     newer = tmp_path / "newer/ansible_collections/boardlab/nsight"
     for part in ("plugins", "roles", "playbooks", "meta"):
         shutil.copytree(CHECKOUT / part, newer / part)
-    with (newer / "plugins/module_utils/_runner/main.py").open("a") as source:
+    with (newer / "plugins/module_utils/_api/runner_main.py").open("a") as source:
         source.write("# Another release.\n")
     user.env["ANSIBLE_COLLECTIONS_PATH"] = str(tmp_path / "newer")
 

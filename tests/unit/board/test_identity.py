@@ -6,8 +6,8 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.gpu import examine_gpu
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
-from ansible_collections.boardlab.nsight.plugins.module_utils._board.sysroot import Sysroot
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat.system import check_release
+from ansible_collections.boardlab.nsight.plugins.module_utils._elf.sysroot import Sysroot
 from tests.support.images import (
     COMPATIBLE,
     DRIVER,

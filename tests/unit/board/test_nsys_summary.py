@@ -6,8 +6,8 @@ import statistics
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._reports.summary import MAX_NAMES
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys import timeline
+from ansible_collections.boardlab.nsight.plugins.module_utils._analysis import timeline
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import MAX_NAMES
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.contents import read_export
 from tests.support.made_up_export import THREAD, gpu_work, nvtx_range, write_export
 
@@ -49,19 +49,19 @@ def trace_events(folder, phase):
 @pytest.mark.parametrize("name", sorted(RECORDED))
 def test_every_recorded_schema(samples, name):
     contents = recorded(samples, name)
-    counts = [total(contents.summary[table]) for table in ("kernels", "cuda_api", "graphs", "gpu_metrics")]
+    counts = [total(contents.summary.document()[table]) for table in ("kernels", "cuda_api", "graphs", "gpu_metrics")]
     assert (*counts, " ".join(sorted(contents.holds))) == RECORDED[name]
 
 
 def test_three_schemas_of_one_capture_agree(samples):
-    first, *others = (recorded(samples, name).summary for name in RECORDED if "gpumetrics" in name)
+    first, *others = (recorded(samples, name).summary.document() for name in RECORDED if "gpumetrics" in name)
     assert len(first["gpu_metrics"]) == 22 and len(others) == 2
     for other in others:
         assert (other["gpu_metrics"], other["kernels"]) == (first["gpu_metrics"], first["kernels"])
 
 
 def test_most_of_the_orins_gpu_time_is_in_graphs(samples):
-    summary = recorded(samples, "derived-3.20.3-jetson-orin-kernels-nvtx-graphs").summary
+    summary = recorded(samples, "derived-3.20.3-jetson-orin-kernels-nvtx-graphs").summary.document()
     assert [round(total(summary[table], "total_ns") / 1e9, 2) for table in ("graphs", "kernels")] == [2.10, 0.45]
 
 
@@ -70,7 +70,7 @@ def test_statistics_equal_the_standard_librarys(read):
     durations = [[chance.randrange(10**11) for _ in range(count)] for count in (1, 2, 3, 100, 101)]
     events = [gpu_work(0, duration, name) for name, values in enumerate(durations) for duration in values]
     chance.shuffle(events)
-    rows = read("01234", CUPTI_ACTIVITY_KIND_KERNEL=events).summary["kernels"]
+    rows = read("01234", CUPTI_ACTIVITY_KIND_KERNEL=events).summary.document()["kernels"]
     assert [row["total_ns"] for row in rows] == sorted(map(sum, durations), reverse=True)
     for row in rows:
         values = durations[int(row["name"])]
@@ -92,7 +92,7 @@ def test_nvtx_names_domains_and_open_ranges(read):
         nvtx_range(45, None, "never closed"),
         nvtx_range(5, None, "a mark", kind=34),
     ]
-    rows = read(["7"], NVTX_EVENTS=events).summary["nvtx"]
+    rows = read(["7"], NVTX_EVENTS=events).summary.document()["nvtx"]
     expected = [("TensorRT:enqueue", 1, 50), ("Other:enqueue", 1, 40), ("7", 2, 30), ("never closed", 1, 5)]
     assert [(row["name"], row["count"], row["total_ns"]) for row in rows] == expected
 
@@ -109,11 +109,13 @@ def test_rows_that_are_not_the_workloads_prove_nothing(read):
         TARGET_INFO_GPU_METRICS=[(1, 0, "SMs Active")],
     )
     assert contents.holds == set()
-    assert contents.summary["cuda_api"][0]["name"] == "cudaGetDeviceCount"
+    assert contents.summary.document()["cuda_api"][0]["name"] == "cudaGetDeviceCount"
 
 
 def test_names_are_capped_and_the_rest_is_counted(read):
-    summary = read(NVTX_EVENTS=[nvtx_range(0, n, "frame {}".format(n)) for n in range(1, MAX_NAMES + 4)]).summary
+    summary = read(
+        NVTX_EVENTS=[nvtx_range(0, n, "frame {}".format(n)) for n in range(1, MAX_NAMES + 4)]
+    ).summary.document()
     assert len(summary["nvtx"]) == MAX_NAMES
     assert summary["omitted"] == {"nvtx": {"names": 3, "count": 3, "total_ns": 1 + 2 + 3}}
 
@@ -125,11 +127,13 @@ def test_metrics_of_several_gpus_stay_apart(read, tmp_path):
         SOC_METRICS=[(0, 9, 0, 10), (1, 9, 0, 20)],
         TARGET_INFO_SOC_METRICS=[(9, 0, "DRAM Read")],
     )
-    assert contents.summary["gpu_metrics"] == [
+    assert contents.summary.document()["gpu_metrics"] == [
         {"name": "GPU 0: SMs Active", "count": 1001, "mean": 0, "min": 0, "max": 0},
         {"name": "GPU 1: SMs Active", "count": 1001, "mean": 500, "min": 0, "max": 1000},
     ]
-    assert contents.summary["soc_metrics"] == [{"name": "DRAM Read", "count": 2, "mean": 15, "min": 10, "max": 20}]
+    assert contents.summary.document()["soc_metrics"] == [
+        {"name": "DRAM Read", "count": 2, "mean": 15, "min": 10, "max": 20}
+    ]
     assert min(event["ts"] for event in trace_events(tmp_path, "C")) == 0
 
 

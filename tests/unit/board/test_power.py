@@ -11,8 +11,8 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board import nvpmodel, power, sensors
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry import Telemetry
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
-from ansible_collections.boardlab.nsight.plugins.module_utils._reports.telemetry_csv import summarise_telemetry
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry_csv import summarise_telemetry
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from tests.support.checkout import CHECKOUT
 
 STAND_INS = CHECKOUT / "tests/stand_ins"
@@ -84,14 +84,19 @@ def test_conditions_without_root_come_from_sysfs(jetson, monkeypatch):
     for which, mhz in (("min", 306), ("max", 918), ("cur", 408)):
         jetson.write("sys/class/devfreq/17000000.ga10b/{}_freq".format(which), mhz * 1000000)
     clocks = {"gpu": {"min_mhz": 306, "max_mhz": 918, "current_mhz": 408}}
-    assert power.conditions() == {"power_mode": "MAXN", "clocks": clocks, "temperatures_c": None}
+    assert power.conditions() == {
+        "power_mode": "MAXN",
+        "clocks_locked": False,
+        "clocks": clocks,
+        "temperatures_c": None,
+    }
     assert codes(power.check("25W", True)) == ["needs_privileges"] * 2
     assert power.check("0", False) == []
 
 
 def test_a_machine_that_is_no_jetson(jetson):
     shutil.rmtree(str(jetson.root / "bin"))
-    assert power.conditions() == {"power_mode": None, "clocks": None, "temperatures_c": None}
+    assert power.conditions() == {"power_mode": None, "clocks_locked": False, "clocks": None, "temperatures_c": None}
     assert codes(power.check("MAXN", True)) == ["power_unsupported"] * 2
     power.apply("", False, jetson.journal)
     with Telemetry(str(jetson.root)) as telemetry:

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._reports.latency import ndld_latency, trtexec_latency
+from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.latency import ndld_latency, trtexec_latency
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu.kernels import read_kernels
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import TOOLS, reader_of
 from tests.support.checkout import CHECKOUT

@@ -4,8 +4,9 @@ import os
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner import output, preflight, safety, timers
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.launcher import NsysLauncher
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner import output, preflight, safety
+from ansible_collections.boardlab.nsight.plugins.module_utils._timers import timers
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import command_builder_of
 
 
 @pytest.mark.parametrize(
@@ -75,4 +76,4 @@ def test_a_log_keeps_its_start_and_its_end(tmp_path, lines, codes):
     ],
 )
 def test_each_way_that_nsys_words_a_lost_agent_is_known(said, lost):
-    assert NsysLauncher().lost_agent(said) is lost
+    assert command_builder_of("nsys").lost_agent(said) is lost

@@ -4,9 +4,9 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board import gpu, users
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
-from ansible_collections.boardlab.nsight.plugins.module_utils._board.sysroot import Sysroot
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat import system
-from ansible_collections.boardlab.nsight.plugins.module_utils._compat.inspection import driver_info
+from ansible_collections.boardlab.nsight.plugins.module_utils._compat.path_checks import driver_info
+from ansible_collections.boardlab.nsight.plugins.module_utils._elf.sysroot import Sysroot
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
 from tests.support.images import NANO, ORIN, THOR, XAVIER, drive_thor, driver, image, jetson
 

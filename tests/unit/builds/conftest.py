@@ -13,11 +13,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._api import build_state, builds
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import errors, explain
-from ansible_collections.boardlab.nsight.plugins.module_utils._store import installing, survey
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds import download
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import errors, explain
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.provisioning import Provisioning
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.work import BoardWork
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import download
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import ProgressLog
 from tests.support.mirror import Mirror
 from tests.support.packaging import Signer
 
@@ -62,14 +65,11 @@ def stand_in_tree(folder, tool="nsys", version="2024.5.4.34", targets=(X64,)):
     return folder
 
 
-class StandInAction:
-    """What Provisioning uses of a BoardAction, and of the board behind it."""
+class StandInBoard:
+    """Runs each call in this process, with its arguments and its answer passed through JSON."""
 
-    def __init__(self, host, given, check_mode):
-        self.host, self.given, self.check_mode = host, given, check_mode
-        self.board = self
-        self.changed = False
-        self.lines, self.findings, self.told, self.calls, self.outcome = [], [], [], [], {}
+    def __init__(self):
+        self.calls = []
 
     def call(self, function, **arguments):
         self.calls.append(function.__name__)
@@ -78,23 +78,16 @@ class StandInAction:
         }
         return json.loads(json.dumps(function(**sent)))
 
-    def tell(self, text):
-        self.told.append(text)
 
-    def progress(self, activity):
-        return lambda done, total: None
+class Done:
+    """What one setup did."""
 
-    @property
-    def errors(self):
-        return [item["code"] for item in errors(self.findings)]
-
-    @property
-    def codes(self):
-        return [item["code"] for item in self.findings]
-
-    @property
-    def text(self):
-        return "\n".join([*self.lines, *self.told, *(item["message"] + item["remedy"] for item in self.findings)])
+    def __init__(self, result, calls, told):
+        self.changed, self.lines, self.findings = result.changed, result.lines, result.findings
+        self.outcome, self.calls, self.told = result.details, calls, told
+        self.errors = [item["code"] for item in errors(self.findings)]
+        self.codes = [item["code"] for item in self.findings]
+        self.text = "\n".join([*self.lines, *told, *(item["message"] + item["remedy"] for item in self.findings)])
 
 
 class Bench:
@@ -113,13 +106,15 @@ class Bench:
         return {f"nsight_{name}": value for name, value in plain.items()}
 
     def setup(self, host="board", check_mode=False, run=None, **variables):
-        action = StandInAction(host, self.given(**variables), check_mode)
+        told, board, result = [], StandInBoard(), TaskResult()
+        work = BoardWork(host, board, check_mode, ProgressLog(told.append), result)
         try:
-            Provisioning(action, "tools" in self.variables | variables, run or os.urandom(4).hex()).provision()
+            Provisioning(work, self.given(**variables), run or os.urandom(4).hex()).provision()
         except Exception as error:
-            action.findings += explain(error)
-        assert "internal_error" not in action.codes, action.findings
-        return action
+            result.findings += explain(error)
+        done = Done(result, board.calls, told)
+        assert "internal_error" not in done.codes, done.findings
+        return done
 
     def must_set_up(self, **variables):
         action = self.setup(**variables)
@@ -159,8 +154,8 @@ def signer():
 def bench(tmp_path, monkeypatch, mirror):
     made = Bench(tmp_path, mirror)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(survey, "identify", lambda: made.facts)
+    monkeypatch.setattr(build_state, "identify", lambda: made.facts)
     # A stand-in cannot profile.
-    monkeypatch.setattr(installing, "prove", lambda install, scratch: [])
+    monkeypatch.setattr(builds, "prove", lambda install, scratch: [])
     monkeypatch.setattr(download, "RETRY_PAUSES_S", (0, 0, 0))
     return made

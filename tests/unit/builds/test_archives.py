@@ -10,9 +10,9 @@ import time
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds import extraction
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.archives import unpack
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import extraction
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources.archives import unpack
 from tests.support import packaging
 
 from .conftest import X64

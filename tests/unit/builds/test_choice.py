@@ -6,13 +6,14 @@ import re
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board import releases
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.catalog import catalog, jetson_packages
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.choice import choose
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.fetcher import Fetcher, Voice
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.repositories import Request
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.builds import BuildSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.builds import BuildSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources.catalog import catalog, jetson_packages
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources.fetcher import Fetcher
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources.repositories import OfferQuery
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import ProgressLog
 from tests.support import packaging
 
 from .conftest import NCU_DIRS, SBSA, SERVER, TEGRA, X64, jetson
@@ -31,7 +32,7 @@ DRIVE_THOR = ARM_SERVER | {
 def chosen(bench, board, tool, cuda=None, capability=None, viewer="", **variables):
     settings = BuildSettings(bench.given(**variables))
     graphics = {"cuda": cuda, "compute_capabilities": [capability] if capability else []}
-    request = Request(Fetcher(settings, Voice()), settings.wish(tool), board, graphics)
+    request = OfferQuery(Fetcher(settings, ProgressLog()), settings.request(tool), board, graphics)
     return choose(request, viewer, lambda offer, packages: (offer, packages[0]))
 
 

@@ -35,7 +35,7 @@ def test_nothing_to_do_is_one_call_and_no_request(bench, mirror, publish):
 
     again = bench.must_set_up()
 
-    assert (again.calls, again.changed, mirror.requests) == (["survey"], False, [])
+    assert (again.calls, again.changed, mirror.requests) == (["read_state"], False, [])
     assert (snapshot(bench.folder), bench.lock_file.stat().st_mtime_ns) == before
 
 
@@ -136,7 +136,7 @@ def test_a_local_source_that_changed_is_noticed_and_not_followed(packed, bench):
     bench.variables |= {"nsys_source": "nsys.tgz" if packed else "nsight/", "tools": "nsys"}
     provide("2024.5.4.34")
     bench.must_set_up()
-    assert bench.must_set_up().calls == ["survey"] and "lock_outdated" not in bench.must_set_up().codes
+    assert bench.must_set_up().calls == ["read_state"] and "lock_outdated" not in bench.must_set_up().codes
     provide("2025.1.3.140")
     assert "lock_outdated" in bench.must_set_up().codes and bench.version() == "2024.5.4.34"
     assert bench.setup(cache_dir="empty", prefix=bench.folder / "fresh").errors in (["checksum_mismatch"], ["no_build"])
@@ -150,7 +150,7 @@ def test_the_lock_file_as_people_save_it(bench, publish):
     edited = text.replace("'2024.10'", "2024.10").replace("format: 1", "format: '1'").replace("  nsys:", "  NSYS:")
     for content in (b"\xef\xbb\xbf" + edited.replace("\n", " \r\n").encode(), text.encode("utf-16")):
         bench.lock_file.write_bytes(content)
-        assert bench.must_set_up(host="2024.10", lock="frozen").calls == ["survey"]
+        assert bench.must_set_up(host="2024.10", lock="frozen").calls == ["read_state"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.openpgp import binary, is_signed, signed_text
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources.openpgp import binary, is_signed, signed_text
 from tests.support.packaging import Signer
 
 TEXT = b"Origin: test\n-dashed line\n\nSHA256:\n 00 1 Packages\n"

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds import download
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.local import local_install
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.builds import BuildSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.builds import BuildSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import download
 from tests.support import packaging
 from tests.support.mirror import Mirror
 from tests.support.packaging import Signer, sha256

@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import finding
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner import spool
+from ansible_collections.boardlab.nsight.plugins.module_utils._api import build_state
+from ansible_collections.boardlab.nsight.plugins.module_utils._api import builds as builds_api
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds, installing, integrity, system
 from ansible_collections.boardlab.nsight.plugins.module_utils._store.removal import remove_all
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.layout import NsysLayout
@@ -43,7 +44,7 @@ def test_upgrade_downgrade_and_pruning(bench, trees, monkeypatch):
     assert versions(bench) == [VERSIONS[0], VERSIONS[2]]
 
     with monkeypatch.context() as timer:
-        timer.setattr(spool, "builds_in_use", lambda _: [str(path) for path in bench.prefix.glob("nsys-2023*")])
+        timer.setattr(build_state, "builds_in_use", lambda _: [str(path) for path in bench.prefix.glob("nsys-2023*")])
         assert not bench.must_set_up(keep_builds=1).changed
     assert bench.must_set_up(keep_builds=1).changed
     assert versions(bench) == [VERSIONS[2]] and len(list(bench.prefix.glob("nsys-20*"))) == 1
@@ -95,7 +96,7 @@ def test_a_failed_proof_keeps_the_previous_build_unless_the_loss_is_optional(
     blocks, version, bench, trees, monkeypatch
 ):
     bench.must_set_up(nsys_source=trees[0])
-    monkeypatch.setattr(installing, "prove", lambda *_: [finding("no_report", "None.", blocks=blocks)])
+    monkeypatch.setattr(builds_api, "prove", lambda *_: [finding("no_report", "None.", blocks=blocks)])
     assert bench.setup(nsys_source=trees[1]).errors == ([] if version else ["no_report"])
     assert bench.version() == bench.locked()["nsys"]["version"] == VERSIONS[version]
     assert not list(bench.prefix.glob(".boardlab-nsight/staging")) + list(
@@ -159,7 +160,7 @@ def test_an_adopted_build_is_watched_and_never_removed(bench, trees, monkeypatch
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     bench.variables["nsys_source"] = "installed"
     assert "receive" not in bench.must_set_up(nsys_version="2023").calls and bench.version() == VERSIONS[0]
-    assert bench.must_set_up().calls == ["survey"]
+    assert bench.must_set_up().calls == ["read_state"]
     assert builds.current(str(bench.prefix), "nsys")["root"] == str(trees[0])
 
     (trees[0] / X64 / "data/table").write_text("upgraded")
@@ -199,7 +200,7 @@ def test_the_opt_in_settings_come_and_go(bench, trees, monkeypatch):
     bench.must_set_up(perf_event_paranoid=-1, counter_access="yes")
     assert kernel.read_text() == "-1\n" and "paranoid = -1" in (bench.folder / "board/sysctl.d/ours.conf").read_text()
     assert "AdminUsers=0" in (bench.folder / "board/modprobe.d/ours.conf").read_text()
-    assert bench.must_set_up(perf_event_paranoid="-1", counter_access=True).calls == ["survey"]
+    assert bench.must_set_up(perf_event_paranoid="-1", counter_access=True).calls == ["read_state"]
     assert bench.must_set_up().changed and kernel.read_text() == "4\n" and not list(bench.folder.glob("board/*.d/*"))
 
     bench.must_set_up(perf_event_paranoid=0, counter_access=True)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.builds import BuildSettings, SetupSettings
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.sources import Source, portable
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.builds import BuildSettings, SetupSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.sources import Source, portable
 
 
 class Variables(BuildSettings, SetupSettings):

@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.options import READERS
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.parsing import parse_jobs
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.roles import misspelt
-from tests.support.checkout import CHECKOUT
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import OPTIONS, read_job
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs, with_default_name
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_readers import KINDS
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.roles import misspelt
 
 
 def parsed(**options):
@@ -103,9 +103,28 @@ def test_a_pasted_line_gives_the_tool_and_its_variables():
     assert (job["tool"], job["env"], job["command"]) == ("ncu", {"A": "1"}, ["--set", "full", "./app"])
 
 
-def test_the_manual_names_every_option():
-    page = (CHECKOUT / "docs/jobs.md").read_text()
-    assert [option for option in READERS if f"`{option}`" not in page] == []
+def test_every_option_has_a_reader_and_every_reader_an_option():
+    assert {option.kind for option in OPTIONS.values()} == set(KINDS)
+
+
+def test_a_job_that_a_timer_stored_gains_the_options_of_later_releases():
+    (job,) = parsed(repeat=3)
+    assert read_job({key: value for key, value in job.items() if key != "cool_down"}) == job
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"command": "./app --fast"}, "app"),
+        ({"command": "A=1 '/opt/my tools/größe.py'"}, "gr_e.py"),
+        ({"command": "sudo nsys profile -t nvtx ./app"}, "nsys"),
+        ({"service": "perception.service"}, "perception.service"),
+        ({"command": "./日本"}, "job"),
+        ({"command": "./app", "name": "mine"}, "mine"),
+    ],
+)
+def test_a_job_alone_is_named_after_its_program(options, name):
+    assert parse_jobs([with_default_name(options)])[0].job["name"] == name
 
 
 def test_a_variable_that_is_nearly_ours_is_named_and_a_users_own_is_not():

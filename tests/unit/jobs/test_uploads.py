@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.uploads import Uploads
 
 

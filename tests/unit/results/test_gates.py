@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.gates import parse_gates
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.noise import judge
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.gates import read_gates
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.noise import judge
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,8 @@ from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.noise imp
     ],
 )
 def test_gates_as_people_type_them(typed, parsed):
-    assert parse_gates(typed, "gate") == parse_gates(parsed, "gate") == parsed
+    assert read_gates(typed, "gate") == read_gates(parsed, "gate")
+    assert [gate.document() for gate in read_gates(typed, "gate")] == parsed
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ def test_gates_as_people_type_them(typed, parsed):
 )
 def test_a_bad_gate_is_refused_with_its_cause(typed, words):
     with pytest.raises(Refusal) as refusal:
-        parse_gates([typed], "demo.gate")
+        read_gates([typed], "demo.gate")
     (item,) = refusal.value.findings
     assert "demo.gate[0]" in item["message"] and words in item["message"] + item["remedy"]
 

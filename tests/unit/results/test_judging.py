@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal, errors, finding
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.record import Run
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal, errors, finding
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from tests.support.made_up_results import accept, add_run, compare, compare_all, infer, record, row, write_result
 
 STEADY = infer(10, 10.1, 9.9)
@@ -190,9 +190,11 @@ def test_a_benchmark_that_fits_more_work_into_its_time_has_not_regressed(results
 @pytest.mark.parametrize(
     ("launches", "expected"), [((1500, 2000), ["passed"]), ((0, 0), ["incomparable", "gate_unmatched!"])]
 )
-def test_totals_say_nothing_of_a_job_that_was_stopped_after_its_duration(results, launches, expected):
+@pytest.mark.parametrize("baseline_says_so", [True, False], ids=["", "baseline of a release without the field"])
+def test_totals_say_nothing_of_a_job_that_was_stopped_after_its_duration(results, launches, expected, baseline_says_so):
     for run_id, count in zip(("before", "now"), launches, strict=True):
-        add_run(results, run_id, [{"kernels": [row("gemm", 1, count)] if count else []}] * 2, stopped=True)
+        summary = {"kernels": [row("gemm", 1, count)] if count else []}
+        add_run(results, run_id, [summary] * 2, stopped=baseline_says_so or run_id == "now")
     assert outcome(compare(results)) == expected
 
 

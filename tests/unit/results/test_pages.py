@@ -10,11 +10,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import finding
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import reader_of
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.charts import telemetry_charts
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.pages import write_doctor_page
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.wording import amount, short_name
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.charts import telemetry_charts
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.pages import write_doctor_page
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.wording import amount, short_name
 from tests.support.browser import open_page
 from tests.support.made_up_results import accept, add_run, compare_all, infer, record, row, write_result
 
@@ -101,7 +101,7 @@ def test_names_stay_text_in_csv(hostile):
         MARKUP,
         *(f"'{name}" for name in FORMULAS),
     ]
-    assert rows[0]["median_ns"] == "2000000"
+    assert rows[0]["median_ns"] == "2000000.0"
 
 
 def test_the_orin_report_shows_that_most_gpu_time_is_in_graphs(results, samples, tmp_path):

@@ -7,11 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._findings.model import Refusal
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results import runs
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.history import History
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._results.record import Run
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._settings.results import RunSettings
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal, finding
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.results import RunSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.recording import Arrival, record_arrivals
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs import layout
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.history import History
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
 from tests.support.made_up_results import add_run, infer, record, write_result
 
 
@@ -26,7 +29,7 @@ def listed(results):
 @pytest.mark.parametrize("text", ["", "..", "a/b", "-x", "a b", "last:7", "Latest", "accepted", "index.html", "a\n"])
 def test_a_run_id_cannot_be_a_path_or_a_taken_name(text):
     with pytest.raises(Refusal, match="cannot be a run id"):
-        runs.check_run_id(text)
+        layout.check_run_id(text)
 
 
 def test_run_ids_as_yaml_gives_them():
@@ -37,19 +40,19 @@ def test_run_ids_as_yaml_gives_them():
 
 def test_one_night_is_one_run_across_midnight():
     night = ["2026-03-01T22:30:00Z", "2026-03-02T02:00:00+00:00", "2026-03-02T03:00:00-08:00"]
-    assert {runs.scheduled_run_id(due) for due in night} == {"20260302-scheduled"}
-    assert runs.scheduled_run_id("2026-03-02T12:00:00Z") == "20260303-scheduled"
+    assert {layout.scheduled_run_id(due) for due in night} == {"20260302-scheduled"}
+    assert layout.scheduled_run_id("2026-03-02T12:00:00Z") == "20260303-scheduled"
 
 
 def test_plays_that_start_together_get_different_runs(results):
     with ThreadPoolExecutor(8) as pool:
-        run_ids = list(pool.map(lambda _: runs.open_run(results, "", {}), range(16)))
+        run_ids = list(pool.map(lambda _: layout.open_run(results, "", {}), range(16)))
     assert len(set(run_ids)) == 16
 
 
 @pytest.mark.parametrize("host", ["..", ".", "../../x", "/etc", "run.json", "Report.html", "a%2Fb", "fe80::1", "ü *"])
 def test_any_host_name_stays_in_its_folder_and_comes_back(results, host):
-    folder = runs.result_folder(results, "r", host, "demo", 1)
+    folder = layout.result_folder(results, "r", host, "demo", 1)
     assert folder.resolve().parents[2] == (results / "r").resolve() and not folder.exists()
     add_run(results, "r", infer(10), hosts=[host])
     assert [result.host for result in Run.read(results / "r").results] == [host]
@@ -63,7 +66,7 @@ def test_what_we_make_is_private(results):
 
 
 def test_run_json_holds_labels_status_and_the_median_of_the_repeats(results):
-    runs.open_run(results, "r", {"commit": "abc"})
+    layout.open_run(results, "r", {"commit": "abc"})
     write_result(results, "r", infer(10, 30, 11), labels={"image": "v2"})
     record(results, "r")
     run = stored(results / "latest/run.json")
@@ -111,9 +114,9 @@ def test_a_deleted_run_leaves_the_history(results):
 
 
 def test_results_of_an_interrupted_play_are_recorded_by_the_next(results):
-    runs.open_run(results, "interrupted", {})
+    layout.open_run(results, "interrupted", {})
     write_result(results, "interrupted", infer(10))
-    runs.open_run(results, "still-running", {})
+    layout.open_run(results, "still-running", {})
     assert add_run(results, "next", infer(10)) == []
     assert listed(results) == ["interrupted", "next"]
     assert (results / "interrupted/report.html").exists()
@@ -163,3 +166,17 @@ def test_latest_that_a_copy_made_a_folder_is_left_alone(results):
 def test_the_folder_that_inspect_makes_is_not_foreign(results):
     (results / "_inspect/report-1").mkdir(parents=True)
     assert add_run(results, "r", infer(10)) == []
+
+
+def test_a_board_that_was_off_at_the_first_collection_completes_its_night(results):
+    night = "20260302-scheduled"
+
+    def collect(sender, off):
+        sent = TaskResult(details={"results": write_result(results, night, infer(10), sender)})
+        silent = TaskResult(findings=[finding("unreachable", "No route.")], reachable=False)
+        arrivals = [Arrival(sender, sent, ""), Arrival(off, silent, "")]
+        summary = record_arrivals(Terminal(lambda text, colour: None), results, 0, arrivals)
+        return summary["status"], summary["results"]
+
+    assert collect("orin", off="thor") == ("failed", 1)
+    assert collect("thor", off="orin") == ("ok", 2)

@@ -5,10 +5,9 @@ import csv
 import itertools
 import math
 from array import array
-from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple, cast
 
-from ..._reports.summary import MAX_NAMES, timing_row
-from ..._typing import Json
+from ..._records.summary import MAX_NAMES, Omitted, TimingRow, timing_row
 
 _PERCENTAGES = ("compute_percent", "memory_percent", "occupancy_percent")
 # Metrics by their names on the raw page, and by their labels on the details page, old and new.
@@ -35,9 +34,8 @@ _Launch = Tuple[str, Dict[str, float]]
 
 
 class Kernels(NamedTuple):
-    rows: List[Json]
-    # What the names beyond MAX_NAMES add up to, if there are any.
-    omitted: Optional[Json]
+    rows: List[TimingRow]
+    omitted: Optional[Omitted]
     # Launches whose duration was not among the metrics.
     untimed: int
 
@@ -56,11 +54,13 @@ class _Kernel:
             if field in figures:
                 self._weighted[field] = (total + figures[field] * weight, weights + weight)
 
-    def row(self) -> Json:
+    def row(self) -> TimingRow:
+        """With the counters' percentages as further fields."""
         row = timing_row(self._name, len(self.durations), map(round, sorted(self.durations)))
-        for field, (total, weights) in self._weighted.items():
-            row[field] = round(total / weights, 2) if weights else None
-        return row
+        percentages = {
+            name: round(total / weights, 2) if weights else None for name, (total, weights) in self._weighted.items()
+        }
+        return cast(TimingRow, {**row, **percentages})
 
 
 def is_header(line: str) -> bool:
@@ -79,7 +79,8 @@ def read_kernels(path: str) -> Kernels:
                 untimed += 1
     rows = sorted((kernel.row() for kernel in kernels.values()), key=lambda row: -row["total_ns"])
     rest = rows[MAX_NAMES:]
-    omitted = {"names": len(rest), **{key: sum(row[key] for row in rest) for key in ("count", "total_ns")}}
+    count, total_ns = sum(row["count"] for row in rest), sum(row["total_ns"] for row in rest)
+    omitted: Omitted = {"names": len(rest), "count": count, "total_ns": total_ns}
     return Kernels(rows[:MAX_NAMES], omitted if rest else None, untimed)
 
 

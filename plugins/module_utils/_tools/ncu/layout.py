@@ -5,14 +5,14 @@ import os
 import re
 from typing import TYPE_CHECKING, List
 
-from ..._findings.model import Finding, finding
+from ..._records.build import Install
+from ..._records.finding import Finding, finding
 from ..._versions import version_key
-from ..install import Install
 from ..layout import Layout, Part, driver_finding, is_script, label
 
 if TYPE_CHECKING:
     from ..._board.gpu import Gpu
-    from ..._board.identity import BoardFacts
+    from ..._records.board import BoardFacts
 
 _VOLTA = (7, 0)
 _FIRST_FOR_CUDA_12 = (2022, 4)

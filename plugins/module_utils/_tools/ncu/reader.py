@@ -3,11 +3,11 @@
 
 import os
 
+from ..._analysis.diagnose import read_log
+from ..._analysis.formats import damage, identify
 from ..._commands import Completed
 from ..._files import remove_file
-from ..._findings.model import Refusal, as_warnings, finding
-from ..._reports.diagnose import read_log
-from ..._reports.formats import damage, identify
+from ..._records.finding import Refusal, as_warnings, finding
 from ..reader import Reader, Reading
 from .kernels import read_kernels
 
@@ -29,7 +29,7 @@ class NcuReader(Reader):
             raise Refusal(finding("no_report", "ncu wrote no report, as it does when it profiles no kernel."))
         reading.settled.add("no_kernels")
         if not results:
-            severity = "error" if "kernels" in reading.request["expect"] else "warning"
+            severity = "error" if "kernels" in reading.options["expect"] else "warning"
             reading.findings.append(finding("no_kernels", "The report holds no kernel.", severity=severity))
 
 
@@ -62,21 +62,21 @@ def _import(reading: Reading, report: str, version: str) -> None:
         report,
         *options,
     ]
-    done = reading.run_tool(command)
+    done = reading.run_tool(reading.install, command)
     if done.status != 0 or not _summarise(reading):
         output = done.output + read_log(export)
         remove_file(export)
         raise reading.failure("export_failed", "ncu --import", Completed(done.status, output))
-    if not reading.request["keep_export"]:
+    if not reading.options["keep_export"]:
         remove_file(export)
 
 
 def _summarise(reading: Reading) -> int:
     """Fill in the summary from the CSV, and say how many launches that holds."""
     kernels = read_kernels(reading.path(EXPORT))
-    reading.summary["kernels"] = kernels.rows
+    reading.summary.timings["kernels"] = kernels.rows
     if kernels.omitted:
-        reading.summary["omitted"]["kernels"] = kernels.omitted
+        reading.summary.omitted["kernels"] = kernels.omitted
     if kernels.untimed:
         reading.findings.append(finding("no_durations", "{} launch(es) have no duration.".format(kernels.untimed)))
     return kernels.untimed + sum(int(row["count"]) for row in kernels.rows)

@@ -7,7 +7,7 @@ from ..._board import releases
 from ..layout import Layout, Part
 
 if TYPE_CHECKING:
-    from ..._board.identity import BoardFacts
+    from ..._records.board import BoardFacts
 
 
 class NdldLayout(Layout):

@@ -1,8 +1,8 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Verifies and summarises what DL Designer's profiler printed. Its report's format is not known."""
 
-from ..._findings.model import finding
-from ..._reports.latency import ndld_latency
+from ..._analysis.latency import ndld_latency
+from ..._records.finding import finding
 from ..reader import Reader, Reading
 
 
@@ -10,9 +10,9 @@ class NdldReader(Reader):
     expectations = ("latency",)
 
     def read(self, reading: Reading) -> None:
-        reading.summary["latency"] = ndld_latency(reading.output)
-        if reading.summary["latency"] is None:
-            severity = "error" if "latency" in reading.request["expect"] else "warning"
+        reading.summary.latency = ndld_latency(reading.output)
+        if reading.summary.latency is None:
+            severity = "error" if "latency" in reading.options["expect"] else "warning"
             last_lines = "\n".join(reading.output[-1000:].strip().splitlines()[-5:])
             message = "ndld-prof printed no end-to-end latency."
             reading.findings.append(finding("no_latency", message, severity=severity, evidence=last_lines))

@@ -3,20 +3,20 @@
 
 from typing import List, NamedTuple, Optional, Set
 
-from ..._findings.model import Finding, as_warnings
-from ..._reports.diagnose import diagnose
-from ..._reports.summary import empty_summary
-from ..._typing import Json
-from .events import event_queries, timings
+from ..._analysis.diagnose import diagnose
+from ..._analysis.events import event_query, timings
+from ..._analysis.export import open_export
+from ..._analysis.metrics import read_metrics
+from ..._analysis.tables.registry import METRIC_TABLES, TABLES, TIMING_TABLES
+from ..._analysis.timeline import write_timeline
+from ..._records.finding import Finding, as_warnings
+from ..._records.summary import Summary
 from .expectations import DECIDED_BY_TABLES, missing
-from .export import open_export
-from .metrics import gpu_metrics, soc_metrics
-from .timeline import write_timeline
 
 
 class Contents(NamedTuple):
     exporter_version: Optional[str]
-    summary: Json
+    summary: Summary
     # The expectations that the export meets.
     holds: Set[str]
     diagnostics: List[str]
@@ -28,23 +28,22 @@ class Contents(NamedTuple):
 
 
 def read_export(path: str, timeline_path: Optional[str] = None) -> Contents:
-    summary = empty_summary()
+    summary = Summary(TABLES)
     with open_export(path) as export:
         counted = {}
-        for table, query in event_queries(export).items():
-            found = timings(export, query)
-            summary[table] = found.rows
-            counted[table] = (query, found.events())
-            if found.omitted:
-                summary["omitted"][table] = found.omitted
-        metrics = {"gpu_metrics": gpu_metrics(export), "soc_metrics": soc_metrics(export)}
-        summary.update((table, [metric.row() for metric in found]) for table, found in metrics.items())
+        for name, table in TIMING_TABLES.items():
+            query = event_query(export, table)
+            if query:
+                summary.timings[name], omitted = timings(export, query)
+                if omitted:
+                    summary.omitted[name] = omitted
+                counted[name] = (query, summary.count(name))
+        metrics = {name: read_metrics(export, table) for name, table in METRIC_TABLES.items()}
+        summary.metrics = {name: [metric.row() for metric in found] for name, found in metrics.items()}
         if timeline_path:
-            write_timeline(timeline_path, export, counted, metrics["gpu_metrics"] + metrics["soc_metrics"])
-        holds = {table for table in ("nvtx", "osrt", *metrics) if summary[table]}
-        # API calls alone are not GPU work: a program that finds no GPU makes them too.
-        if summary["kernels"] or summary["graphs"] or summary["memcpy"]:
-            holds.add("cuda")
+            write_timeline(timeline_path, export, counted, [metric for found in metrics.values() for metric in found])
+        holds = {table.satisfies for name, table in TIMING_TABLES.items() if table.satisfies and summary.timings[name]}
+        holds |= {name for name in metrics if metrics[name]}
         if export.has_cpu_samples():
             holds.add("cpu_samples")
         return Contents(export.exporter_version(), summary, holds, export.diagnostics())

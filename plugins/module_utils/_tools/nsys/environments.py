@@ -11,7 +11,7 @@ import re
 import sqlite3
 from typing import List, Set
 
-from ..._findings.model import Finding, finding
+from ..._records.finding import Finding, finding
 
 # Other processes have these too, so finding one says nothing.
 _COMMON = re.compile(r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|PWD|LANG|LC_\w+|LD_\w+")

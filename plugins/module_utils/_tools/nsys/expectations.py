@@ -4,7 +4,7 @@
 import re
 from typing import List, NamedTuple, Optional
 
-from ..._findings.model import Finding, finding
+from ..._records.finding import Finding, finding
 
 
 class _Expectation(NamedTuple):

@@ -7,17 +7,17 @@ import re
 from typing import TYPE_CHECKING, Dict, List, Optional
 
 from ..._board import releases
-from ..._board.sysroot import names_in
-from ..._compat.elf import read_elf
+from ..._elf.elf import read_elf
+from ..._elf.sysroot import names_in
 from ..._files import read_text
-from ..._findings.model import Finding, finding
+from ..._records.build import Install
+from ..._records.finding import Finding, finding
 from ..._versions import version_key
-from ..install import Install
 from ..layout import Layout, Part, arch_of, driver_finding, is_script, label
 
 if TYPE_CHECKING:
     from ..._board.gpu import Gpu
-    from ..._board.identity import BoardFacts
+    from ..._records.board import BoardFacts
 
 IMPORTER = "QdstrmImporter"
 

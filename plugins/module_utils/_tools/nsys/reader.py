@@ -4,13 +4,10 @@
 import os
 from typing import Optional
 
+from ..._analysis.formats import damage, identify, nsys_extension, viewer_for
 from ..._files import remove_file
-from ..._findings.model import Refusal, finding
-from ..._reports.formats import damage, identify, nsys_extension, viewer_for
-from ..._reports.summary import METRIC_TABLES, TIMED_TABLES
-from ..install import Install
+from ..._records.finding import Refusal, finding
 from ..reader import MOVE_THE_WORK, Reader, Reading
-from ..registry import layout_of
 from .expectations import DECIDED_BY_TABLES, EXPECTATIONS, missing
 
 STREAM = "report.qdstrm"
@@ -41,7 +38,7 @@ class NsysReader(Reader):
                 _export(reading, report)
             _verify(reading)
         finally:
-            if report and not reading.request["keep_export"]:
+            if report and not reading.options["keep_export"]:
                 remove_file(reading.path(EXPORT))
 
     def _whole_report(self, reading: Reading, report: str) -> str:
@@ -69,10 +66,10 @@ def _convert(reading: Reading, stream: str) -> str:
         raise Refusal(finding("importer_missing", message, blocks=["report_import"], remedy=_GET_THE_IMPORTER))
     name = "report." + nsys_extension(version)
     report = reading.path(name)
-    _require_same_version(install, version)
+    _require_same_version(reading.layout.ask_version(install), version)
     # The importer of 2020.4 has no option to overwrite.
     remove_file(report)
-    done = reading.run_tool([install["importer"], "--input-file", STREAM, "--output-file", name])
+    done = reading.run_tool(install, [install["importer"], "--input-file", STREAM, "--output-file", name])
     # The importer also exits non-zero after errors that it calls non-fatal, so the file decides.
     if not os.path.isfile(report) or not identify(report).complete:
         remove_file(report)
@@ -85,9 +82,8 @@ def _convert(reading: Reading, stream: str) -> str:
     return report
 
 
-def _require_same_version(install: Install, version: Optional[str]) -> None:
+def _require_same_version(own: Optional[str], version: Optional[str]) -> None:
     """Another version's importer does not refuse a stream: it misreads it."""
-    own = layout_of("nsys").ask_version(install)
     if version and own and viewer_for(own) != viewer_for(version):
         message = "The stream is of nsys {}, and the importer here is of {}.".format(version, own)
         raise Refusal(finding("importer_missing", message, blocks=["report_import"], remedy=_GET_THE_IMPORTER))
@@ -108,7 +104,8 @@ def _export(reading: Reading, report: str) -> None:
     export = reading.path(EXPORT)
     # Options differ between versions, so an old export is removed here, not overwritten there.
     remove_file(export)
-    done = reading.run_tool([reading.install["executable"], "export", "--type=sqlite", "--output=" + EXPORT, report])
+    command = [reading.install["executable"], "export", "--type=sqlite", "--output=" + EXPORT, report]
+    done = reading.run_tool(reading.install, command)
     if done.status != 0 or not os.path.isfile(export):
         remove_file(export)
         raise reading.failure("export_failed", "nsys export", done)
@@ -120,15 +117,16 @@ def _verify(reading: Reading) -> None:
     from .environments import blank_variables
 
     contents = read_export(reading.path(EXPORT), reading.path(TIMELINE))
-    reading.summary.update((key, contents.summary[key]) for key in (*TIMED_TABLES, *METRIC_TABLES, "omitted"))
+    contents.summary.latency, contents.summary.telemetry = reading.summary.latency, reading.summary.telemetry
+    reading.summary = contents.summary
     reading.diagnostics += contents.diagnostics
     reading.settled.update(DECIDED_BY_TABLES)
-    if reading.request["variables"]:
-        reading.findings += blank_variables(reading.path(EXPORT), reading.request["variables"])
+    if reading.options["variables"]:
+        reading.findings += blank_variables(reading.path(EXPORT), reading.options["variables"])
     for name in EXPECTATIONS:
         if name in contents.holds:
             continue
-        if name in reading.request["expect"]:
+        if name in reading.options["expect"]:
             reading.findings.append(missing(name, contents.diagnostics))
-        elif name in reading.request["traced"] and name in _WARNED_WHEN_EMPTY:
+        elif name in reading.options["traced"] and name in _WARNED_WHEN_EMPTY:
             reading.findings.append(missing(name, contents.diagnostics, "warning"))

@@ -1,0 +1,58 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Says what one board can and cannot profile."""
+
+from __future__ import annotations
+
+import time
+
+from ..module_utils._api import doctor
+from ..module_utils._doctor.copies import Known
+from ..module_utils._doctor.examine import DoctorOptions
+from ..module_utils._tools.registry import TOOLS
+from ..plugin_utils._ansible.batches import leave
+from ..plugin_utils._ansible.board_task import BoardTask
+from ..plugin_utils._config.boards import BoardSettings, ViewerSettings
+from ..plugin_utils._config.builds import BuildSettings, ToolSettings
+from ..plugin_utils._config.tasks import CheckedSettings, LaterSettings, NameSettings
+from ..plugin_utils._pages.doctor import check_clock, describe_board, say_examined
+from ..plugin_utils._remote.board import Unreachable
+from ..plugin_utils._remote.python_support import check_python
+from ..plugin_utils._task_result import TaskResult
+
+
+class ActionModule(BoardTask):
+    groups = (CheckedSettings, ToolSettings, ViewerSettings, BoardSettings, NameSettings, LaterSettings)
+    spare_groups = (BuildSettings,)
+    fails_on_findings = False
+
+    def work(self) -> None:
+        checked = CheckedSettings(self.given).checked
+        for earlier in checked:
+            if not earlier.reachable:
+                raise Unreachable(*(item for item in earlier.findings if item["code"] == "unreachable"))
+        paths, options = BoardSettings(self.given).paths(), self._options(checked)
+        asked_at = time.time()
+        entry = self.board_work.board.call(doctor.examine, paths=paths, options=options)
+        self.result.findings += entry.pop("findings") + check_python(entry["board"]["python"])
+        self.result.findings += check_clock(entry.pop("time"), asked_at, time.time())
+        self.result.details["examined"] = entry
+        self.result.lines += describe_board(entry)
+
+    def close(self) -> None:
+        if self.later:
+            leave(self, "examined", self.board_work.host)
+        elif not self.result.refused:
+            say_examined(self.terminal, {self.board_work.host: self.result})
+
+    def _options(self, checked: list[TaskResult]) -> DoctorOptions:
+        tools, builds = ToolSettings(self.given), BuildSettings(self.given)
+        known: Known = {}
+        for build in (build for earlier in checked for build in earlier.details.get("builds", [])):
+            known.setdefault(build["root"], {})[build["check"]] = build["findings"]
+        return {
+            "expected": tools.expected,
+            "decisive": tools.tools or list(TOOLS),
+            "target_dirs": {tool: getattr(builds, f"{tool}_target_dir") for tool in TOOLS},
+            "viewer_version": ViewerSettings(self.given).viewer_version,
+            "known": known,
+        }

@@ -1,0 +1,91 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Uploads and starts a board's jobs, and unless told otherwise waits for their results."""
+
+from __future__ import annotations
+
+import contextlib
+
+from ..module_utils._api import jobs as jobs_api
+from ..module_utils._records.finding import Refusal, as_warnings, bad_input, finding
+from ..module_utils._records.job import OPTIONS, Job
+from ..plugin_utils._ansible.board_task import BoardTask
+from ..plugin_utils._ansible.fetch_task import FetchTask
+from ..plugin_utils._config.builds import BuildSettings
+from ..plugin_utils._config.job_parsing import with_default_name
+from ..plugin_utils._config.jobs import JobSettings
+from ..plugin_utils._config.results import RunSettings
+from ..plugin_utils._config.tasks import DetachSettings, FleetSettings, LaterSettings, NameSettings
+from ..plugin_utils._jobs.collecting import Collector
+from ..plugin_utils._jobs.sending import JobSender
+from ..plugin_utils._remote.python_support import check_python
+from ..plugin_utils._runs.layout import new_run_id
+from ..plugin_utils._runs.play_runs import PlayRuns
+
+
+class ActionModule(FetchTask):
+    groups = (JobSettings, RunSettings, DetachSettings, FleetSettings, NameSettings, LaterSettings)
+    spare_groups = (BuildSettings,)
+    own_options = OPTIONS
+    # Until there is something to run, a mistake leaves no run behind.
+    always_returns = {**FetchTask.always_returns, "idle": True}
+
+    def work(self) -> None:
+        self._take_single_job()
+        sender = JobSender(self.board_work, self.given, self.job_names_of(self.task_vars["groups"]["all"]))
+        jobs = sender.chosen_jobs()
+        if not jobs:
+            self._refuse_empty_play()
+            return
+        run = RunSettings(self.given)
+        spool_dir = JobSettings(self.given).spool_dir
+        self.result.details.update(idle=False, results_dir=str(run.results_dir), spool_dir=spool_dir)
+        if self.check_mode:
+            self.result.details["run_id"] = run.run_id or new_run_id(run.results_dir)
+            self.result.lines.append(f"would make {_runs(jobs)}: {', '.join(job['name'] for job in jobs)}")
+            self.result.changed = True
+            return
+        batch = self._start(sender, jobs)
+        if DetachSettings(self.given).waits:
+            Collector(self.board_work, self.given).fetch_started(batch)
+
+    def close(self) -> None:
+        """Jobs that were only started are reported by job_results."""
+        with contextlib.suppress(Refusal):
+            if not DetachSettings(self.given).waits and (self.later or "batch" in self.result.details):
+                BoardTask.close(self)
+                return
+        super().close()
+
+    def _take_single_job(self) -> None:
+        if single := {name: value for name, value in self.options.items() if name in OPTIONS and value is not None}:
+            if JobSettings(self.given).jobs:
+                raise bad_input(f"jobs and {min(single)} are both given.", "Give a list of jobs, or one job's options.")
+            self.given["nsight_jobs"] = [with_default_name(single)]
+
+    def _start(self, sender: JobSender, jobs: list[Job]) -> str:
+        work, settings, run = self.board_work, JobSettings(self.given), RunSettings(self.given)
+        anew = DetachSettings(self.given).on_repeat == "new_run"
+        run_id = PlayRuns(self.memory, run.results_dir).join(work.host, [job["name"] for job in jobs], run, anew)
+        self.result.details["run_id"] = run_id
+        started = sender.with_uploads(
+            lambda: work.board.call(
+                jobs_api.start, paths=settings.paths(), jobs=jobs, policy=settings.policy(), run_id=run_id
+            )
+        )
+        self.result.changed = True
+        self.result.details["batch"] = started["batch"]
+        self.result.findings += started["findings"] + as_warnings(check_python(started["python"]))
+        work.progress.tell(f"started {_runs(jobs)}")
+        return started["batch"]
+
+    def _refuse_empty_play(self) -> None:
+        """One board may have nothing to do, but not all."""
+        only = set(JobSettings(self.given).only)
+        others = self.job_names_of(self.task_vars["ansible_play_hosts_all"])
+        if not any(names & only if only else names for names in others):
+            remedy = None if self.later else "Give command, or a list in jobs."
+            raise Refusal(finding("no_job", "No board of this play has a job to run.", remedy=remedy))
+
+
+def _runs(jobs: list[Job]) -> str:
+    return f"{sum(job['repeat'] for job in jobs)} run(s)"

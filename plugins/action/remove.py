@@ -1,0 +1,21 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Takes the collection's timers, spool and builds off a board."""
+
+from __future__ import annotations
+
+from ..module_utils._api import removal
+from ..plugin_utils._ansible.board_task import BoardTask
+from ..plugin_utils._builds.removing import note_removal
+from ..plugin_utils._config.jobs import RemoveSettings
+from ..plugin_utils._config.tasks import LaterSettings
+
+
+class ActionModule(BoardTask):
+    groups = (RemoveSettings, LaterSettings)
+
+    def work(self) -> None:
+        settings = RemoveSettings(self.given)
+        answer = self.board_work.board.call(
+            removal.remove, paths=settings.paths(), discard_results=settings.discard_results, check_mode=self.check_mode
+        )
+        note_removal(self.board_work, answer)

@@ -1,0 +1,59 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Makes a board's timers match the jobs that have a schedule."""
+
+from __future__ import annotations
+
+from ..module_utils._api import jobs as jobs_api
+from ..module_utils._records.finding import Refusal, finding
+from ..module_utils._timers.timers import Change
+from ..plugin_utils._ansible.board_task import BoardTask
+from ..plugin_utils._config.boards import OutputSettings
+from ..plugin_utils._config.jobs import ScheduleSettings
+from ..plugin_utils._config.tasks import FleetSettings, LaterSettings
+from ..plugin_utils._jobs.sending import JobSender
+
+
+class ActionModule(BoardTask):
+    groups = (ScheduleSettings, OutputSettings, FleetSettings, LaterSettings)
+    always_returns = {"timers": []}
+
+    def work(self) -> None:
+        settings, boards = ScheduleSettings(self.given), self.task_vars["groups"]["all"]
+        sender = JobSender(self.board_work, self.given, self.job_names_of(boards))
+        jobs = sender.chosen_jobs(scheduled_only=True)
+        meant = self.options.get("jobs") is not None and not FleetSettings(self.given).other_boards
+        if not (settings.jobs or meant or any(self.job_names_of(boards))):
+            # A forgotten -e @jobs.yml looks like this, and must not take every timer away.
+            remedy = "Define nsight_jobs. To drop every timer, leave the jobs and take their schedule away."
+            raise Refusal(finding("no_job", "No board has any job.", remedy=remedy))
+        answer = sender.with_uploads(
+            lambda: self.board_work.board.call(
+                jobs_api.reconcile,
+                paths=settings.paths(),
+                jobs=jobs,
+                policy=settings.policy(),
+                timezone=settings.timezone,
+                only=settings.only,
+                check_mode=self.check_mode,
+            )
+        )
+        self.result.findings += answer["findings"]
+        self.result.lines += [self._line(change) for change in answer["changes"]] or ["no job has a schedule"]
+        self.result.details["timers"] = [
+            {"job": change["job"], "action": change["action"], "next": change["next"]} for change in answer["changes"]
+        ]
+        changes = [change for change in answer["changes"] if change["action"] != "unchanged"]
+        self.result.changed = bool(changes)
+        self.result.details["diff"] = [
+            {
+                "before": item["before"],
+                "after": item["after"],
+                "before_header": item["job"],
+                "after_header": item["job"],
+            }
+            for item in changes
+        ]
+
+    def _line(self, change: Change) -> str:
+        action = f"would be {change['action']}" if self.check_mode else change["action"]
+        return f"timer of {change['job']} {action}" + (f", next at {change['next']}" if change["next"] else "")

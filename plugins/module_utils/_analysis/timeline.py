@@ -1,0 +1,100 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Writes an export's events in Chrome's trace format, which Perfetto opens."""
+
+import json
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Tuple
+
+from .._files import FORMAT, write_atomically
+from .._typing import Json
+from .events import name_of
+from .export import Export
+from .metrics import Metric
+
+MAX_EVENTS = 50000
+MAX_METRICS = 64
+_NAME_CHARACTERS = 200
+_MAX_ROWS_PER_LANE = 32
+# Process 0 is the scheduler's to a viewer, and Linux has no process id this high.
+_METRICS_PROCESS = 1 << 24
+
+
+class _Span(NamedTuple):
+    process: int
+    lane: str
+    start: int
+    stop: int
+    table: str
+    name: str
+
+
+def write_timeline(path: str, export: Export, queries: Dict[str, Tuple[str, int]], metrics: List[Metric]) -> None:
+    """`queries` holds, for each of the summary's tables, the query for its events and their number."""
+    shares = _shares({table: count for table, (_, count) in queries.items()})
+    spans = [span for table, (query, _) in queries.items() for span in _longest(export, table, query, shares[table])]
+    metrics = metrics[:MAX_METRICS]
+    origin = min([0, *(span.start for span in spans), *(metric.points()[0][0] for metric in metrics)])
+    about = {"events": sum(count for _, count in queries.values()), "shown": len(spans), "cap": MAX_EVENTS}
+    head = json.dumps({"format": FORMAT, "displayTimeUnit": "ns", "otherData": about})
+    encode = json.JSONEncoder(separators=(",", ":")).encode
+    lines = [encode(event) for events in (_slices(spans, origin), _counters(metrics, origin)) for event in events]
+    write_atomically(path, '{}, "traceEvents": [\n{}\n]}}\n'.format(head[:-1], ",\n".join(lines)).encode())
+
+
+def _shares(counts: Dict[str, int]) -> Dict[str, int]:
+    """Divide the cap evenly, and pass on what a small table leaves, so that API calls do not crowd out kernels."""
+    shares: Dict[str, int] = {}
+    for table in sorted(counts, key=lambda table: counts[table]):
+        shares[table] = min(counts[table], (MAX_EVENTS - sum(shares.values())) // (len(counts) - len(shares)))
+    return shares
+
+
+def _longest(export: Export, table: str, events: str, limit: int) -> Iterator[_Span]:
+    names: Dict[object, str] = {}
+    query = "SELECT process, lane, start, stop, name FROM ({}) ORDER BY stop - start DESC LIMIT ?".format(events)
+    for process, lane, start, stop, name in export.rows(query, limit):
+        if name not in names:
+            names[name] = name_of(export, name)[:_NAME_CHARACTERS]
+        lane = "{} NVTX".format(lane) if table == "nvtx" else str(lane)
+        yield _Span(process or 0, lane, start, max(start, stop), table, names[name])
+
+
+def _slices(spans: Iterable[_Span], origin: int) -> Iterator[Json]:
+    open_stops: Dict[Tuple[int, str], List[List[int]]] = {}
+    tracks: Dict[Tuple[int, str, int], int] = {}
+    for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
+        row = _free_row(open_stops.setdefault((span.process, span.lane), []), span)
+        track = (span.process, span.lane, row)
+        if track not in tracks:
+            tracks[track] = len(tracks) + 1
+            title = "{} ({})".format(span.lane, row + 1) if row else span.lane
+            yield {"ph": "M", "name": "thread_name", "pid": span.process, "tid": tracks[track], "args": {"name": title}}
+        yield {
+            "ph": "X",
+            "cat": span.table,
+            "name": span.name,
+            "pid": span.process,
+            "tid": tracks[track],
+            "ts": (span.start - origin) / 1000,
+            "dur": (span.stop - span.start) / 1000,
+        }
+
+
+def _free_row(rows: List[List[int]], span: _Span) -> int:
+    """The first row of a lane in which the span nests. Viewers drop slices that overlap without nesting."""
+    for index, stops in enumerate(rows):
+        while stops and stops[-1] <= span.start:
+            stops.pop()
+        if not stops or span.stop <= stops[-1] or index == _MAX_ROWS_PER_LANE - 1:
+            stops.append(span.stop)
+            return index
+    rows.append([span.stop])
+    return len(rows) - 1
+
+
+def _counters(metrics: List[Metric], origin: int) -> Iterator[Json]:
+    if metrics:
+        yield {"ph": "M", "name": "process_name", "pid": _METRICS_PROCESS, "args": {"name": "Metrics"}}
+    for metric in metrics:
+        for start, mean in metric.points():
+            time = (start - origin) / 1000
+            yield {"ph": "C", "name": metric.name, "pid": _METRICS_PROCESS, "ts": time, "args": {"mean": mean}}

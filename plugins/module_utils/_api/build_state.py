@@ -1,0 +1,104 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The calls that need no upload: what a board has installed, and switching to one of those builds."""
+
+import contextlib
+from typing import Dict, List, Optional
+
+from .._board.identity import identify
+from .._paths import Paths, resolve
+from .._records.board import BoardFacts
+from .._records.build import InstalledBuild
+from .._records.finding import Finding, Refusal, finding
+from .._store.builds import intact_abi_findings
+from .._store.integrity import inspect, libraries_state, stamp
+from .._store.links import command_path, link_path
+from .._store.store import Store
+from .._store.switching import activate
+from .._store.system import apply_settings, pending_settings
+from .._typing import Json, TypedDict
+
+__all__ = ["apply_settings", "look_for", "read_state", "switch"]
+
+
+class StoredBuild(TypedDict):
+    """A build that the prefix holds."""
+
+    record: InstalledBuild
+    damaged: List[str]
+    findings: List[Finding]
+    # What `switch` would change.
+    pending: List[str]
+
+
+class StoreState(TypedDict):
+    board: BoardFacts
+    # By tool: the wanted build if it is there, and what the user types to run the tool.
+    present: Dict[str, Optional[StoredBuild]]
+    commands: Dict[str, str]
+    # The digests of all the builds in the prefix.
+    digests: List[str]
+    # By tool, the version in use.
+    versions: Dict[str, Optional[str]]
+    pending_settings: List[str]
+    findings: List[Finding]
+
+
+def read_state(paths: Paths, wanted: Dict[str, str], keep: int, settings: Json, check_mode: bool) -> StoreState:
+    """`wanted` gives each tool's digest, or nothing where the build is still to be chosen."""
+    resolved, board = resolve(paths), identify()
+    store = Store(resolved["prefix"])
+    pending, findings = pending_settings(store, board, settings)
+    return {
+        "board": board,
+        "present": {tool: look_for(paths, digest, keep, check_mode) for tool, digest in wanted.items()},
+        "commands": {tool: link_path(resolved["link_dir"], tool) or command_path(store, tool) for tool in wanted},
+        "digests": [record["digest"] for record in store.records()],
+        "versions": store.versions(),
+        "pending_settings": pending,
+        "findings": findings,
+    }
+
+
+def look_for(paths: Paths, digest: str, keep: int, check_mode: bool) -> Optional[StoredBuild]:
+    paths = resolve(paths)
+    store = Store(paths["prefix"])
+    record = next((record for record in store.records() if record["digest"] == digest), None)
+    files = store.files(record["name"]) if record else None
+    if not record or not files:
+        return None
+    damaged, touched = inspect(store.folder(record["name"]), files)
+    if damaged:
+        return {"record": record, "damaged": damaged, "findings": [], "pending": []}
+    libraries = libraries_state()
+    findings = intact_abi_findings(record)
+    if not check_mode and (touched or record["libraries"] != libraries):
+        record["libraries"], record["abi_findings"] = libraries, findings
+        _remember(store, record, files)
+    pending = activate(store, paths, record, keep, builds_in_use, check_mode=True)
+    return {"record": record, "damaged": [], "findings": findings, "pending": pending}
+
+
+def _remember(store: Store, record: InstalledBuild, files: Json) -> None:
+    """Spare the next call the slow checks. The prefix may have been made read-only since the install."""
+    with contextlib.suppress(OSError), store.changing():
+        store.save_files(record["name"], stamp(store.folder(record["name"]), files))
+        store.save_record(record)
+
+
+def switch(paths: Paths, name: str, keep: int) -> List[str]:
+    """Returns what changed."""
+    paths = resolve(paths)
+    store = Store(paths["prefix"])
+    with store.changing():
+        record = store.record(name)
+        if not record:
+            raise Refusal(finding("not_installed", "{} was removed while setup ran.".format(store.folder(name))))
+        return activate(store, paths, record, keep, builds_in_use, check_mode=False)
+
+
+def builds_in_use(spool: str) -> List[str]:
+    """The folders of the builds that a timer or a running job needs."""
+    from .._spool.spool import Spool
+
+    orders = [] if Spool(spool).is_foreign() else Spool(spool).live_orders()
+    return sorted({install["root"] for order in orders for install in order["installs"].values()})

@@ -1,0 +1,78 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What abi_info and driver_info answer: about a path, or about the builds that are in use."""
+
+import os
+from typing import Callable, List, Optional
+
+from .._call import Call
+from .._compat.grading import graded
+from .._paths import SYSTEM, resolve
+from .._records.build import Install
+from .._records.finding import Finding, errors, finding
+from .._store.builds import abi_findings, current
+from .._store.store import Store
+from .._typing import Json, TypedDict
+
+# For the modules, which run on their own only under `async`.
+OPTIONS = {
+    "path": {"type": "path"},
+    "root": {"type": "path", "default": "/"},
+    "tools": {"type": "list", "elements": "str"},
+    "prefix": {"type": "str", "default": SYSTEM["prefix"]},
+}
+ACTION_OPTIONS = {"unreachable": {"type": "str"}, "report_later": {"type": "bool"}}
+
+
+class BuildCheck(TypedDict):
+    check: str
+    tool: str
+    version: Optional[str]
+    root: str
+    # As found, before they are graded.
+    findings: List[Finding]
+
+
+def abi_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix: str) -> Json:
+    if path:
+        from .._compat import path_checks
+
+        return path_checks.abi_info(_absolute(path), _absolute(root))
+    return _check_in_use("abi", abi_findings, tools, prefix)
+
+
+def driver_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix: str) -> Json:
+    if path:
+        from .._compat import path_checks
+
+        return path_checks.driver_info(_absolute(path), _absolute(root))
+    from .._board.gpu import examine_gpu
+    from .._board.identity import identify
+    from .._compat.system import check_system
+    from .._elf.sysroot import Sysroot
+
+    board = identify()
+    gpu = examine_gpu(board, Sysroot())
+    answer = _check_in_use("driver", lambda install: check_system(install, board, gpu=gpu), tools, prefix)
+    return {**answer, "driver_cuda": gpu.cuda, "gpus": [chip.label for chip in gpu.chips]}
+
+
+def _absolute(path: str) -> str:
+    """As Ansible reads a module's path."""
+    return os.path.join(Call.folder, os.path.expanduser(os.path.expandvars(path)))
+
+
+def _check_in_use(
+    name: str, check: Callable[[Install], List[Finding]], tools: Optional[List[str]], prefix: str
+) -> Json:
+    prefix = resolve({"prefix": prefix, "link_dir": "", "spool": ""})["prefix"]
+    named = [tool for tool in tools or [] if tool != "auto"]
+    installs = {tool: current(prefix, tool) for tool in named or Store(prefix).versions()}
+    builds = [
+        BuildCheck(check=name, tool=tool, version=install["version"], root=install["root"], findings=check(install))
+        for tool, install in installs.items()
+        if install
+    ]
+    findings = graded(item for build in builds for item in build["findings"])
+    absent = [tool for tool, install in installs.items() if not install] if installs else ["profiler"]
+    findings += [finding("not_installed", "{} holds no {}.".format(prefix, tool)) for tool in absent]
+    return {"compatible": not errors(findings), "findings": findings, "builds": builds}

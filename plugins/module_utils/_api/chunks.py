@@ -1,0 +1,37 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The board's end of a resumable copy."""
+
+import base64
+import os
+
+from .._files import remove_file, sha256_of
+from .._records.finding import Refusal, finding
+
+
+def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes) -> int:
+    """Add a chunk to an upload, and answer with how much of the file the board has.
+
+    A chunk that does not start where the last one ended is dropped. The file gets its name once it is verified.
+    """
+    partial = path + ".part"
+    if not os.path.exists(partial) and os.path.isfile(path) and sha256_of(path) == sha256:
+        return size
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o600), "ab") as stream:
+        if stream.tell() == offset:
+            stream.write(chunk)
+        held = stream.tell()
+    if held < size:
+        return held
+    if sha256_of(partial) != sha256:
+        remove_file(partial)
+        message = "{} arrived on the board with another checksum than it left with.".format(os.path.basename(path))
+        raise Refusal(finding("checksum_mismatch", message, remedy="Run the playbook again; it sends the file anew."))
+    os.replace(partial, path)
+    return size
+
+
+def read(path: str, offset: int, length: int) -> str:
+    with open(path, "rb") as stream:
+        stream.seek(offset)
+        return base64.b64encode(stream.read(length)).decode()

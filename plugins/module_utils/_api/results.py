@@ -1,0 +1,113 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The controller's calls for results: wait for them, list them, copy them out, and delete what it has verified."""
+
+import base64
+import contextlib
+import os
+import time
+from typing import Dict, List, Optional
+
+from .._commands import wait_until
+from .._files import MANIFEST, MIB, read_json
+from .._paths import Paths, resolve
+from .._records.finding import Finding, Refusal
+from .._spool.handover import expose, release
+from .._spool.spool import Batch, Spool, own_spool
+from .._typing import Json, TypedDict
+
+__all__ = ["count_waiting", "expose", "release", "wait"]
+
+# Small files travel inside the answer, which saves a round trip for each.
+_INLINE_BYTES = 3 * MIB
+_MAX_LISTED = 100
+# Each answer starts a Python on the board, beside the measurement.
+_QUIET_S = 3
+_HEARTBEAT_S = 30
+
+
+class WaitingResult(TypedDict):
+    folder: str
+    # As the runner stored it.
+    manifest: Json
+    sizes: Dict[str, int]
+    # Base64, by file name.
+    inline: Dict[str, str]
+
+
+class BatchStatus(TypedDict):
+    # The batches asked about that still run, and how many events each has had.
+    running: Dict[str, int]
+    events: List[str]
+    results: List[WaitingResult]
+    more: bool
+    finished: List[str]
+    findings: List[Finding]
+
+
+def wait(paths: Paths, seen: Optional[Dict[str, int]], everything: bool, patience_s: float) -> BatchStatus:
+    """Wait a while for batches to end, then list their results.
+
+    `seen` names the batches to wait for, with the events already shown; None means all that run now.
+    With `everything`, every finished batch's results are listed, and not only theirs.
+    """
+    spool = own_spool(resolve(paths))
+    counts = {batch.id: 0 for batch in spool.batches() if batch.is_running()} if seen is None else seen
+    batches = [spool.batch(batch_id) for batch_id in counts]
+    began = time.monotonic()
+
+    def worth_an_answer() -> bool:
+        if not any(batch.is_running() for batch in batches):
+            return True
+        quiet = time.monotonic() - began < _QUIET_S
+        return not quiet and any(len(batch.progress()["events"]) > counts[batch.id] for batch in batches)
+
+    wait_until(worth_an_answer, min(patience_s, _HEARTBEAT_S), interval=0.05)
+    status: BatchStatus = {"running": {}, "events": [], "results": [], "more": False, "finished": [], "findings": []}
+    for batch in batches:
+        events = batch.progress()["events"]
+        status["events"] += events[counts[batch.id] :]
+        if batch.is_running():
+            status["running"][batch.id] = len(events)
+    if not status["running"] or not patience_s:
+        _list_results(spool, spool.batches() if everything else batches, status)
+    return status
+
+
+def count_waiting(paths: Paths) -> int:
+    return own_spool(resolve(paths)).waiting_count()
+
+
+def _list_results(spool: Spool, batches: List[Batch], status: BatchStatus) -> None:
+    room = _INLINE_BYTES
+    for batch in batches:
+        try:
+            if not os.path.isdir(batch.folder) or batch.is_running():
+                continue
+            if not batch.progress()["done"]:
+                from .._runner.recovery import recover_all
+
+                recover_all(spool)
+            for name in batch.waiting_results():
+                if len(status["results"]) == _MAX_LISTED:
+                    status["more"] = True
+                    return
+                waiting = _describe(os.path.join(batch.results, name), room)
+                room -= sum(waiting["sizes"][file] for file in waiting["inline"])
+                status["results"].append(waiting)
+            status["finished"].append(batch.id)
+            status["findings"] += batch.progress()["findings"]
+        except Refusal as refusal:
+            status["findings"] += refusal.findings
+
+
+def _describe(folder: str, room: int) -> WaitingResult:
+    manifest = read_json(os.path.join(folder, MANIFEST)) or {}
+    waiting: WaitingResult = {"folder": folder, "manifest": manifest, "sizes": {}, "inline": {}}
+    for name in manifest.get("files", ()):
+        path = os.path.join(folder, name)
+        size = waiting["sizes"][name] = os.path.getsize(path) if os.path.exists(path) else 0
+        if size <= min(room, MIB):
+            room -= size
+            with contextlib.suppress(FileNotFoundError), open(path, "rb") as stream:
+                waiting["inline"][name] = base64.b64encode(stream.read()).decode()
+    return waiting

@@ -1,0 +1,141 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A model of glibc's dynamic loader. It answers as `ldd -r` does, for any architecture, and runs nothing."""
+
+import os
+import re
+from typing import AbstractSet, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+
+from .elf import Elf, read_elf
+from .libraries import SystemLibraries, triplet
+from .sysroot import Sysroot
+
+LIBRARY, VERSION, SYMBOL, DAMAGED, ARCHITECTURE = "library", "version", "symbol", "damaged", "architecture"
+
+
+class Problem(NamedTuple):
+    kind: str
+    # The file that lacks something, and what it lacks.
+    file: str
+    name: str
+    # For a version: the library that should have it, and the versions that it does have.
+    library: str = ""
+    offered: Tuple[str, ...] = ()
+
+
+class Loaded(NamedTuple):
+    path: str
+    elf: Elf
+    # The RPATH folders of this file and of those that caused it to be loaded.
+    inherited: List[str]
+
+
+class Scope(NamedTuple):
+    """A file and all that loads with it. `by_name` also holds the names of libraries that were not found."""
+
+    objects: List[Loaded]
+    by_name: Dict[str, Optional[Loaded]]
+
+
+class Loader:
+    """Without a board's files, only what a build brings along is found. Paths are as this process sees them."""
+
+    def __init__(self, files: Optional[Sysroot]) -> None:
+        self._files = files
+        self._system = SystemLibraries(files) if files else None
+        self._read: Dict[str, Optional[Elf]] = {}
+        self._elves: Dict[str, Optional[Elf]] = {}
+
+    def read(self, path: str) -> Optional[Elf]:
+        if path not in self._read:
+            files = self._files
+            real = files.locate(files.on_board(path)) if files and files.holds(path) else os.path.realpath(path)
+            if real not in self._elves:
+                self._elves[real] = read_elf(real, symbols=True)
+            self._read[path] = self._elves[real]
+        return self._read[path]
+
+    def load(self, path: str, elf: Elf, library_path: Sequence[str], given: Optional[Dict[str, Elf]] = None) -> Scope:
+        """Load breadth first, as the loader does. `given` holds libraries, by name, that need no search."""
+        first = self._loaded(path, elf, [])
+        scope = Scope([first], {elf.soname: first} if elf.soname else {})
+        for parent in scope.objects:
+            for name in parent.elf.needed:
+                if name in scope.by_name:
+                    continue
+                if given and name in given:
+                    child: Optional[Loaded] = self._loaded(name, given[name], parent.inherited)
+                else:
+                    child = self._search(name, parent, library_path)
+                known = [item for item in scope.objects if child and item.elf is child.elf]
+                scope.by_name[name] = known[0] if known else child
+                if child and not known:
+                    scope.objects.append(child)
+                    scope.by_name.setdefault(child.elf.soname or name, child)
+        return scope
+
+    def problems(self, scope: Scope, symbols_of: Optional[Sequence[Loaded]] = None) -> List[Problem]:
+        """What stops the scope from loading. `symbols_of` narrows whose symbols are looked up."""
+        found = []
+        first = scope.objects[0]
+        if self._files and first.elf.interpreter and not self._files.exists(first.elf.interpreter):
+            found.append(Problem(LIBRARY, first.path, first.elf.interpreter))
+        for item in scope.objects:
+            found += [Problem(LIBRARY, item.path, name) for name in item.elf.needed if not scope.by_name[name]]
+            found += _missing_versions(item, scope)
+        for item in scope.objects if symbols_of is None else symbols_of:
+            found += [Problem(SYMBOL, item.path, name) for name in sorted(unresolved(item.elf, scope))]
+        return found
+
+    def _loaded(self, path: str, elf: Elf, inherited: List[str]) -> Loaded:
+        return Loaded(path, elf, ([] if elf.runpath else self._folders(elf.rpath, path, elf)) + inherited)
+
+    def _folders(self, entries: List[str], path: str, elf: Elf) -> List[str]:
+        folders = []
+        for entry in entries:
+            entry = re.sub(r"\$\{(\w+)\}", r"$\1", entry).replace("$LIB", "lib/" + triplet(elf.arch))
+            entry = entry.replace("$PLATFORM", elf.arch)
+            if entry.startswith("$ORIGIN") and os.path.isabs(path):
+                folders.append(os.path.dirname(path) + entry[len("$ORIGIN") :])
+            elif entry.startswith("/") and self._files:
+                folders.append(self._files.locate(entry))
+        return folders
+
+    def _search(self, name: str, parent: Loaded, library_path: Sequence[str]) -> Optional[Loaded]:
+        for path in self._candidates(name, parent, library_path):
+            elf = self.read(path)
+            if elf and elf.arch == parent.elf.arch:
+                return self._loaded(path, elf, parent.inherited)
+        return None
+
+    def _candidates(self, name: str, parent: Loaded, library_path: Sequence[str]) -> Iterator[str]:
+        if "/" in name:
+            yield from self._folders([name], parent.path, parent.elf)
+            return
+        runpath = self._folders(parent.elf.runpath, parent.path, parent.elf)
+        for folder in [*([] if parent.elf.runpath else parent.inherited), *library_path, *runpath]:
+            yield os.path.join(folder, name)
+        if self._files and self._system:
+            for path in self._system.candidates(name, parent.elf.arch):
+                yield self._files.folder.rstrip("/") + path
+
+
+def unresolved(elf: Elf, scope: Scope) -> AbstractSet[str]:
+    """A symbol may come from any file of the scope, not only from the library that its version names."""
+    missing = elf.imports
+    for item in scope.objects:
+        missing = missing - item.elf.exports
+    return {
+        symbol
+        for symbol in missing
+        if not any(symbol.partition("@")[0] + "@" in item.elf.exports for item in scope.objects)
+    }
+
+
+def _missing_versions(item: Loaded, scope: Scope) -> Iterator[Problem]:
+    for name, versions in item.elf.versions_needed.items():
+        library = scope.by_name.get(name)
+        # A library without any versions only draws a warning from the loader.
+        offered = library.elf.versions_defined if library else []
+        for version in versions if offered else []:
+            if version not in offered:
+                yield Problem(VERSION, item.path, version, name, tuple(offered))

@@ -1,0 +1,56 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""One build of one tool: in a folder, packed for a board, and installed on one."""
+
+import os
+from typing import List, Optional
+
+from .._typing import Json, TypedDict
+from .finding import Finding
+
+
+class Install(TypedDict):
+    tool: str
+    version: Optional[str]
+    # The folder that holds the target directory and what belongs with it.
+    root: str
+    # The target directory's name, such as target-linux-tegra-armv8.
+    target_dir: str
+    # Absolute paths. Only nsys has an importer.
+    executable: str
+    importer: Optional[str]
+
+
+class Build(TypedDict):
+    """One tool for one target directory, cut down to what a board needs."""
+
+    digest: str
+    # Its root is empty, and its paths are relative to the build's folder.
+    install: Install
+    files: Json
+    needs: Json
+    # Both are empty for an adopted build, whose paths are absolute.
+    payload_size: int
+    payload_sha256: str
+
+
+class InstalledBuild(TypedDict):
+    name: str
+    digest: str
+    install: Install
+    # True for a build that was on the board already. Its folder in the prefix holds only the launcher.
+    adopted: bool
+    # What the loader model found, and the state of the board's libraries at the time.
+    abi_findings: List[Finding]
+    libraries: str
+
+
+def rooted(relative: Install, root: str) -> Install:
+    importer = relative["importer"]
+    return {
+        "tool": relative["tool"],
+        "version": relative["version"],
+        "root": relative["root"] or root,
+        "target_dir": relative["target_dir"],
+        "executable": os.path.join(root, relative["executable"]),
+        "importer": os.path.join(root, importer) if importer else None,
+    }

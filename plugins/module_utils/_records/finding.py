@@ -1,0 +1,115 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The finding: the one vocabulary of every check and every failure."""
+
+import errno
+from typing import Iterable, List, Optional, cast
+
+from .._typing import Json, TypedDict
+from .codes import board_codes, build_codes, job_codes, report_codes, result_codes
+
+CODES = {**board_codes.CODES, **build_codes.CODES, **job_codes.CODES, **report_codes.CODES, **result_codes.CODES}
+
+CAPABILITIES = (
+    "nvtx_trace",
+    "osrt_trace",
+    "cpu_sampling",
+    "cuda_trace",
+    "gpu_metrics",
+    "soc_metrics",
+    "report_import",
+    "kernel_counters",
+    "dl_tensorrt",
+    "dl_onnxruntime",
+)
+
+
+class Finding(TypedDict):
+    code: str
+    severity: str
+    blocks: List[str]
+    message: str
+    evidence: str
+    remedy: str
+
+
+def finding(
+    code: str,
+    message: str,
+    *,
+    severity: Optional[str] = None,
+    blocks: Iterable[str] = (),
+    evidence: str = "",
+    remedy: Optional[str] = None,
+) -> Finding:
+    """Make a finding; the severity and the remedy default to those of the code."""
+    return {
+        "code": code,
+        "severity": severity or CODES[code].severity,
+        "blocks": sorted(set(blocks)),
+        "message": message,
+        "evidence": evidence,
+        "remedy": remedy or CODES[code].remedy,
+    }
+
+
+def errors(findings: Iterable[Finding]) -> List[Finding]:
+    return [item for item in findings if item["severity"] == "error"]
+
+
+def with_severity(severity: str, item: Finding) -> Finding:
+    changed = item.copy()
+    changed["severity"] = severity
+    return changed
+
+
+def as_warnings(findings: Iterable[Finding]) -> List[Finding]:
+    """For faults that are worth knowing of, but do not fail the work at hand."""
+    return [with_severity("warning", item) if item["severity"] == "error" else item for item in findings]
+
+
+def distinct(findings: Iterable[Finding]) -> List[Finding]:
+    kept: List[Finding] = []
+    for item in findings:
+        if item not in kept:
+            kept.append(item)
+    return kept
+
+
+class Refusal(Exception):  # noqa: N818
+    """Work cannot go on, for reasons that the user can act on. It crosses from board to controller whole."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(" ".join(item["message"] for item in findings))
+        self.findings = list(findings)
+
+
+def bad_input(message: str, remedy: Optional[str] = None) -> Refusal:
+    return Refusal(finding("bad_input", message, remedy=remedy))
+
+
+_ERRNO_CODES = {
+    errno.ENOSPC: "disk_space",
+    errno.EDQUOT: "disk_space",
+    errno.EACCES: "needs_privileges",
+    errno.EPERM: "needs_privileges",
+    errno.EROFS: "read_only",
+}
+
+
+def explain(error: Exception) -> List[Finding]:
+    """Turn any exception into findings, so that none reaches the user as a traceback."""
+    if isinstance(error, Refusal):
+        return error.findings
+    if isinstance(error, OSError):
+        place = "{}: ".format(error.filename2 or error.filename) if error.filename else ""
+        return [finding(_ERRNO_CODES.get(error.errno or 0, "file_error"), place + (error.strerror or str(error)))]
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    origin = "{}:{}".format(trace.tb_frame.f_code.co_filename, trace.tb_lineno) if trace else ""
+    return [finding("internal_error", "{}: {}".format(type(error).__name__, error), evidence=origin)]
+
+
+def read_finding(stored: Json) -> Finding:
+    texts = {key: str(stored[key]) for key in ("code", "severity", "message", "evidence", "remedy")}
+    return cast(Finding, {"blocks": [], **stored, **texts})

@@ -1,0 +1,156 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the controller asks of the runner. Timers keep these on the board, so fields are only ever added."""
+
+import copy
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple, cast
+
+from .._typing import Annotated, Json, TypedDict
+from .build import Install
+
+DEFAULT_TIMEOUT_S = 600
+
+
+class Upload(TypedDict):
+    # Relative to the working folder.
+    path: str
+    # Empty for a folder.
+    sha256: str
+    size: int
+    mode: int
+
+
+class Container(TypedDict):
+    image: str
+    args: List[str]
+    engine: str
+
+
+class Option(NamedTuple):
+    """The one declaration of a job's option. The parser, the defaults, ansible-doc and the manual all read it."""
+
+    # Names one of the readers in plugin_utils/_config/job_readers.py.
+    kind: str
+    default: Any
+    description: str
+    # Empty for an option that every tool takes.
+    tools: Tuple[str, ...] = ()
+
+
+_NSYS = ("nsys",)
+
+
+class Job(TypedDict):
+    """One point of a job's matrix, with every option filled in."""
+
+    # `name` with the matrix's values, and without.
+    name: Annotated[str, Option("name", "", "Up to 64 letters, digits and C(._-). It names a folder and a timer.")]
+    job_name: str
+    command: Annotated[
+        List[str], Option("command", [], "What to profile, as a list or a string. Only a C(service) needs none.")
+    ]
+    # The command starts with the profiler's own options.
+    pasted: bool
+    tool: Annotated[str, Option("tool", "", "The profiler. By default the one that C(command) names, or else nsys.")]
+    extra_args: Annotated[List[str], Option("arguments", [], "More options for the profiler.")]
+    expect: Annotated[
+        Optional[List[str]],
+        Option("expect", None, "What the report must hold. By default C(cuda) if traced, and each metric asked for."),
+    ]
+    matrix: Annotated[
+        Dict[str, str], Option("matrix", {}, "Axes, each with a list of values. The job runs for each combination.")
+    ]
+    repeat: Annotated[int, Option("repeat", 1, "How often to run it. Three repeats let C(compare) judge the noise.")]
+    upload: Annotated[
+        List[Upload], Option("texts", [], "Files, folders and patterns on the controller, for the working folder.")
+    ]
+    artifacts: Annotated[List[str], Option("artifacts", [], "Patterns of the workload's own files to fetch.")]
+    keep_export: Annotated[
+        bool, Option("boolean", False, "Also fetch the SQLite export of nsys, or the CSV of ncu.", ("nsys", "ncu"))
+    ]
+    cwd: Annotated[str, Option("board_path", "", "The working folder on the board. By default a fresh one.")]
+    env: Annotated[Dict[str, str], Option("env", {}, "Variables for the workload.")]
+    run_as: Annotated[
+        str,
+        Option(
+            "word",
+            "",
+            "The workload's user, while the profiler is root. "
+            "With ncu, and with an nsys that has no C(--run-as), both run as that user.",
+        ),
+    ]
+    before: Annotated[List[str], Option("command", [], "One command to run before each repeat, outside the profiler.")]
+    after: Annotated[List[str], Option("command", [], "One command to run after each repeat, also a failed one.")]
+    container: Annotated[
+        Optional[Container],
+        Option("container", None, "Run in a new container. Give its image, or C(image), C(args) and C(engine)."),
+    ]
+    service: Annotated[str, Option("service", "", "A systemd unit to restart under the profiler.")]
+    duration: Annotated[float, Option("seconds", 0, "Seconds after which the capture stops. This is a success.")]
+    timeout: Annotated[
+        float,
+        Option(
+            "seconds",
+            0,
+            "Seconds after which a job with no C(duration) is stopped and fails, "
+            "by default {}. Its report is kept.".format(DEFAULT_TIMEOUT_S),
+        ),
+    ]
+    power_mode: Annotated[str, Option("word", "", "The Jetson's power mode during the job, by name or number.")]
+    lock_clocks: Annotated[bool, Option("boolean", False, "Lock the Jetson's clocks during the job.")]
+    cool_down: Annotated[float, Option("number", 0, "Before each repeat, wait for this temperature in Celsius.")]
+    gate: Annotated[List[Json], Option("gate", [], "The figures that C(compare) judges, in place of its defaults.")]
+    schedule: Annotated[str, Option("schedule", "", "When the board's timer runs it, in systemd's calendar form.")]
+    trace: Annotated[
+        Optional[List[str]],
+        Option("words", None, "The APIs to trace, by default C(cuda,nvtx,osrt). Without a GPU, leave out cuda.", _NSYS),
+    ]
+    gpu_metrics: Annotated[bool, Option("boolean", False, "Sample the GPU's counters. Most boards need root.", _NSYS)]
+    soc_metrics: Annotated[bool, Option("boolean", False, "Sample the SoC's counters. Most boards need root.", _NSYS)]
+    cpu_sampling: Annotated[bool, Option("boolean", False, "Sample call stacks and context switches.", _NSYS)]
+    delay: Annotated[float, Option("seconds", 0, "Seconds before the capture starts.", _NSYS)]
+
+
+OPTIONS: Dict[str, Option] = {
+    name: hint.__metadata__[0] for name, hint in Job.__annotations__.items() if hasattr(hint, "__metadata__")
+}
+
+
+class Policy(TypedDict):
+    labels: Dict[str, str]
+    wait_s: float
+    min_free_mb: int
+    spool_max_mb: int
+    process_on_board: bool
+    viewer_version: str
+
+
+class Order(TypedDict):
+    """Jobs to run in one go, and the builds that they use."""
+
+    jobs: List[Job]
+    policy: Policy
+    installs: Dict[str, Install]
+    search_path: str
+    trigger: str
+    # A profile run has an id. A timer's run has the time it was due, from which the controller makes one.
+    run_id: Optional[str]
+    due: Optional[str]
+
+
+def new_job(name: str, tool: str, command: List[str]) -> Job:
+    """A job with every other option at its default."""
+    return read_job({"name": name, "job_name": name, "tool": tool, "command": command, "pasted": False})
+
+
+def read_job(stored: Json) -> Job:
+    """An option that is newer than the stored job takes its default."""
+    return cast(Job, {**{name: copy.copy(option.default) for name, option in OPTIONS.items()}, **stored})
+
+
+def read_order(stored: Json) -> Order:
+    return cast(Order, {**stored, "jobs": [read_job(job) for job in stored["jobs"]]})
+
+
+def time_limit(job: Job) -> float:
+    """Seconds from the workload's start until it is stopped, as planned or not."""
+    return job["delay"] + job["duration"] if job["duration"] else job["timeout"] or DEFAULT_TIMEOUT_S

@@ -1,0 +1,136 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""manifest.json: what one repeat of a job was, and how it ended."""
+
+from typing import Dict, List, Optional, cast
+
+from .. import _clock
+from .._typing import Json, TypedDict
+from .board import BoardFacts
+from .finding import Finding, distinct, errors, read_finding
+from .job import Job, Order
+
+
+class ReadOptions(TypedDict):
+    expect: List[str]
+    traced: List[str]
+    keep_export: bool
+    # The names in the job's env. These may be stored in a manifest, so they never hold their values.
+    variables: List[str]
+    # Seconds for converting and exporting together.
+    timeout: float
+
+
+class Profiler(TypedDict):
+    name: str
+    version: Optional[str]
+
+
+class Conditions(TypedDict):
+    power_mode: Optional[str]
+    clocks_locked: Optional[bool]
+    clocks: Optional[Json]
+    temperatures_c: Optional[Json]
+
+
+class Unfinished(TypedDict):
+    """What the controller needs in order to read a report that the board did not."""
+
+    request: ReadOptions
+    findings: List[Finding]
+    tried: bool
+
+
+class _Occasional(TypedDict, total=False):
+    # The controller adds the first and takes away the second.
+    host: str
+    unfinished: Unfinished
+
+
+class Manifest(_Occasional):
+    status: str
+    findings: List[Finding]
+    # BATCH/JOB/REPEAT, by which the controller knows a result that it has already.
+    id: str
+    job: str
+    job_name: str
+    matrix: Dict[str, str]
+    repeat: int
+    run_id: Optional[str]
+    due: Optional[str]
+    trigger: str
+    labels: Dict[str, str]
+    tool: Profiler
+    board: BoardFacts
+    command: List[str]
+    gate: List[Json]
+    started: Optional[str]
+    finished: Optional[str]
+    profiler_command: Optional[List[str]]
+    duration_s: Optional[float]
+    # Whether the job's `duration` ended the workload.
+    stopped: bool
+    exit_status: Optional[int]
+    viewer: Optional[str]
+    conditions: Conditions
+    # Checksums, by path in the result's folder.
+    files: Dict[str, str]
+
+
+def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repeat: int) -> Manifest:
+    """Of a repeat that is about to run."""
+    install = order["installs"].get(job["tool"])
+    return {
+        "status": "failed",
+        "findings": [],
+        "id": "{}/{}/{}".format(batch_id, job["name"], repeat),
+        "job": job["name"],
+        "job_name": job["job_name"],
+        "matrix": job["matrix"],
+        "repeat": repeat,
+        "run_id": order["run_id"],
+        "due": order["due"],
+        "trigger": order["trigger"],
+        "labels": order["policy"]["labels"],
+        "tool": {"name": job["tool"], "version": install["version"] if install else None},
+        "board": board,
+        "command": job["command"],
+        "gate": job["gate"],
+        "started": _clock.now(),
+        "finished": None,
+        "profiler_command": None,
+        "duration_s": None,
+        "stopped": False,
+        "exit_status": None,
+        "viewer": None,
+        "conditions": {"power_mode": None, "clocks_locked": None, "clocks": None, "temperatures_c": None},
+        "files": {},
+    }
+
+
+def read_manifest(stored: Json) -> Manifest:
+    """Every field is there afterwards. One that the writer did not know of is empty, and one unknown here is kept."""
+
+    def section(key: str, fields: type) -> Json:
+        return {**dict.fromkeys(fields.__annotations__), **dict(stored.get(key) or {})}
+
+    manifest = {
+        **{key: None for key in Manifest.__annotations__ if key not in _Occasional.__annotations__},
+        **stored,
+        **{key: dict(stored.get(key) or {}) for key in ("matrix", "labels", "files")},
+        "tool": section("tool", Profiler),
+        "board": section("board", BoardFacts),
+        "conditions": section("conditions", Conditions),
+        "status": str(stored["status"]),
+        "findings": [read_finding(item) for item in stored.get("findings") or []],
+        "command": [str(word) for word in stored.get("command") or []],
+        "gate": stored.get("gate") or [],
+        "duration_s": None if stored.get("duration_s") is None else float(stored["duration_s"]),
+        "stopped": bool(stored.get("stopped")),
+    }
+    return cast(Manifest, manifest)
+
+
+def set_findings(manifest: Manifest, findings: List[Finding]) -> None:
+    """The status follows from them."""
+    manifest["findings"] = distinct(findings)
+    manifest["status"] = "failed" if errors(findings) else "ok"

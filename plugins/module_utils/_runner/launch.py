@@ -1,0 +1,120 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Where a capture runs: here, on the board itself. Containers and services vary it."""
+
+import os
+import shutil
+import subprocess
+from typing import Dict, List, NamedTuple, Optional
+
+from .._board.accounts import Account, account_of, acting_as, is_other, login_variables, own_account
+from .._records.build import Install
+from .._records.finding import Finding, Refusal, finding
+from .._tools.command import Plan
+from .processes import finish_within, signal_group, spawn
+from .scratch import Scratch
+
+# Set on the profiler, and so on all that it starts, for recovery to find.
+SESSION_VARIABLE = "BOARDLAB_NSIGHT_SESSION"
+
+
+class Capture(NamedTuple):
+    install: Install
+    plan: Plan
+    session: str
+    scratch: Scratch
+    workdir: str
+    search_path: str
+    # The tool's own variables, such as LD_LIBRARY_PATH.
+    tool_env: Dict[str, str]
+    log: str
+
+
+class Launch:
+    # Whether the workload's user cannot be known from here.
+    anonymous = False
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.user = account_of(plan.job["run_as"])
+        self._process: Optional[subprocess.Popen[bytes]] = None
+
+    @property
+    def profiler_user(self) -> Account:
+        return own_account() if self.plan.switches_user else self.user
+
+    def check(self, install: Install) -> List[Finding]:
+        """What stands in the way here, beyond what holds for the whole board."""
+        return []
+
+    def start(self, capture: Capture, profiler: List[str]) -> List[str]:
+        """Start the profiler on the workload, and return the whole command line."""
+        variables = workload_variables(self.plan.job["env"], self.user, capture.search_path)
+        workload = locate(self.plan.workload, capture.workdir, variables["PATH"], self.user)
+        capture.scratch.write_wrapper(variables, capture.workdir)
+        switch = ["--run-as=" + self.user.name] if self.plan.switches_user and is_other(self.user) else []
+        command = [*profiler, *switch, *capture.scratch.wrapped(workload)]
+        self._spawn(capture, command, self.profiler_env(capture))
+        return command
+
+    def profiler_env(self, capture: Capture) -> Dict[str, str]:
+        own = {"PATH": capture.search_path, "TMPDIR": capture.scratch.tmp, SESSION_VARIABLE: capture.session}
+        return {"HOME": self.profiler_user.home, **own, **capture.tool_env}
+
+    def status(self) -> Optional[int]:
+        """The profiler's exit status, once it has ended."""
+        return self._process.poll() if self._process else None
+
+    def workload_pid(self, capture: Capture) -> Optional[int]:
+        """As this board sees it."""
+        return capture.scratch.workload_pid()
+
+    def control(self, capture: Capture, command: List[str], seconds: float) -> None:
+        """Run one of the profiler's own commands where it can see the session. It may fail."""
+        with open(os.devnull, "wb") as nowhere:
+            finish_within(spawn(command, self.profiler_user, self.profiler_env(capture), nowhere), seconds)
+
+    def signal_workload(self, capture: Capture, number: int) -> None:
+        pid = self.workload_pid(capture)
+        if pid:
+            signal_group(pid, number)
+
+    def close(self, session: str) -> List[Finding]:
+        """Put back what `start` changed. It also runs, on a new object, after a crash."""
+        if self._process and self._process.poll() is None:
+            self._process.kill()
+            self._process.wait()
+        return []
+
+    def not_started(self, said: str) -> Finding:
+        return finding("profiler_failed", "The profiler did not start the workload.", evidence=said)
+
+    def _spawn(self, capture: Capture, command: List[str], env: Dict[str, str]) -> None:
+        with open(capture.log, "ab") as log:
+            self._process = spawn(command, self.profiler_user, env, log, capture.scratch.out)
+
+
+def workload_variables(job_env: Dict[str, str], user: Account, search_path: str) -> Dict[str, str]:
+    return {**login_variables(user), "PATH": search_path, "LANG": "C.UTF-8", **job_env}
+
+
+def locate(command: List[str], workdir: str, search_path: str, user: Account) -> List[str]:
+    """The command with its program checked: each build of nsys reports a missing one differently."""
+    program = os.path.join(user.home, command[0][2:]) if command[0].startswith("~/") else command[0]
+    in_workdir = os.path.join(workdir, program)
+    if "/" not in program:
+        folders = [os.path.join(workdir, folder) for folder in search_path.split(os.pathsep)]
+        if shutil.which(program, path=os.pathsep.join(folders)):
+            return command
+        program = "./" + program
+    with acting_as(user):
+        exists = os.path.isfile(in_workdir)
+        runnable = exists and os.access(in_workdir, os.X_OK, effective_ids=True)
+    if runnable:
+        return [program, *command[1:]]
+    if exists:
+        message = "{} is not executable by {}.".format(command[0], user.name)
+        remedy = "Run chmod +x on it (uploads keep their modes), and check that its disk is not mounted noexec."
+    else:
+        message = "{} was not found on the board, in the working folder or on the PATH.".format(command[0])
+        remedy = "Correct its path, or send it with upload. Note that upload: [DIR] makes DIR/, and [DIR/] does not."
+    raise Refusal(finding("workload_failed", message, remedy=remedy))

@@ -1,0 +1,115 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Uploaded files, kept by content so that only changed ones travel and each job gets exactly the ones it named."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import stat
+import time
+from typing import List, Set, Tuple
+
+from .._files import files_under, read_json, remove_file, write_atomically, write_json
+from .._paths import Paths, resolve
+from .._records.finding import Refusal, finding
+from .._records.job import Job, Upload
+from .._typing import TypedDict
+from .spool import Spool, make_folder
+
+# Working folders get hard links. A workload that writes to one moves this time, and the file is sent again.
+_UNTOUCHED = 1600000000
+_KEPT_UNUSED_S = 30 * 86400
+
+
+class MissingUploads(TypedDict):
+    """Part of the answer to a call that does nothing while uploads are missing."""
+
+    missing: List[str]
+    # The folder that they go into.
+    uploads: str
+
+
+def incoming_path(uploads: str, sha256: str) -> str:
+    return os.path.join(uploads, "incoming", sha256)
+
+
+def stored_path(spool: Spool, job: Job, upload: Upload) -> str:
+    user = hashlib.sha256(job["run_as"].encode()).hexdigest()[:8]
+    return os.path.join(spool.uploads, "files", "{}-{:o}-{}".format(upload["sha256"], upload["mode"], user))
+
+
+def _files_of(jobs: List[Job]) -> List[Tuple[Job, Upload]]:
+    return [(job, upload) for job in jobs for upload in job["upload"] if upload["sha256"]]
+
+
+def _is_intact(path: str, upload: Upload) -> bool:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    return (status.st_size, status.st_mtime, stat.S_IMODE(status.st_mode)) == (
+        upload["size"],
+        _UNTOUCHED,
+        upload["mode"],
+    )
+
+
+def missing(spool: Spool, jobs: List[Job]) -> List[str]:
+    """The checksums of the files that the controller has yet to send."""
+    pairs = _files_of(jobs)
+    return sorted({item["sha256"] for job, item in pairs if not _is_intact(stored_path(spool, job, item), item)})
+
+
+def receive_small(paths: Paths, sizes: List[Tuple[str, int]], content: bytes) -> None:
+    """Take many small files, laid end to end, in one call."""
+    uploads = Spool(resolve(paths)["spool"]).uploads
+    offset = 0
+    for sha256, size in sizes:
+        piece = content[offset : offset + size]
+        if hashlib.sha256(piece).hexdigest() != sha256:
+            raise Refusal(finding("checksum_mismatch", "An upload changed while it was being sent."))
+        write_atomically(incoming_path(uploads, sha256), piece)
+        offset += size
+
+
+def take_in(spool: Spool, jobs: List[Job]) -> None:
+    """File what has arrived, note what these jobs use, and drop what no job has used for a month."""
+    for name in ("incoming", "files", "used"):
+        make_folder(os.path.join(spool.uploads, name), 0o700)
+    filed = {}
+    for job, upload in _files_of(jobs):
+        target = stored_path(spool, job, upload)
+        arrived = incoming_path(spool.uploads, upload["sha256"])
+        if os.path.exists(arrived):
+            os.replace(arrived, target)
+            filed[upload["sha256"]] = target
+        elif upload["sha256"] in filed and not _is_intact(target, upload):
+            remove_file(target)
+            shutil.copyfile(filed[upload["sha256"]], target)
+        else:
+            continue
+        os.chmod(target, upload["mode"])
+        os.utime(target, (_UNTOUCHED, _UNTOUCHED))
+    for job in jobs:
+        if job["upload"]:
+            write_json(os.path.join(spool.uploads, "used", job["name"]), {"files": sorted(_names(spool, [job]))})
+    _prune(spool)
+
+
+def _names(spool: Spool, jobs: List[Job]) -> Set[str]:
+    return {os.path.basename(stored_path(spool, job, upload)) for job, upload in _files_of(jobs)}
+
+
+def _prune(spool: Spool) -> None:
+    for folder in ("used", "incoming"):
+        for path in files_under(os.path.join(spool.uploads, folder)):
+            with contextlib.suppress(OSError):
+                if time.time() - os.path.getmtime(path) > _KEPT_UNUSED_S:
+                    os.unlink(path)
+    wanted = _names(spool, [job for order in spool.live_orders() for job in order["jobs"]])
+    for path in files_under(os.path.join(spool.uploads, "used")):
+        with contextlib.suppress(Refusal):
+            wanted.update((read_json(path) or {}).get("files", ()))
+    for path in files_under(os.path.join(spool.uploads, "files")):
+        if os.path.basename(path) not in wanted:
+            remove_file(path)

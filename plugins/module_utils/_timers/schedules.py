@@ -1,0 +1,75 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A schedule on the board: what its timer runs, and the record of its firing."""
+
+import calendar
+import os
+import re
+import time
+from typing import Optional
+
+from .. import _clock
+from .._commands import run
+from .._files import MANIFEST, MIB, free_bytes, locked, read_json, write_json
+from .._records.finding import bad_input
+from .._spool.spool import Batch, Spool
+from .._typing import Json
+
+# A run that is later than this is a catch-up, and is filed under the time it ran.
+_ON_TIME_S = 6 * 3600
+
+
+def next_elapse(expression: str) -> Optional[str]:
+    """When systemd would fire next, or None if never. It refuses an expression that systemd cannot read."""
+    answer = run(["systemd-analyze", "calendar", "--", expression], env={**os.environ, "LC_ALL": "C", "TZ": "UTC"})
+    if answer.status != 0:
+        remedy = (
+            "Use systemd's calendar form, such as '*-*-* 02:00' or 'Mon..Fri 23:30', and a zone such as Europe/Paris."
+        )
+        raise bad_input("systemd cannot read the schedule {!r}.".format(expression), remedy)
+    match = re.search(r"Next elapse: \w+ ([0-9-]+ [0-9:]+)", answer.output)
+    return _clock.timestamp(calendar.timegm(time.strptime(match.group(1), "%Y-%m-%d %H:%M:%S"))) if match else None
+
+
+def record_path(spool: Spool, job_name: str) -> str:
+    return os.path.join(spool.schedules, job_name + ".record")
+
+
+def read_record(spool: Spool, job_name: str) -> Json:
+    """`next` and `last` are times; `skipped` counts runs since `first_skipped`."""
+    empty = {"next": None, "last": None, "last_status": None, "skipped": 0, "first_skipped": None}
+    return {**empty, **(read_json(record_path(spool, job_name)) or {})}
+
+
+def update_record(spool: Spool, job_name: str, **changes: object) -> None:
+    write_json(record_path(spool, job_name), {**read_record(spool, job_name), **changes})
+
+
+def fire(spool: Spool, job_name: str) -> Optional[Batch]:
+    """A claimed batch for this firing, or None when it is skipped for want of space."""
+    with locked(spool.folder):
+        schedule = read_json(spool.schedule_path(job_name))
+        if schedule is None:
+            return None
+        record, policy = read_record(spool, job_name), schedule["order"]["policy"]
+        on_time = record["next"] and 0 <= time.time() - _clock.seconds_of(record["next"]) < _ON_TIME_S
+        due = record["next"] if on_time else _clock.now()
+        times = {"last": _clock.now(), "next": next_elapse(schedule["calendar"])}
+        if (
+            spool.waiting_bytes() >= policy["spool_max_mb"] * MIB
+            or free_bytes(spool.folder) < policy["min_free_mb"] * MIB
+        ):
+            skips = {"skipped": record["skipped"] + 1, "first_skipped": record["first_skipped"] or due}
+            update_record(spool, job_name, last_status="skipped", **times, **skips)
+            return None
+        update_record(spool, job_name, last_status="started", **times)
+        batch = spool.add_batch({**schedule["order"], "due": due})  # type: ignore[typeddict-item]
+        batch.claim()
+        return batch
+
+
+def note_outcome(batch: Batch, job_name: str) -> None:
+    manifests = [read_json(os.path.join(batch.results, name, MANIFEST)) for name in batch.waiting_results()]
+    good = all(manifest and manifest["status"] == "ok" for manifest in manifests)
+    with locked(batch.spool.folder):
+        if os.path.exists(batch.spool.schedule_path(job_name)):
+            update_record(batch.spool, job_name, last_status="ok" if good else "failed")

@@ -1,0 +1,92 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""How a board's timers and spool stand. It changes nothing, except for `take_notices`."""
+
+import os
+import time
+from typing import List
+
+from .. import _clock
+from .._board.accounts import account_of, own_account
+from .._call import Call
+from .._files import MIB, locked
+from .._paths import PERSONAL, SYSTEM, Paths, resolve
+from .._records.finding import Finding, finding
+from .._runner.systemd import lingers, properties
+from .._spool.spool import Spool, tree_bytes
+from .._store.builds import current
+from .._typing import Json
+from . import schedules, units
+
+_LATE_S = 120
+
+
+def timer_status(paths: Paths) -> Json:
+    """For doctor. The paths are resolved."""
+    spool = Spool(paths["spool"])
+    findings = _hidden_spools(spool)
+    if not spool.exists() or spool.is_foreign():
+        return {"timers": [], "spool": None, "findings": findings}
+    timers = []
+    for schedule in spool.stored_schedules():
+        record = schedules.read_record(spool, schedule["name"])
+        shown = {key: record[key] for key in ("next", "last", "last_status")}
+        timers.append({"job": schedule["name"], "schedule": schedule["calendar"], **shown})
+        findings += _trouble(schedule, record) + _drift(spool, schedule, paths["prefix"])
+    if timers and os.geteuid() != 0 and not lingers(own_account().name):
+        findings.append(finding("session_bound", "Lingering is off, so the timers fire only during a login."))
+    use = {"path": spool.folder, "used_mb": round(tree_bytes(spool.folder) / MIB, 1), "waiting": spool.waiting_count()}
+    return {"timers": timers, "spool": use, "findings": findings}
+
+
+def take_notices(paths: Paths, check_mode: bool) -> List[Finding]:
+    """For collect: runs that did not happen, and results out of reach. A skipped run is reported once."""
+    spool = Spool(resolve(paths)["spool"])
+    findings = _hidden_spools(spool)
+    if spool.exists() and not spool.is_foreign():
+        with locked(spool.folder):
+            for schedule in spool.stored_schedules():
+                record = schedules.read_record(spool, schedule["name"])
+                findings += _trouble(schedule, record)
+                if record["skipped"] and not check_mode:
+                    schedules.update_record(spool, schedule["name"], skipped=0, first_skipped=None)
+    return findings
+
+
+def _hidden_spools(own: Spool) -> List[Finding]:
+    """The spool depends on become, so results may wait under the other choice."""
+    if os.geteuid() != 0:
+        others = [spool for spool in (own, Spool(SYSTEM["spool"])) if spool.is_foreign() and spool.may_hold_results()]
+        return [finding("spool_hidden", spool.folder + " holds runs that only root can see.") for spool in others[:1]]
+    login = account_of(os.environ.get("SUDO_UID", ""))
+    personal = Spool(login.home + PERSONAL["spool"][1:])
+    if personal.folder == own.folder or not personal.batches():
+        return []
+    message = "{} holds runs that {} made without root.".format(personal.folder, login.name)
+    return [finding("spool_hidden", message, remedy="Run the playbook again without --become.")]
+
+
+def _trouble(schedule: Json, record: Json) -> List[Finding]:
+    name = schedule["name"]
+    findings = []
+    if record["skipped"]:
+        message = "{} was skipped {} time(s) since {}.".format(name, record["skipped"], record["first_skipped"])
+        findings.append(finding("spool_full", message))
+    overdue = record["next"] and time.time() - _clock.seconds_of(record["next"]) > _LATE_S
+    if properties(units.timer_name(name), "ActiveState")["ActiveState"] != "active":
+        findings.append(
+            finding("timer_missed", "The timer of {} is off; it was due at {}.".format(name, record["next"]))
+        )
+    elif overdue and properties(units.service_name(name), "ActiveState")["ActiveState"] != "active":
+        findings.append(finding("timer_missed", "{} was due at {} and has not run.".format(name, record["next"])))
+    return findings
+
+
+def _drift(spool: Spool, schedule: Json, prefix: str) -> List[Finding]:
+    behind = []
+    if schedule["runner"] != spool.runner_path(Call.bundle):
+        behind.append("the runner of another release of the collection")
+    for tool, pinned in schedule["order"]["installs"].items():
+        newest = current(prefix, tool)
+        if newest and newest["root"] != pinned["root"]:
+            behind.append("{} {}, where setup has since chosen {}".format(tool, pinned["version"], newest["version"]))
+    return [finding("timer_drift", "The timer of {} uses {}.".format(schedule["name"], what)) for what in behind]

@@ -1,0 +1,179 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Makes a board's timers match the jobs that have a schedule."""
+
+import os
+import re
+from typing import Dict, List, Optional
+
+from .._board.accounts import own_account
+from .._board.identity import identify
+from .._call import Call
+from .._files import FORMAT, locked, read_json, read_text, remove_file, write_atomically, write_json
+from .._paths import Paths, resolve
+from .._records.finding import Finding, Refusal, bad_input, finding
+from .._records.job import Job, Order, Policy
+from .._runner.orders import new_order
+from .._runner.preflight import Preflight
+from .._runner.systemd import is_booted, lingers, properties, systemctl
+from .._spool import uploads
+from .._spool.spool import Spool, own_spool
+from .._typing import Json, TypedDict
+from . import schedules, units
+
+
+class Change(TypedDict):
+    job: str
+    # added, updated, removed or unchanged
+    action: str
+    before: str
+    after: str
+    next: Optional[str]
+
+
+class Scheduled(uploads.MissingUploads):
+    changes: List[Change]
+    findings: List[Finding]
+
+
+def reconcile(
+    paths: Paths, jobs: List[Job], policy: Policy, timezone: str, only: List[str], check_mode: bool
+) -> Scheduled:
+    """Every job is checked before any timer changes. With `only`, the timers of other jobs are left alone."""
+    paths = resolve(paths)
+    spool = own_spool(paths)
+    answer: Scheduled = {"missing": [], "uploads": spool.uploads, "changes": [], "findings": []}
+    if jobs:
+        answer["findings"] = _check_systemd()
+    wanted = {}
+    for name in dict.fromkeys(job["job_name"] for job in jobs):
+        order = new_order(paths, [job for job in jobs if job["job_name"] == name], policy, "timer", None)
+        wanted[name] = _new_schedule(spool, order, timezone, answer["findings"])
+    stored = [schedule["name"] for schedule in spool.stored_schedules()]
+    dropped = [name for name in stored if name not in wanted and (name in only or not only)]
+    changes = [_compare(spool, schedule) for schedule in wanted.values()] + [_dropping(name) for name in dropped]
+    answer["changes"] = changes
+    if check_mode or all(change["action"] == "unchanged" for change in changes):
+        return answer
+    spool.create()
+    with locked(spool.folder):
+        uploads.take_in(spool, jobs)
+        answer["missing"] = uploads.missing(spool, jobs)
+        if not answer["missing"]:
+            spool.keep_runner(Call.bundle)
+            _install(spool, [wanted[change["job"]] for change in changes if change["action"] in ("added", "updated")])
+    if not answer["missing"]:
+        drop(spool, dropped)
+    return answer
+
+
+def _check_systemd() -> List[Finding]:
+    if not is_booted() or systemctl("show-environment").status != 0:
+        raise Refusal(finding("no_systemd", "No systemd answers {} on this board.".format(own_account().name)))
+    if os.geteuid() != 0 and not lingers(own_account().name):
+        message = "Lingering is off for {0}, so these timers fire only while {0} is logged in."
+        return [finding("session_bound", message.format(own_account().name))]
+    return []
+
+
+def with_zone(expression: str, timezone: str) -> str:
+    """Without a zone systemd uses the board's, and a fleet's boards seldom agree on one."""
+    words = expression.split()
+    has_zone = len(words) > 1 and re.fullmatch(r"UTC|[A-Za-z_]+(/[A-Za-z0-9_+-]+)+", words[-1])
+    return " ".join(words if has_zone else [*words, timezone])
+
+
+def _new_schedule(spool: Spool, order: Order, timezone: str, findings: List[Finding]) -> Json:
+    first = order["jobs"][0]
+    calendar = with_zone(first["schedule"], timezone)
+    if schedules.next_elapse(calendar) is None:
+        raise bad_input("The schedule {!r} of {} never comes.".format(calendar, first["job_name"]))
+    preflight = Preflight(order, identify(), spool.folder)
+    for job in order["jobs"]:
+        findings += preflight.prepare(job).findings
+    return {"name": first["job_name"], "calendar": calendar, "runner": spool.runner_path(Call.bundle), "order": order}
+
+
+def _units_of(spool: Spool, schedule: Json) -> Dict[str, str]:
+    return units.render(spool, schedule["name"], schedule["calendar"], schedule["runner"])
+
+
+def _compare(spool: Spool, schedule: Json) -> Change:
+    name = schedule["name"]
+    wanted = _units_of(spool, schedule)
+    found = {path: read_text(path) or "" for path in wanted}
+    for path, text in found.items():
+        if text and not text.startswith(units.MARK):
+            raise bad_input("{} exists and is not the collection's.".format(path), "Give the job another name.")
+    stored = read_json(spool.schedule_path(name))
+    state = properties(units.timer_name(name), "ActiveState", "UnitFileState")
+    same = (
+        stored == {"format": FORMAT, **schedule}
+        and found == wanted
+        and state == {"ActiveState": "active", "UnitFileState": "enabled"}
+        and os.path.exists(schedule["runner"])
+        and not uploads.missing(spool, schedule["order"]["jobs"])
+    )
+    return {
+        "job": name,
+        "action": "unchanged" if same else "updated" if stored else "added",
+        "before": "".join(found.values()) + _described(stored),
+        "after": "".join(wanted.values()) + _described(schedule),
+        "next": schedules.next_elapse(schedule["calendar"]),
+    }
+
+
+def _described(schedule: Optional[Json]) -> str:
+    """The job as a diff shows it. The values of env may be secret."""
+    if not schedule:
+        return ""
+    lines = ["build: " + install["root"] for install in schedule["order"]["installs"].values()]
+    lines += ["{}: {}".format(key, value) for key, value in sorted(schedule["order"]["policy"].items())]
+    for job in schedule["order"]["jobs"]:
+        shown = {
+            **job,
+            "env": sorted(job["env"]),
+            "upload": [item["path"] + " " + item["sha256"][:8] for item in job["upload"]],
+        }
+        lines += ["{}.{}: {}".format(job["name"], key, value) for key, value in sorted(shown.items()) if value]
+    return "\n".join([*lines, ""])
+
+
+def _unit_paths(job_name: str) -> List[str]:
+    return [os.path.join(units.unit_folder(), name(job_name)) for name in (units.service_name, units.timer_name)]
+
+
+def _dropping(job_name: str) -> Change:
+    before = "".join(read_text(path) or "" for path in _unit_paths(job_name))
+    return {"job": job_name, "action": "removed", "before": before, "after": "", "next": None}
+
+
+def _install(spool: Spool, wanted: List[Json]) -> None:
+    os.makedirs(units.unit_folder(), exist_ok=True)
+    for schedule in wanted:
+        name = schedule["name"]
+        earlier = read_json(spool.schedule_path(name))
+        if not earlier or earlier["calendar"] != schedule["calendar"]:
+            # Or systemd would catch up a time that passed before the schedule existed.
+            remove_file(units.stamp_path(name))
+        write_json(spool.schedule_path(name), schedule)
+        schedules.update_record(spool, name, next=schedules.next_elapse(schedule["calendar"]))
+        for path, text in _units_of(spool, schedule).items():
+            write_atomically(path, text.encode(), 0o644)
+    timers = [units.timer_name(schedule["name"]) for schedule in wanted]
+    for words in (["daemon-reload"], ["enable", *timers], ["restart", *timers]) if timers else ():
+        answer = systemctl(*words)
+        if answer.status != 0:
+            message = "systemctl {} failed: {}".format(words[0], answer.output.strip())
+            raise Refusal(finding("no_systemd", message, remedy="See systemctl status on the board."))
+
+
+def drop(spool: Spool, job_names: List[str]) -> None:
+    """Take timers away. A run that has started goes on, and its results wait as any others do."""
+    for name in job_names:
+        systemctl("disable", "--now", units.timer_name(name))
+        systemctl("reset-failed", units.service_name(name))
+        for path in (*_unit_paths(name), units.stamp_path(name), schedules.record_path(spool, name)):
+            remove_file(path)
+        remove_file(spool.schedule_path(name))
+    if job_names:
+        systemctl("daemon-reload")

@@ -1,0 +1,63 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The systemd units of a schedule."""
+
+import os
+from typing import Dict, List
+
+from .._paths import home
+from .._runner.orders import runner_command
+from .._runner.starting import UNIT_SETTINGS
+from .._runner.systemd import command_line
+from .._spool.spool import Spool
+
+MARK = "# Written by boardlab.nsight.schedule, which replaces or removes this file."
+
+
+def unit_folder() -> str:
+    return "/etc/systemd/system" if os.geteuid() == 0 else os.path.join(home(), ".config/systemd/user")
+
+
+def timer_name(job_name: str) -> str:
+    return "nsight-{}.timer".format(job_name)
+
+
+def service_name(job_name: str) -> str:
+    return "nsight-{}.service".format(job_name)
+
+
+def stamp_path(job_name: str) -> str:
+    """Where systemd remembers the last firing, to catch up a missed one."""
+    folder = "/var/lib/systemd/timers" if os.geteuid() == 0 else os.path.join(home(), ".local/share/systemd/timers")
+    return os.path.join(folder, "stamp-" + timer_name(job_name))
+
+
+def render(spool: Spool, job_name: str, calendar: str, runner: str) -> Dict[str, str]:
+    """The text of each unit, by its path."""
+    service = [
+        "[Unit]",
+        "Description=Nsight profiling job " + job_name,
+        "After=time-sync.target nvpmodel.service",
+        "",
+        "[Service]",
+        "ExecStart=" + _exec(runner_command(runner, "fire", spool, job_name)),
+        "ExecStopPost=" + _exec(runner_command(runner, "recover", spool)),
+        *UNIT_SETTINGS,
+    ]
+    timer = [
+        "[Unit]",
+        "Description=Schedule of the Nsight profiling job " + job_name,
+        "",
+        "[Timer]",
+        "OnCalendar=" + calendar,
+        "AccuracySec=1s",
+        "Persistent=true",
+        "",
+        "[Install]",
+        "WantedBy=timers.target",
+    ]
+    units = {service_name(job_name): service, timer_name(job_name): timer}
+    return {os.path.join(unit_folder(), name): "\n".join([MARK, *lines, ""]) for name, lines in units.items()}
+
+
+def _exec(command: List[str]) -> str:
+    return "{} {}".format(command[0], command_line(command[1:]))

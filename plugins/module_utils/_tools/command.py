@@ -1,0 +1,81 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""How a job becomes a tool's command line."""
+
+from typing import Dict, List, NamedTuple, Optional, Tuple
+
+from .._commands import SYSTEM_PATH, run
+from .._records.build import Install
+from .._records.finding import Finding, Refusal, finding
+from .._records.job import Job
+from .layout import Layout
+
+
+class Plan(NamedTuple):
+    # The job, with what its pasted options said (delay, duration, env, run_as) moved into the job's own fields.
+    job: Job
+    options: List[str]
+    workload: List[str]
+    traced: List[str]
+    expect: List[str]
+    # The capabilities without which the job is refused.
+    needs: List[str]
+    findings: List[Finding]
+    # Whether the tool can stay root and start the workload as run_as. If not, both run as that user.
+    switches_user: bool = False
+
+
+class CommandBuilder:
+    # What a pasted command line calls the tool.
+    program_names: Tuple[str, ...] = ()
+    # The words that a pasted command line has between the program and its options.
+    subcommand: Tuple[str, ...] = ()
+    report_suffixes: Tuple[str, ...] = ()
+    # Patterns of the files that count as artifacts without being asked for.
+    artifacts: Tuple[str, ...] = ()
+    # Arguments that a working build answers with status 0, for a tool that has no smoke job.
+    start_check: Tuple[str, ...] = ()
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
+    def plan(self, install: Install, job: Job) -> Plan:
+        """Fit the job to this build, or raise a Refusal that names what does not fit."""
+        raise NotImplementedError
+
+    def command(self, install: Install, plan: Plan, session: str, output: str) -> List[str]:
+        """The words before the workload. `output` is the report's path without a suffix."""
+        raise NotImplementedError
+
+    def stop_command(self, install: Install, session: str) -> Optional[List[str]]:
+        """What makes a running capture write its report, if ending the workload is not enough."""
+        return None
+
+    def shutdown_command(self, install: Install, session: str) -> Optional[List[str]]:
+        return None
+
+    def crashed(self, status: int) -> bool:
+        """Whether the status is known to be the tool's own, and not the workload's."""
+        return False
+
+    def lost_agent(self, said: str) -> bool:
+        """Whether the tool's output shows it cut off from the process that records. Its status then means nothing."""
+        return False
+
+    def ended_workload(self, plan: Plan, status: int) -> bool:
+        """Whether the status comes from the tool ending the workload as planned."""
+        return False
+
+    def environment(self, install: Install, import_report: bool = True) -> Dict[str, str]:
+        """Little else is passed, since a report records the profiler's environment."""
+        return self.layout.environment(install)
+
+    def smoke_job(self) -> Optional[Job]:
+        """A job that proves a build with no GPU, if the tool can run one."""
+        return None
+
+    def ask_help(self, install: Install, *words: str) -> str:
+        answer = run([install["executable"], *words], env={"PATH": SYSTEM_PATH, **self.environment(install)})
+        if answer.status != 0:
+            message = "{} {} failed.".format(install["executable"], " ".join(words))
+            raise Refusal(finding("broken_launcher", message, evidence=answer.output[-500:]))
+        return answer.output

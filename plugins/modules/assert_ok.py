@@ -1,0 +1,43 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Documents the action of the same name."""
+
+DOCUMENTATION = r"""
+module: assert_ok
+author: The boardlab.nsight contributors (!UNKNOWN)
+short_description: Fail a host whose earlier tasks did not go well
+version_added: 0.2.0
+description:
+  - Ends a series of tasks that had C(report_later). The host fails, or counts as unreachable if its board could not
+    be reached.
+  - It names only the findings' codes, since a report has explained them.
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+  diff_mode:
+    description: Reports what it changed in diff mode.
+    support: N/A
+    details: The module changes nothing.
+extends_documentation_fragment:
+  - boardlab.nsight._attributes
+  - boardlab.nsight._attributes.controller
+  - boardlab.nsight._attributes.no_async
+  - boardlab.nsight._tasks.earlier
+seealso:
+  - module: boardlab.nsight.report
+"""
+
+EXAMPLES = r"""
+- name: Fail the boards that failed
+  boardlab.nsight.assert_ok:
+    results: "{{ fetched }}"
+"""
+
+RETURN = r"""
+msg:
+  description: The codes of the errors.
+  returned: failure
+  type: str
+  sample: Failed with workload_failed.
+"""

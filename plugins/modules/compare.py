@@ -1,0 +1,72 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Documents the action of the same name."""
+
+DOCUMENTATION = r"""
+module: compare
+author: The boardlab.nsight contributors (!UNKNOWN)
+short_description: Gate a run against a baseline
+version_added: 0.2.0
+description:
+  - Judges each board and job of a run, stores the verdicts in the run, and fails on a regression.
+  - When it judges the play's own run, hosts of the play that have no part in the run yet are left out. See
+    C(docs/results.md).
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+    details: It gives the verdicts and writes nothing.
+  diff_mode:
+    description: Reports what it changed in diff mode.
+    support: none
+extends_documentation_fragment:
+  - boardlab.nsight._attributes
+  - boardlab.nsight._attributes.controller
+  - boardlab.nsight._attributes.no_async
+  - boardlab.nsight._boards.output
+  - boardlab.nsight._boards.only
+  - boardlab.nsight._results.candidate
+  - boardlab.nsight._results.compare
+  - boardlab.nsight._tasks.hosts
+  - boardlab.nsight._tasks.once
+  - boardlab.nsight._tasks.later
+seealso:
+  - module: boardlab.nsight.accept
+"""
+
+EXAMPLES = r"""
+- name: Gate the newest run against the last seven
+  boardlab.nsight.compare:
+    baseline: last:7
+    once: true
+  register: gate
+"""
+
+RETURN = r"""
+ok:
+  description: Whether no finding is an error.
+  returned: always
+  type: bool
+findings:
+  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
+  returned: always
+  type: list
+  elements: dict
+verdict:
+  description: V(passed), V(inconclusive), V(regressed) or V(failed).
+  returned: when a run was judged
+  type: str
+run_id:
+  description: The run that was judged.
+  returned: when a run was judged
+  type: str
+counts:
+  description: How many results got each verdict.
+  returned: when a run was judged
+  type: dict
+comparisons:
+  description: For each C(host) and C(job), its C(verdict) and its C(checks), as in C(run.json).
+  returned: when a run was judged
+  type: list
+  elements: dict
+"""

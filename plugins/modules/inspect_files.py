@@ -1,0 +1,59 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Documents the action of the same name."""
+
+DOCUMENTATION = r"""
+module: inspect_files
+author: The boardlab.nsight contributors (!UNKNOWN)
+short_description: Explain logs, streams and reports
+version_added: 0.2.0
+description:
+  - Says what each file on the controller is and what went wrong in it, and summarises a report. It may fetch a
+    profiler to read one.
+  - See C(docs/reports.md).
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: partial
+    details: It runs no profiler and writes nothing, so it summarises no report.
+  diff_mode:
+    description: Reports what it changed in diff mode.
+    support: none
+extends_documentation_fragment:
+  - boardlab.nsight._attributes
+  - boardlab.nsight._attributes.controller
+  - boardlab.nsight._attributes.no_async
+  - boardlab.nsight._inspection.inspect
+  - boardlab.nsight._boards.viewer
+  - boardlab.nsight._boards.output
+  - boardlab.nsight._builds.build
+  - boardlab.nsight._tasks.once
+  - boardlab.nsight._tasks.later
+seealso:
+  - module: boardlab.nsight.report_info
+"""
+
+EXAMPLES = r"""
+- name: Explain what a colleague sent
+  boardlab.nsight.inspect_files:
+    files: [report.qdstrm, nsys.log]
+    once: true
+  register: inspected
+"""
+
+RETURN = r"""
+ok:
+  description: Whether no finding is an error.
+  returned: always
+  type: bool
+findings:
+  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
+  returned: always
+  type: list
+  elements: dict
+files:
+  description: Each has C(path), C(kind), C(version), C(viewer), C(complete), C(findings) and C(folder).
+  returned: always
+  type: list
+  elements: dict
+"""

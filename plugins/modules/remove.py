@@ -1,0 +1,62 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Documents the action of the same name."""
+
+DOCUMENTATION = r"""
+module: remove
+author: The boardlab.nsight contributors (!UNKNOWN)
+short_description: Take away all that the collection put on a board
+version_added: 0.2.0
+description:
+  - Removes the timers, the spool and the builds, and undoes the changes to the system's settings.
+  - It refuses while a job runs, and while results wait unless O(discard_results) is set.
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+  diff_mode:
+    description: Reports what it changed in diff mode.
+    support: full
+extends_documentation_fragment:
+  - boardlab.nsight._attributes
+  - boardlab.nsight._attributes.board
+  - boardlab.nsight._attributes.no_async
+  - boardlab.nsight._boards.prefix
+  - boardlab.nsight._boards.board
+  - boardlab.nsight._jobs.remove
+  - boardlab.nsight._tasks.later
+seealso:
+  - module: boardlab.nsight.build
+"""
+
+EXAMPLES = r"""
+- name: Leave the board as it was
+  boardlab.nsight.remove:
+  become: true
+"""
+
+RETURN = r"""
+ok:
+  description: Whether no finding is an error.
+  returned: always
+  type: bool
+findings:
+  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
+  returned: always
+  type: list
+  elements: dict
+reachable:
+  description: False if the connection to the board failed.
+  returned: always
+  type: bool
+lines:
+  description: What was done, as it is printed.
+  returned: always
+  type: list
+  elements: str
+removed:
+  description: What was removed.
+  returned: success
+  type: list
+  elements: str
+"""

@@ -1,0 +1,62 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A task that works on one board."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Iterable, Iterator
+
+from ansible import constants
+from ansible.errors import AnsibleError
+
+from ...module_utils._records.finding import Refusal, as_warnings
+from .._config.boards import PrefixSettings
+from .._config.job_parsing import job_name
+from .._config.jobs import JobSettings
+from .._config.tasks import FleetSettings, NameSettings
+from .._pages.board_lines import say_board
+from .._remote.board import RemoteBoard, Unreachable
+from .._remote.bundle import packed_bundle
+from .._remote.work import BoardWork
+from .._terminal import ProgressLog
+from .task import Task
+from .transport import TaskTransport
+
+# Ansible imports an action before it forks, so the hosts share this one packing.
+packed_bundle()
+
+
+class BoardTask(Task):
+    @functools.cached_property
+    def board_work(self) -> BoardWork:
+        name = NameSettings(self.given).board_name or self.host
+        progress = ProgressLog(lambda text: self.terminal.say(f"{name}: {text}"))
+        return BoardWork(name, RemoteBoard(TaskTransport(self), self._python()), self.check_mode, progress, self.result)
+
+    def note_error(self, error: Exception) -> None:
+        if isinstance(error, Unreachable):
+            self.result.reachable = False
+            if PrefixSettings(self.given).unreachable == "warn":
+                self.result.findings += as_warnings(error.findings)
+                return
+        super().note_error(error)
+
+    def close(self) -> None:
+        if not self.later:
+            say_board(self.terminal, self.board_work.host, self.result)
+
+    def job_names_of(self, hosts: Iterable[str]) -> Iterator[set[str]]:
+        """Those of each other board, if the task may look at them."""
+        for host in hosts if FleetSettings(self.given).other_boards else ():
+            # Another board's mistake is reported for that board.
+            with contextlib.suppress(Refusal, AnsibleError):
+                jobs = JobSettings(self.task_vars["hostvars"][host]).jobs if host != self.host else []
+                yield {job_name(job, index) for index, job in enumerate(jobs, 1)}
+
+    def _python(self) -> str:
+        delegate = self._task.delegate_to
+        variables = self.task_vars["ansible_delegated_vars"][delegate] if delegate else self.task_vars
+        chosen = constants.config.get_config_value("INTERPRETER_PYTHON", variables=variables)
+        python = str(self._templar.copy_with_new_env(available_variables=variables).template(chosen))
+        return "python3" if python.startswith("auto") else python

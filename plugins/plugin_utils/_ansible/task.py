@@ -1,0 +1,136 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What every action shares: checked options, the terminal, and findings in place of exceptions."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import hashlib
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ansible import constants
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ...module_utils._records.finding import Finding, Refusal, bad_input, explain
+from ...module_utils._typing import Json
+from .._config import coerce
+from .._config.roles import misspelt
+from .._config.tasks import LaterSettings
+from .._config.variable import PREFIX, Settings, Variable
+from .._play_memory import PlayMemory
+from .._task_result import TaskResult
+from .._terminal import Terminal
+from .values import plain
+
+
+class Task(ActionBase):
+    # The groups of its options.
+    groups: ClassVar[tuple[type[Settings], ...]] = ()
+    # Groups that it seldom needs. A mistake in them counts only when they are read.
+    spare_groups: ClassVar[tuple[type[Settings], ...]] = ()
+    # Options that it reads itself.
+    own_options: ClassVar[Collection[str]] = ()
+    # Return values that are there however early the work ends.
+    always_returns: ClassVar[Json] = {}
+    # False for a module that only looks: what it finds is for the play to judge.
+    fails_on_findings = True
+
+    _supports_check_mode = True
+    _requires_connection = False
+
+    @classmethod
+    def variables(cls) -> dict[str, Variable[Any]]:
+        return {item.option: item for group in (*cls.groups, *cls.spare_groups) for item in group.variables()}
+
+    def work(self) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Print, or pass on, the result. It runs however the work ended."""
+        self.terminal.say_findings(self.raised, indent="")
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+        super().run(tmp, task_vars)
+        self._prepare(task_vars or {})
+        try:
+            self._refuse_unknown_options()
+            self.later = LaterSettings(self.given).report_later
+            if not self.later:
+                self._check_options()
+        except Refusal as refusal:
+            return {"failed": True, "changed": False, "ok": False, "msg": spelled_out(refusal.findings)}
+        self.terminal.shows_errors |= self.later
+        self.perform()
+        return self.answer()
+
+    def perform(self) -> None:
+        if self.later:
+            self.result.findings += misspelt(self.task_vars)
+            self.attempt(self._check_options)
+        if not self.result.refused:
+            self.attempt(self.work)
+        self.attempt(self.close)
+
+    def attempt(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except Exception as error:
+            self.note_error(error)
+
+    def note_error(self, error: Exception) -> None:
+        self.raised += explain(error)
+        self.result.findings += explain(error)
+        self.result.refused = True
+
+    def answer(self) -> Json:
+        result, document = self.result, self.result.document()
+        if not self._task.diff:
+            document.pop("diff", None)
+        if self.later or result.ok or not (self.fails_on_findings or result.refused):
+            return document
+        return {**document, **failure(result)}
+
+    @functools.cached_property
+    def memory(self) -> PlayMemory:
+        # Ansible copies a play for each batch, but every copy keeps the data that the play was loaded from.
+        play = self._task.get_play()
+        key = hashlib.sha256(f"{id(play.get_ds())} {play.get_name()}".encode()).hexdigest()[:16]
+        return PlayMemory(Path(constants.DEFAULT_LOCAL_TMP, f"nsight-{key}"))
+
+    def _prepare(self, task_vars: dict[str, Any]) -> None:
+        self.task_vars = task_vars
+        self.host = str(task_vars["inventory_hostname"])
+        self.check_mode = bool(self._task.check_mode)
+        self.hidden = bool(self._task.no_log)
+        self.options: Json = plain(self._task.args)
+        known = self.variables()
+        self.given = {known[name].name: value for name, value in self.options.items() if name in known}
+        self.terminal = Terminal(self._write, Display().verbosity > 0, shows_errors=not self.fails_on_findings)
+        self.result = TaskResult(details=copy.deepcopy(self.always_returns))
+        self.raised: list[Finding] = []
+
+    def _write(self, text: str, colour: str | None) -> None:
+        if not self.hidden:
+            Display().display(text, color=colour)
+
+    def _refuse_unknown_options(self) -> None:
+        known = sorted({*self.variables(), *self.own_options})
+        if unknown := sorted(set(map(str, self.options)) - set(known)):
+            message = f"Unsupported parameters for ({self._task.action}) module: {', '.join(unknown)}."
+            raise bad_input(message, coerce.suggestion(unknown[0].removeprefix(PREFIX), known))
+
+    def _check_options(self) -> None:
+        for variable in (item for group in self.groups for item in group.variables()):
+            # The user of a role gave a variable, and the user of a module an option.
+            variable.read(self.given.get(variable.name), variable.name if self.later else variable.option)
+
+
+def failure(result: TaskResult) -> Json:
+    return {"failed" if result.reachable else "unreachable": True, "msg": result.short_message()}
+
+
+def spelled_out(findings: list[Finding]) -> str:
+    return " ".join(f"{item['message']} {item['remedy']}" for item in findings)

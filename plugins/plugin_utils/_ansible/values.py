@@ -1,0 +1,44 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Frees values of Ansible's wrapper types, and templates a host's variables on demand."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ...module_utils._records.finding import bad_input
+
+
+class TemplatedVariables(Mapping[str, Any]):
+    def __init__(self, templar: Any, variables: Mapping[str, Any]) -> None:
+        self._templar = templar
+        self._variables = variables
+
+    def __getitem__(self, name: str) -> Any:
+        raw = self._variables[name]
+        try:
+            return plain(self._templar.template(raw))
+        except AnsibleError as error:
+            raise bad_input(f"{name} could not be templated: {error}") from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+
+def plain(value: Any) -> Any:
+    if value is None or isinstance(value, (bool, datetime.date)):
+        return value
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    # Joining drops subclasses of str, and str() decrypts a vaulted value.
+    return "".join(iter(str(value)))

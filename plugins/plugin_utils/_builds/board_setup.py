@@ -1,0 +1,85 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""One board's setup while it runs: what was asked, what the board has, and what has been done."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._api import build_state
+from ...module_utils._api.build_state import StoredBuild
+from ...module_utils._records.finding import Finding, as_warnings
+from ...module_utils._store.system import UNCHANGED
+from .._config.boards import BoardSettings, ViewerSettings
+from .._config.builds import BuildSettings, SetupSettings, ToolRequest
+from .._remote.work import BoardWork
+from .._task_result import difference
+
+
+class BoardSetup:
+    def __init__(self, work: BoardWork, given: Mapping[str, Any], wanted: dict[str, str]) -> None:
+        """It asks the board. `wanted` gives each tool's digest, or nothing where the build is still to be chosen."""
+        self.work = work
+        self.builds = BuildSettings(given)
+        self.settings = SetupSettings(given)
+        self.paths = BoardSettings(given).paths()
+        self.viewer_version = ViewerSettings(given).viewer_version
+        self._system = {name: getattr(self.settings, name) for name in UNCHANGED}
+        self.state = work.board.call(
+            build_state.read_state,
+            paths=self.paths,
+            wanted=wanted,
+            keep=self.settings.keep_builds,
+            settings=self._system,
+            check_mode=work.check_mode,
+        )
+        self.board = self.state["board"]
+        work.result.findings += self.state["findings"]
+        work.result.details.update(board=self.board, tools={}, in_use=[], diff=[])
+
+    @property
+    def platform(self) -> str:
+        """What a reflash changes."""
+        board = self.board
+        return f"{board['family']} {board['release'] or 'glibc ' + str(board['glibc'])} {board['arch']}"
+
+    def keep(self, request: ToolRequest, present: StoredBuild, why: str) -> None:
+        """Use a build that the board has whole."""
+        record, changes = present["record"], present["pending"]
+        if changes and not self.work.check_mode:
+            changes = self.work.board.call(
+                build_state.switch, paths=self.paths, name=record["name"], keep=self.settings.keep_builds
+            )
+        self.report(request, record["install"]["version"], why, changes, [])
+
+    def report(
+        self, request: ToolRequest, version: str | None, why: str, changes: list[str], findings: list[Finding]
+    ) -> None:
+        result, tool, command = self.work.result, request.tool, self.state["commands"][request.tool]
+        result.findings += as_warnings(findings)
+        result.details["tools"][tool] = {"version": version, "command": command}
+        if not (changes and self.work.check_mode):
+            result.details["in_use"].append(tool)
+        if changes:
+            before = [_named(tool, self.state["versions"][tool])] if tool in self.state["versions"] else []
+            self.note_change(before, [_named(tool, version), *changes])
+        state = ("would change: " if self.work.check_mode else "") + ", ".join(changes) if changes else "in place"
+        result.lines.append(f"{_named(tool, version)} at {command} ({why}): {state}")
+
+    def note_change(self, before: list[str], after: list[str]) -> None:
+        self.work.result.changed = True
+        self.work.result.details["diff"].append(difference(before, after))
+
+    def change_system(self) -> None:
+        changes = self.state["pending_settings"]
+        if changes and not self.work.check_mode:
+            changes = self.work.board.call(
+                build_state.apply_settings, paths=self.paths, board=self.board, settings=self._system
+            )
+        if changes:
+            self.note_change([], changes)
+            self.work.result.lines.append(("would set " if self.work.check_mode else "set ") + ", ".join(changes))
+
+
+def _named(tool: str, version: str | None) -> str:
+    return f"{tool} {version or 'of unknown version'}"

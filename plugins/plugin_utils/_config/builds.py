@@ -1,0 +1,156 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Variables that say which builds to install, where they come from, and what else setup may change."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...module_utils._records.finding import bad_input
+from ...module_utils._tools.registry import TOOLS
+from . import coerce, sources
+from .sources import Source
+from .variable import Settings, Variable
+
+_SOURCE = (
+    "Where {} comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) and C(conda-forge); "
+    "a URL, file or folder; a list of files that make one build; or an apt repository as a mapping."
+)
+_VERSION = "The version of {} to install, or its first numbers. C(auto) takes the one that matches the board."
+_SHA256 = "The checksum that {}'s package must have, or one for each file. A URL source needs it."
+_TARGET_DIR = "The target directory to take from {}'s package, where the board's own is not known."
+
+
+class ToolRequest(NamedTuple):
+    """What the user wants of one tool."""
+
+    tool: str
+    source: Source
+    version: str = ""
+    sha256: tuple[str, ...] = ()
+    target_dir: str = ""
+    # False for a tool that is only wanted by default, and may be skipped.
+    named: bool = True
+
+
+def _optional_path(value: object, name: str) -> Path | None:
+    return coerce.controller_path(value, name) if coerce.word(value, name) else None
+
+
+def _tools(value: object, name: str) -> list[str]:
+    """Empty for auto."""
+    typed = [word.lower() for word in coerce.words(value, name)]
+    if typed == ["auto"]:
+        return []
+    if not typed:
+        raise bad_input(f"{name} names no tool.", coerce.suggestion("", TOOLS))
+    aliases = {alias: tool.name for tool in TOOLS.values() for alias in tool.aliases}
+    return list(dict.fromkeys(coerce.OneOf(*TOOLS)(aliases.get(word, word), name) for word in typed))
+
+
+def _at_least_one(value: object, name: str) -> int:
+    count = coerce.whole_number(value, name)
+    if not count:
+        raise bad_input(f"{name} counts the build in use, so it must be 1 or more.")
+    return count
+
+
+def _paranoia(value: object, name: str) -> int | None:
+    level = coerce.OneOf("", "-1", "0", "1", "2", "3", "4")(value, name)
+    return int(level) if level else None
+
+
+class BuildSettings(Settings):
+    """It also has each tool's version, source, sha256 and target_dir, which are declared below."""
+
+    mirrors = Variable(
+        sources.repository_locations,
+        {},
+        "URLs or folders to use in place of C(jetson), C(devtools), C(cuda-redist) and C(conda-forge).",
+    )
+    keyrings = Variable(
+        sources.repository_locations,
+        {},
+        "Key files for C(jetson) and C(devtools), in place of the keys that these repositories publish.",
+    )
+    catalog = Variable(_optional_path, "", "A file of Jetson releases that adds to the collection's catalog.")
+    offline = Variable(coerce.boolean, False, "Use only the cache and files on the controller.")
+    cache_dir = Variable(
+        coerce.controller_path, "~/.cache/boardlab-nsight", "The controller's folder for downloads and unpacked builds."
+    )
+
+    def request(self, tool: str, named: bool = True) -> ToolRequest:
+        """A tool without a source of its own looks in those given for the others, and so stays off the network."""
+        own: Source = getattr(self, f"{tool}_source")
+        version, sha256 = getattr(self, f"{tool}_version"), tuple(getattr(self, f"{tool}_sha256"))
+        request = ToolRequest(tool, own, version, sha256, getattr(self, f"{tool}_target_dir"))
+        if own.kind != "auto":
+            return request
+        request = request._replace(named=named or bool(version or sha256))
+        for lender in TOOLS:
+            lent: Source = getattr(self, f"{lender}_source")
+            if lent.kind != "auto" and TOOLS[lender].bundles_others:
+                return request._replace(source=lent, sha256=sha256 or self._file_checksums(lender, lent))
+        return request
+
+    def _file_checksums(self, tool: str, source: Source) -> tuple[str, ...]:
+        return tuple(getattr(self, f"{tool}_sha256")) if source.files else ()
+
+
+def _declare_for(tool: str) -> None:
+    variables: dict[str, Variable[Any]] = {
+        "version": Variable(sources.pinned_version, "auto", _VERSION.format(tool)),
+        "source": Variable(sources.source, "auto", _SOURCE.format(tool)),
+        "sha256": Variable(sources.checksums, "", _SHA256.format(tool)),
+        "target_dir": Variable(coerce.word, "", _TARGET_DIR.format(tool)),
+    }
+    for ending, variable in variables.items():
+        variable.__set_name__(BuildSettings, f"{tool}_{ending}")
+        setattr(BuildSettings, f"{tool}_{ending}", variable)
+
+
+for _tool in TOOLS:
+    _declare_for(_tool)
+
+
+class WorkstationSettings(Settings):
+    workstation_dir = Variable(
+        coerce.controller_path, "~/.local/share/nsight-workstation", "The controller's folder for the Nsight GUIs."
+    )
+    workstation_source = Variable(
+        sources.source, "auto", "Where the GUIs come from, in the forms that C(nsight_nsys_source) takes."
+    )
+    workstation_sha256 = Variable(sources.checksums, "", _SHA256.format("the GUI"))
+
+
+class ToolSettings(Settings):
+    tools = Variable(
+        _tools,
+        "auto",
+        f"A list of the tools to work on, from {', '.join(f'C({tool})' for tool in TOOLS)}. "
+        "With C(auto), setup installs nsys, ncu and any tool that has a source. "
+        "It then skips a tool that the board cannot use or the sources lack.",
+    )
+
+    @property
+    def expected(self) -> list[str]:
+        return self.tools or [name for name, tool in TOOLS.items() if tool.by_default]
+
+
+class SetupSettings(ToolSettings):
+    lock = Variable(
+        coerce.OneOf("auto", "frozen", "update"),
+        "auto",
+        "C(auto) obeys the lock file and adds what it lacks, C(frozen) never changes it, C(update) chooses anew.",
+    )
+    lock_file = Variable(coerce.controller_path, "nsight.lock.yml", "The file that records each board's builds.")
+    keep_builds = Variable(_at_least_one, 2, "How many builds of each tool stay on a board, the one in use included.")
+    perf_event_paranoid = Variable(
+        _paranoia, "", "Set the kernel's C(perf_event_paranoid), also after reboots. Unset, the earlier value returns."
+    )
+    counter_access = Variable(
+        coerce.boolean, False, "Open the GPU's counters to all users, where the driver has that option."
+    )
+    system_libraries = Variable(
+        coerce.boolean, False, "Install the system libraries that a build lacks, through the board's apt."
+    )

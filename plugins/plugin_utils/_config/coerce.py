@@ -1,0 +1,143 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Turns what YAML, INI files and -e made of a user's typing into the value that was meant, or refuses it.
+
+Each function takes the value and the name to blame.
+"""
+
+from __future__ import annotations
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._records.finding import bad_input
+
+QUOTE_IT = "Put it in quotes."
+
+
+def text(value: object, name: str) -> str:
+    if isinstance(value, str):
+        if "\0" in value:
+            raise bad_input(f"{name} holds a NUL character.")
+        return value
+    if isinstance(value, bool):
+        raise bad_input(f"{name} must be text, but YAML read it as the boolean {str(value).lower()}.", QUOTE_IT)
+    if isinstance(value, (int, float)):
+        return str(value)
+    raise bad_input(f"{name} must be text, not {_kind(value)}.", QUOTE_IT)
+
+
+def word(value: object, name: str) -> str:
+    """Text in which surrounding spaces mean nothing."""
+    return text(value, name).strip()
+
+
+def version(value: object, name: str) -> str:
+    if isinstance(value, float):
+        raise bad_input(f"{name} was read as the number {value}, which loses the last 0 of a version.", QUOTE_IT)
+    return word(value, name)
+
+
+def boolean(value: object, name: str) -> bool:
+    spelling = str(value).strip().lower()
+    if spelling in ("true", "yes", "on", "y", "1"):
+        return True
+    if spelling in ("false", "no", "off", "n", "0"):
+        return False
+    raise bad_input(f"{name} must be true or false, not {value!r}.")
+
+
+def number(value: object, name: str) -> float:
+    """A finite number, zero or more."""
+    try:
+        result = float(str(value).strip())
+    except ValueError:
+        result = math.nan
+    if not 0 <= result < math.inf:
+        raise bad_input(f"{name} must be a number, zero or more, not {value!r}.")
+    return result
+
+
+def whole_number(value: object, name: str) -> int:
+    result = number(value, name)
+    if not result.is_integer():
+        raise bad_input(f"{name} must be a whole number, not {value!r}.")
+    return int(result)
+
+
+def percent(value: object, name: str) -> float:
+    return number(str(value).strip().removesuffix("%"), name)
+
+
+def seconds(value: object, name: str) -> float:
+    """A number of seconds, or one with a unit: 500ms, 30s, 5m, 2h."""
+    units = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+    match = re.fullmatch(r"([0-9.]+) *([a-z]+)", str(value).strip().lower())
+    if match and match[2] in units:
+        return number(match[1], name) * units[match[2]]
+    return number(value, name)
+
+
+def items(value: object) -> list[Any]:
+    """A list, or one value that stands for a list of one."""
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def texts(value: object, name: str) -> list[str]:
+    return [text(item, name) for item in items(value)]
+
+
+def words(value: object, name: str) -> list[str]:
+    """A list of names, which may also be typed as "a, b" or "[a, b]"."""
+    parts = (part.strip("'\"") for item in texts(value, name) for part in re.split(r"[\s,\[\]]+", item))
+    return list(dict.fromkeys(part for part in parts if part))
+
+
+def mapping(value: object, name: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        remedy = "Write it as {name: value}; on the command line, pass JSON to -e."
+        raise bad_input(f"{name} must be a mapping, not {_kind(value)}.", remedy)
+    return {text(key, f"A key of {name}"): item for key, item in value.items()}
+
+
+def text_mapping(value: object, name: str) -> dict[str, str]:
+    return {key: text(item, f"{name}.{key}") for key, item in mapping(value, name).items()}
+
+
+class OneOf:
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+
+    def __call__(self, value: object, name: str) -> str:
+        chosen = word(value, name).lower()
+        if chosen not in self.choices:
+            raise bad_input(f"{name} cannot be {value!r}.", suggestion(chosen, self.choices))
+        return chosen
+
+
+def controller_path(value: object, name: str) -> Path:
+    """A path on the controller. A relative one starts where the user ran the command."""
+    path = word(value, name)
+    if not path:
+        raise bad_input(f"{name} must not be empty.")
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def board_path(value: object, name: str) -> str:
+    path = word(value, name)
+    return os.path.normpath(path) if path else ""
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    names = list(known)
+    close = difflib.get_close_matches(typed.lower(), names, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(names)}."
+
+
+def _kind(value: object) -> str:
+    kinds: dict[type, str] = {dict: "a mapping", list: "a list", str: "text", type(None): "empty"}
+    return kinds.get(type(value), f"a {type(value).__name__}")

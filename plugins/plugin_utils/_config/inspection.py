@@ -1,0 +1,38 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The variables of the inspect playbook."""
+
+from __future__ import annotations
+
+import glob
+import os
+from pathlib import Path
+
+from ...module_utils._records.finding import bad_input
+from . import coerce
+from .variable import Settings, Variable
+
+
+def _files(value: object, name: str) -> list[Path]:
+    typed = [part for item in coerce.texts(value, name) for part in _split(item.strip())]
+    if not typed:
+        raise bad_input(f"{name} names no file.", f"Give files, folders or patterns: -e {name}=report.nsys-rep,run.log")
+    return list(dict.fromkeys(path for part in typed for path in _expand(part, name)))
+
+
+def _split(text: str) -> list[str]:
+    """-e gives a list as one text, but a file's own name may hold commas and brackets too."""
+    if os.path.lexists(os.path.expanduser(text)):
+        return [text]
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+    return [part for part in (part.strip(" '\"") for part in text.split(",")) if part]
+
+
+def _expand(text: str, name: str) -> list[Path]:
+    path = coerce.controller_path(text, name)
+    matches = [] if os.path.lexists(path) else sorted(glob.glob(os.path.expanduser(text), recursive=True))
+    return [Path(os.path.abspath(match)) for match in matches] or [path]
+
+
+class InspectSettings(Settings):
+    files = Variable(_files, [], "The logs, streams, reports and exports to explain: files, folders or patterns.")

@@ -1,0 +1,121 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Reads nsight_jobs into the jobs that a runner takes. Nothing here needs a board."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any, NamedTuple
+
+from ...module_utils._records.finding import bad_input
+from ...module_utils._records.job import OPTIONS, Job, new_job, read_job
+from ...module_utils._tools.registry import reader_of
+from . import coerce, matrix, words
+from .job_readers import kind_of, refuse_unknown_keys
+
+MAX_RUNS = 1000
+_MAX_FOLDER_NAME = 200
+
+
+class ParsedJob(NamedTuple):
+    job: Job
+    # Paths on the controller, as typed. `job["upload"]` is filled from them.
+    upload: list[str]
+
+
+def parse_jobs(given: list[dict[str, Any]]) -> list[ParsedJob]:
+    parsed: list[ParsedJob] = []
+    for index, options in enumerate(given, 1):
+        parsed += _parse_job(options, index)
+        if sum(item.job["repeat"] for item in parsed) > MAX_RUNS:
+            remedy = "Shrink a matrix or a repeat, or split the jobs over several files."
+            raise bad_input(f"The jobs add up to more than {MAX_RUNS} runs on one board.", remedy)
+    _refuse_twins([job_name(options, index) for index, options in enumerate(given, 1)])
+    _refuse_twins([item.job["name"] for item in parsed])
+    return parsed
+
+
+def job_name(options: dict[str, Any], index: int) -> str:
+    if options.get("name") is None:
+        refuse_unknown_keys(options, list(OPTIONS), f"Job {index}")
+        raise bad_input(f"Job {index} has no name.")
+    return str(kind_of("name").read(options["name"], f"The name of job {index}"))
+
+
+def with_default_name(options: dict[str, Any]) -> dict[str, Any]:
+    """A job that is given alone may take its name from its service or program."""
+    if options.get("name") is not None:
+        return options
+    command = words.recognise(words.split(options.get("command") or [], "command"), "command")
+    # Which word of a pasted line is the program, only the board's profiler can tell.
+    program = str(options.get("service") or command.pasted_tool or next(iter(command.words), ""))
+    name = re.sub(r"[^A-Za-z0-9._-]+", "_", os.path.basename(program)).lstrip("._-")[:64]
+    return {**options, "name": name or "job"}
+
+
+def _refuse_twins(names: list[str]) -> None:
+    seen = set()
+    for name in names:
+        # A Mac's disk does not tell cases apart.
+        if name.lower() in seen:
+            raise bad_input(f"Two jobs, or two points of a matrix, are called {name}.")
+        seen.add(name.lower())
+
+
+def _parse_job(given: dict[str, Any], index: int) -> list[ParsedJob]:
+    name = job_name(given, index)
+    refuse_unknown_keys(given, list(OPTIONS), f"The job {name}")
+    variable = set(OPTIONS) - {"name", "matrix"}
+    options = {key: value for key, value in given.items() if key in variable and value is not None}
+    for key, value in options.items():
+        if kind_of(key).is_split:
+            options[key] = kind_of(key).read(value, f"{name}.{key}")
+    points = matrix.expand(options, given.get("matrix") or {}, f"{name}.matrix", variable - {"schedule"})
+    return [_parse_point(name, point) for point in points]
+
+
+def _parse_point(name: str, point: matrix.Point) -> ParsedJob:
+    if len(name + point.suffix) > _MAX_FOLDER_NAME:
+        raise bad_input(f"The axes and values of {name}.matrix make too long a name for a folder.")
+    options = {key: kind_of(key).read(value, f"{name}.{key}") for key, value in point.options.items()}
+    upload = options.pop("upload", [])
+    command = words.recognise(options.pop("command", []), f"{name}.command")
+    tool = options.setdefault("tool", command.pasted_tool or "nsys")
+    if command.pasted_tool not in (None, tool):
+        raise bad_input(f"The job {name} has tool: {tool}, but its command is one of {command.pasted_tool}.")
+    job = read_job({**new_job(name, tool, command.words), **options})
+    job["name"] = name + point.suffix
+    job["matrix"] = point.values
+    job["pasted"] = command.pasted_tool is not None
+    job["env"] = {**command.env, **job["env"]}
+    _refuse_conflicts(job)
+    _refuse_other_tools_options(job)
+    return ParsedJob(job, upload)
+
+
+def _refuse_conflicts(job: Job) -> None:
+    name = job["job_name"]
+    if job["service"]:
+        beside = [key for key in ("container", "run_as") if job.get(key)] + ["command"] * bool(job["command"])
+        if beside:
+            raise bad_input(
+                f"The job {name} has service and {beside[0]}.", "A service brings its own command and user."
+            )
+    elif not job["command"] or not job["command"][0]:
+        raise bad_input(f"The job {name} has no command.", "Give it a command, or a service.")
+    if job["container"] and job["run_as"]:
+        raise bad_input(f"The job {name} has container and run_as.", "Put --user into container.args.")
+    if job["timeout"] and job["delay"] + job["duration"] > job["timeout"]:
+        raise bad_input(f"The timeout of {name} comes before its delay and duration have passed.")
+
+
+def _refuse_other_tools_options(job: Job) -> None:
+    name = job["job_name"]
+    for key, option in OPTIONS.items():
+        if option.tools and job["tool"] not in option.tools and job.get(key):
+            raise bad_input(f"The job {name} has {key}, which {job['tool']} does not take.", "Use extra_args.")
+    for kind in job["expect"] or ():
+        if kind not in reader_of(job["tool"]).expectations:
+            raise bad_input(
+                f"{name}.expect cannot hold {kind!r}.", coerce.suggestion(kind, reader_of(job["tool"]).expectations)
+            )

@@ -1,0 +1,131 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""How each kind of job option is read. module_utils/_records/job.py declares the options."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from ...module_utils._records.finding import bad_input
+from ...module_utils._records.job import OPTIONS, Container
+from ...module_utils._tools.registry import TOOLS
+from ...module_utils._typing import Json
+from . import coerce, words
+from .gates import read_gates
+
+MAX_REPEAT = 100
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+def refuse_unknown_keys(given: dict[str, Any], known: list[str], name: str) -> None:
+    for key in given:
+        if key not in known:
+            raise bad_input(f"{name} has no option {key!r}.", coerce.suggestion(key, known))
+
+
+def _lower_words(value: object, name: str) -> list[str]:
+    return [word.lower() for word in coerce.words(value, name)]
+
+
+def _repeat(value: object, name: str) -> int:
+    count = coerce.whole_number(value, name)
+    if not 1 <= count <= MAX_REPEAT:
+        raise bad_input(f"{name} is {count}; it may be 1 to {MAX_REPEAT}.")
+    return count
+
+
+def _env(value: object, name: str) -> dict[str, str]:
+    env = coerce.text_mapping(value, name)
+    for variable in env:
+        if not words.VARIABLE_NAME.fullmatch(variable):
+            raise bad_input(f"{variable!r} in {name} is not a variable's name.", "Use letters, digits and _.")
+    return env
+
+
+def _artifacts(value: object, name: str) -> list[str]:
+    patterns = [pattern.strip() for pattern in coerce.texts(value, name)]
+    for pattern in patterns:
+        if not pattern or pattern.startswith(("/", "~")) or ".." in PurePosixPath(pattern).parts:
+            raise bad_input(
+                f"{pattern!r} in {name} is outside the working folder.", "Set cwd, or copy it in with after."
+            )
+    return patterns
+
+
+def _container(value: object, name: str) -> Container:
+    given = {"image": value} if isinstance(value, str) else coerce.mapping(value, name)
+    refuse_unknown_keys(given, ["image", "args", "engine"], name)
+    image = coerce.word(given.get("image") or "", f"{name}.image")
+    if not image or image.startswith("-"):
+        raise bad_input(f"{name} needs an image.")
+    engine = given.get("engine") and coerce.OneOf("docker", "podman")(given["engine"], f"{name}.engine")
+    return {
+        "image": image,
+        "args": words.split_options(given.get("args") or [], f"{name}.args"),
+        "engine": engine or "",
+    }
+
+
+def _service(value: object, name: str) -> str:
+    unit = coerce.word(value, name)
+    if unit and not re.fullmatch(r"\w[\w:.@\\-]*", unit, re.ASCII):
+        raise bad_input(f"{unit!r} in {name} is not a unit's name.")
+    return unit
+
+
+def _schedule(value: object, name: str) -> str:
+    if not isinstance(value, str):
+        raise bad_input(f"{name} must be text, but YAML read it as {value}.", coerce.QUOTE_IT)
+    return " ".join(coerce.text(value, name).split())
+
+
+def _name(value: object, name: str) -> str:
+    typed = coerce.word(value, name)
+    if not _NAME.fullmatch(typed):
+        remedy = (
+            "It names a folder and a timer: use up to 64 letters, digits and . _ -, starting with a letter or digit."
+        )
+        raise bad_input(f"{typed!r} cannot be a job's name.", remedy)
+    return typed
+
+
+def _gate(value: object, name: str) -> list[Json]:
+    return [gate.document() for gate in read_gates(value, name)]
+
+
+class Kind(NamedTuple):
+    read: Callable[[object, str], Any]
+    # As ansible-doc names it.
+    type: str = "raw"
+    # Such a value is split into words before a matrix fills it, so that an axis's value stays one word.
+    is_split: bool = False
+
+
+KINDS = {
+    "name": Kind(_name, "str"),
+    "command": Kind(words.split, is_split=True),
+    "arguments": Kind(words.split_options, is_split=True),
+    "tool": Kind(coerce.OneOf(*TOOLS), "str"),
+    "words": Kind(_lower_words, "list"),
+    "expect": Kind(_lower_words, "list"),
+    "texts": Kind(coerce.texts, "list"),
+    "artifacts": Kind(_artifacts, "list"),
+    "boolean": Kind(coerce.boolean, "bool"),
+    "word": Kind(coerce.word, "str"),
+    "board_path": Kind(coerce.board_path, "str"),
+    "number": Kind(coerce.number, "float"),
+    "seconds": Kind(coerce.seconds),
+    "repeat": Kind(_repeat, "int"),
+    "matrix": Kind(coerce.mapping, "dict"),
+    "env": Kind(_env, "dict"),
+    "container": Kind(_container),
+    "service": Kind(_service, "str"),
+    "gate": Kind(_gate),
+    "schedule": Kind(_schedule, "str"),
+}
+
+
+def kind_of(option: str) -> Kind:
+    return KINDS[OPTIONS[option].kind]

@@ -1,0 +1,70 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Expands a job's matrix into one job for each combination."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import math
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from ...module_utils._records.finding import bad_input
+from . import coerce
+
+MAX_POINTS = 256
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_MAX_LABEL = 40
+
+
+class Point(NamedTuple):
+    suffix: str
+    values: dict[str, str]
+    options: dict[str, Any]
+
+
+def expand(options: dict[str, Any], matrix: object, name: str, option_names: Collection[str]) -> list[Point]:
+    """An axis fills {axis} wherever text holds it, and sets the job option of its name. Other braces stay."""
+    axes = {axis: coerce.items(values) for axis, values in coerce.mapping(matrix, name).items()}
+    size = math.prod(map(len, axes.values()))
+    if not 0 < size <= MAX_POINTS:
+        raise bad_input(f"{name} has {size} combinations; it may have 1 to {MAX_POINTS}.")
+    used = set(_PLACEHOLDER.findall(repr(options)))
+    for axis in axes:
+        if axis not in used and axis not in option_names:
+            remedy = f"Put {{{axis}}} into the command, or name the axis after a job option."
+            raise bad_input(f"The axis {axis} of {name} changes nothing.", remedy)
+    points = []
+    for combination in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, combination, strict=True))
+        values = {axis: _as_text(value, f"{name}.{axis}", axis in used) for axis, value in chosen.items()}
+        overrides = {axis: value for axis, value in chosen.items() if axis in option_names}
+        suffix = "".join(f"-{_label(axis)}-{_label(value)}" for axis, value in values.items())
+        points.append(Point(suffix, values, _fill({**options, **overrides}, values)))
+    return points
+
+
+def _as_text(value: object, name: str, fills_text: bool) -> str:
+    if fills_text or isinstance(value, str):
+        return coerce.text(value, name)
+    if isinstance(value, dict):
+        # Only a digest, since this may be env, whose values stay out of manifests.
+        return hashlib.sha256(repr(value).encode()).hexdigest()[:6]
+    return "+".join(str(item).lower() if isinstance(item, bool) else str(item) for item in coerce.items(value))
+
+
+def _label(text: str) -> str:
+    """Part of a folder's name. Texts that differ get labels that differ."""
+    safe = re.sub(r"[^A-Za-z0-9._+-]+", "_", text)[:_MAX_LABEL]
+    return safe if safe == text else f"{safe}.{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def _fill(value: Any, values: dict[str, str]) -> Any:
+    if isinstance(value, str):
+        return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), value)
+    if isinstance(value, list):
+        return [_fill(item, values) for item in value]
+    if isinstance(value, dict):
+        return {key: _fill(item, values) for key, item in value.items()}
+    return value

@@ -1,0 +1,59 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Variables about runs, their comparison and their acceptance."""
+
+from __future__ import annotations
+
+from . import coerce
+from .boards import OnlySettings, OutputSettings
+from .run_ids import check_run_id
+from .variable import Settings, Variable
+
+
+def _run_id(value: object, name: str) -> str:
+    # Read as a version is, because the id 1.10 must not become 1.1.
+    typed = coerce.version(value, name)
+    return check_run_id(typed) if typed else ""
+
+
+class RetentionSettings(OutputSettings):
+    keep_reports = Variable(
+        coerce.whole_number,
+        0,
+        "For each board and job, how many of the newest runs keep their raw reports; C(0) keeps all. "
+        "Summaries and accepted baselines always stay.",
+    )
+
+
+class LabelSettings(Settings):
+    labels = Variable(coerce.text_mapping, {}, "Text to record with the run, such as the commit under test.")
+
+
+class RunSettings(RetentionSettings, LabelSettings):
+    run_id = Variable(
+        _run_id, "", "The name of the run's folder. By default the UTC time. Plays that share an id fill one run."
+    )
+
+
+class CandidateSettings(OutputSettings, OnlySettings):
+    candidate = Variable(coerce.version, "latest", "The run to work on, as C(latest), a run id or a run's folder.")
+
+
+class CompareSettings(CandidateSettings):
+    baseline = Variable(
+        coerce.version,
+        "previous",
+        "What each board and job is compared with, as C(previous), C(accepted), C(last:N), a run id or a run's folder.",
+    )
+    threshold_percent = Variable(coerce.percent, 5, "How much worse a figure may get, where its gate sets no limit.")
+    incomparable = Variable(
+        coerce.OneOf("fail", "warn"),
+        "fail",
+        "What a result does that is missing, or was taken with another power mode or profiler, C(fail) or C(warn).",
+    )
+
+
+class AcceptSettings(CandidateSettings):
+    reason = Variable(coerce.word, "", "Why the run is accepted. It is stored with the baseline and shown beside it.")
+    withdraw = Variable(
+        coerce.boolean, False, "Forget the accepted baselines of the chosen boards and jobs, and accept nothing."
+    )

@@ -1,0 +1,105 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A run for other programs: junit.xml for CI servers, and summary.csv for spreadsheets."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from ...module_utils._files import write_atomically
+from ...module_utils._records.finding import Finding, errors, finding
+from .._runs.comparison import Check
+from .._runs.layout import JUNIT, TABLE
+from .._runs.run import WHOLE_BOARD, Run
+from .._runs.wording import amount, change, printable
+
+_COLUMNS = ("name", "count", "total_ns", "median_ns", "mean_ns", "min_ns", "max_ns", "stddev_ns")
+
+
+def write_table(run: Run) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(("host", "job", "repeat", "table", *_COLUMNS))
+    for result in run.results:
+        for repeat in result.good:
+            for table, rows in repeat.summary.timings.items():
+                for row in rows:
+                    cells = (result.host, result.job, repeat.number, table, *map(row.get, _COLUMNS))
+                    writer.writerow(map(_cell, cells))
+    write_atomically(str(run.folder / TABLE), text.getvalue().encode())
+
+
+def _cell(value: object) -> object:
+    """Spreadsheets run text that starts like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    return printable(f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value)
+
+
+def write_junit(run: Run) -> None:
+    root = ElementTree.Element("testsuites", name=run.run_id)
+    for name, cases in (("profile", list(_profile_cases(run))), ("compare", list(_compare_cases(run)))):
+        if cases:
+            suite = ElementTree.SubElement(root, "testsuite", name=f"nsight.{name}", timestamp=run.started[:19])
+            suite.extend(cases)
+            _count(suite)
+    _count(root)
+    ElementTree.indent(root)
+    text = '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
+    write_atomically(str(run.folder / JUNIT), printable(text).encode())
+
+
+def _count(element: ElementTree.Element) -> None:
+    for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        element.set(attribute, str(len(element.findall(f".//{tag}"))))
+
+
+def _profile_cases(run: Run) -> Iterator[ElementTree.Element]:
+    profiled = {result.host for result in run.results}
+    for host in run.host_names:
+        if errors(run.hosts[host]) or (run.hosts[host] and host not in profiled):
+            yield _case(f"profile.{host}", WHOLE_BOARD, run.hosts[host], skipped=True)
+    for result in run.results:
+        findings = result.findings
+        if result.ok:
+            findings = [item for item in findings if item not in errors(findings)]
+        elif not errors(findings):
+            findings.append(finding("result_failed", "The job failed."))
+        case = _case(f"profile.{result.host}", result.job, findings)
+        case.set("time", f"{sum(repeat.manifest['duration_s'] or 0 for repeat in result.repeats):.3f}")
+        yield case
+
+
+def _compare_cases(run: Run) -> Iterator[ElementTree.Element]:
+    for (host, job), comparison in run.comparisons.items():
+        skipped = comparison["verdict"] not in ("passed", "improved")
+        figures = [_figures(check) for check in comparison["checks"]]
+        yield _case(f"compare.{host}", job, comparison["findings"], skipped, figures)
+
+
+def _figures(check: Check) -> str:
+    before, after = amount(check["baseline"], check["unit"]), amount(check["candidate"], check["unit"])
+    return f"{check['label']}: {before} -> {after} ({change(check['change_percent'])}), {check['verdict']}"
+
+
+def _case(
+    group: str, name: str, findings: list[Finding], skipped: bool = False, figures: list[str] | None = None
+) -> ElementTree.Element:
+    case = ElementTree.Element("testcase", classname=group, name=name)
+    failures = errors(findings)
+    if failures:
+        message = " ".join(item["message"] for item in failures)
+        failure = ElementTree.SubElement(case, "failure", type=failures[0]["code"], message=message)
+        failure.text = "\n".join(map(_described, failures))
+    elif skipped:
+        ElementTree.SubElement(case, "skipped", message=" ".join(item["message"] for item in findings))
+    notes = [*(figures or []), *(_described(item) for item in findings if item not in failures)]
+    if notes:
+        ElementTree.SubElement(case, "system-out").text = "\n".join(notes)
+    return case
+
+
+def _described(item: Finding) -> str:
+    return f"{item['severity']} {item['code']}: {item['message']}\n  remedy: {item['remedy']}"

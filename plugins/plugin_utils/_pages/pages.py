@@ -1,0 +1,78 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""report.html, index.html and doctor.html: single files, with no script and no use of the network."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+from urllib.parse import quote
+
+import jinja2
+
+from ...module_utils._files import write_atomically
+from ...module_utils._records.finding import CAPABILITIES
+from ...module_utils._typing import Json
+from .._runs import wording
+from .._runs.history import History
+from .._runs.layout import PAGE, make_private, timestamp
+from .._runs.result import Pair
+from .._runs.run import Run
+from .charts import trend
+from .run_view import Series, grouped_findings, run_view
+
+INDEX = "index.html"
+
+
+def write_run_page(run: Run, series: Series) -> Path:
+    """`series` is the history of the folder that holds the run; it is empty for a run that lies alone."""
+    return _write(run.folder / PAGE, {**run_view(run, series), "indexed": bool(series)})
+
+
+def write_index_page(history: History, accepted: dict[Pair, Json]) -> Path:
+    series = history.by_pair()
+    by_job = sorted(series, key=lambda pair: wording.natural(pair[::-1]))
+    trends = [(pair, trend(series[pair])) for pair in by_job]
+    view = {
+        "runs": history.runs[::-1],
+        "trends": [(pair, chart) for pair, chart in trends if chart],
+        "accepted": accepted,
+        "accepted_runs": {entry["run_id"] for entry in accepted.values()},
+    }
+    return _write(history.results_dir / INDEX, view)
+
+
+def write_doctor_page(results_dir: Path, doctor: Json) -> Path:
+    hosts = {name: doctor["hosts"][name] for name in sorted(doctor["hosts"], key=wording.natural)}
+    findings = grouped_findings((name, item) for name, host in hosts.items() for item in host["findings"])
+    view = {
+        "hosts": hosts,
+        "capabilities": CAPABILITIES,
+        "findings": findings,
+        "failing": {place for group in findings if group["severity"] == "error" for place in group["places"]},
+        "now": timestamp(),
+    }
+    make_private(results_dir)
+    return _write(results_dir / "doctor.html", view)
+
+
+def _write(path: Path, view: Json) -> Path:
+    page = _environment().get_template(f"{path.name}.j2").render(view)
+    write_atomically(str(path), wording.printable(page).encode())
+    return path
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,  # Templates are compiled on every play, and this costs more than it saves.
+    )
+    environment.filters.update(
+        amount=wording.amount, change=wording.change, counted=wording.counted, when=wording.when, href=quote
+    )
+    environment.globals.update(short_name=wording.short_name)
+    return environment

@@ -1,0 +1,146 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Arranges a run for report.html."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
+from ...module_utils._board.telemetry_csv import TELEMETRY_FILE
+from ...module_utils._records.finding import Finding
+from ...module_utils._typing import Json
+from .._runs.measures import WALL_TIME, Measure, headline, telling_measures
+from .._runs.result import JobResults, Pair, Repeat
+from .._runs.run import WHOLE_BOARD, Run
+from .._runs.wording import natural
+from .charts import telemetry_charts, trend
+
+_GPU_PARTS = {"graphs": "CUDA graphs", "kernels": "listed kernels"}
+_TOP_ROWS = 6
+_SHARED_FIGURES = 2
+_FILES_LISTED = 16
+_SEVERITIES = {"error": 0, "warning": 1}
+
+Series = dict[Pair, list[tuple[Json, Json]]]
+
+
+def run_view(run: Run, series: Series) -> Json:
+    details = {
+        result.pair: _details(run, result, series.get(result.pair, [])) | {"anchor": f"result-{number}"}
+        for number, result in enumerate(run.results, 1)
+    }
+    placed = [(host, item) for host in run.host_names for item in run.hosts[host]]
+    placed += [(" / ".join(result.pair), item) for result in run.results for item in result.findings]
+    for pair, entry in run.comparisons.items():
+        # Of a failed result or board, compare only repeats what is listed already.
+        if entry["verdict"] != "failed" and entry["job"] != WHOLE_BOARD:
+            placed += [(" / ".join(pair), item) for item in entry["findings"]]
+    pairs = [*details, *run.comparisons]
+    return {
+        "run": run,
+        "hosts": sorted({*run.hosts, *(host for host, _ in pairs)}, key=natural),
+        "jobs": sorted({job for _, job in pairs} - {WHOLE_BOARD}, key=natural),
+        "models": {result.host: result.manifest["board"]["model"] for result in run.results},
+        "details": details,
+        "findings": grouped_findings(placed),
+        "groups": _side_by_side(run.results),
+    }
+
+
+def grouped_findings(placed: Iterable[tuple[str, Finding]]) -> list[Json]:
+    """Each finding once, with every place that has it. The gravest come first."""
+    groups: dict[tuple[str, ...], Json] = {}
+    for place, item in placed:
+        key = (item["severity"], item["code"], item["message"], item["remedy"])
+        places = groups.setdefault(key, {**item, "places": []})["places"]
+        if place not in places:
+            places.append(place)
+    return sorted(groups.values(), key=lambda group: _SEVERITIES.get(group["severity"], len(_SEVERITIES)))
+
+
+def _details(run: Run, result: JobResults, series: list[tuple[Json, Json]]) -> Json:
+    measure = next(iter(telling_measures(result)), None)
+    typical = _typical(result, measure)
+    so_far = [(entry, digest) for entry, digest in series if entry["started"] <= run.started]
+    return {
+        "result": result,
+        "typical": typical,
+        "command": shlex.join(typical.manifest["command"]),
+        "headline": headline(result),
+        "gpu_split": _gpu_split(typical),
+        "copies_ns": typical.summary.total_ns("memcpy"),
+        "tables": [_table(typical, table) for table, rows in typical.summary.timings.items() if rows],
+        "metrics": {METRIC_TABLES[table].title: rows for table, rows in typical.summary.metrics.items() if rows},
+        "telemetry": telemetry_charts(typical.folder / TELEMETRY_FILE),
+        "trend": trend(so_far) if len(so_far) > 1 else None,
+        "repeats": [_repeat_row(run.folder, repeat, measure) for repeat in result.repeats],
+    }
+
+
+def _typical(result: JobResults, measure: Measure | None) -> Repeat:
+    """The repeat in the middle. Its figures belong together, as medians of all repeats would not."""
+    if measure is None:
+        return (result.good or result.repeats)[-1]
+    return sorted(result.good, key=lambda repeat: measure.of(repeat) or 0)[(len(result.good) - 1) // 2]
+
+
+def _gpu_split(repeat: Repeat) -> list[Json]:
+    totals = {table: repeat.summary.total_ns(table) for table in _GPU_PARTS}
+    parts = [
+        {"table": table, "title": _GPU_PARTS[table], "ns": ns, "percent": 100 * ns / sum(totals.values())}
+        for table, ns in totals.items()
+        if ns
+    ]
+    return sorted(parts, key=lambda part: -part["ns"])
+
+
+def _table(repeat: Repeat, table: str) -> Json:
+    rows = repeat.summary.timings[table]
+    return {
+        "name": table,
+        "title": TIMING_TABLES[table].title,
+        "rows": rows[:_TOP_ROWS],
+        "largest": max(row["total_ns"] for row in rows) or 1,
+        "counters": any(row.get("compute_percent") is not None for row in rows),
+        "more": len(rows[_TOP_ROWS:]) + repeat.summary.left_out(table)["names"],
+        "more_ns": repeat.summary.total_ns(table) - sum(row["total_ns"] for row in rows[:_TOP_ROWS]),
+    }
+
+
+def _repeat_row(run_folder: Path, repeat: Repeat, measure: Measure | None) -> Json:
+    paths = sorted(repeat.folder.iterdir(), key=lambda path: (not path.name.startswith("report."), path.name))
+    files = [{"name": path.name, "href": path.relative_to(run_folder).as_posix()} for path in paths]
+    stored = [name for name in repeat.manifest["files"] if name.startswith("report.")]
+    return {
+        "repeat": repeat,
+        "value": measure.of(repeat) if measure and repeat.ok else None,
+        "files": files[:_FILES_LISTED],
+        "dropped": bool(stored) and not repeat.raw_reports(),
+    }
+
+
+def _side_by_side(results: list[JobResults]) -> list[Json]:
+    """For each job that ran on several boards or with several matrix values, the figures that most of them share."""
+    by_job: dict[str, list[JobResults]] = {}
+    for result in results:
+        if result.good:
+            by_job.setdefault(result.job_name, []).append(result)
+    groups = []
+    for job_name, members in by_job.items():
+        members.sort(key=lambda result: natural((result.job, result.host)))
+        charts = [_bars(measure, members) for measure in telling_measures(members[0])[: 4 * _SHARED_FIGURES]]
+        charts = sorted((chart for chart in charts if len(chart["bars"]) > 1), key=lambda chart: -len(chart["bars"]))
+        # Wall time includes the profiler's own, so it is shown only where nothing else is shared as widely.
+        charts = charts[:1] + [chart for chart in charts[1:] if chart["measure"] != WALL_TIME]
+        groups += [{"job_name": job_name, **chart} for chart in charts[:_SHARED_FIGURES]]
+    return groups
+
+
+def _bars(measure: Measure, members: list[JobResults]) -> Json:
+    values = [(result, measure.median(result.good)) for result in members]
+    bars = [{"result": result, "value": value} for result, value in values if value]
+    known = [value for _, value in values if value]
+    best = (max if measure.higher_is_better else min)(known, default=1)
+    return {"measure": measure, "bars": bars, "largest": max(known, default=1), "best": best}

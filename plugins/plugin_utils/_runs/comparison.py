@@ -1,0 +1,75 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What compare said of one job on one board, as run.json stores it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TypedDict, cast
+
+from ...module_utils._records.finding import Finding, errors, read_finding
+from ...module_utils._typing import Json
+from .result import Pair
+
+
+class Check(TypedDict):
+    """One figure against its baseline."""
+
+    label: str
+    # The row's whole name, where the figure is a row's.
+    name: str
+    unit: str
+    limit_percent: float
+    baseline: float
+    candidate: float
+    # None if the baseline is zero and the candidate is not.
+    change_percent: float | None
+    # None if no repeat shows it.
+    noise_percent: float | None
+    verdict: str
+
+
+class Comparison(TypedDict):
+    """It fails compare if a finding is an error."""
+
+    host: str
+    job: str
+    job_name: str
+    verdict: str
+    baseline_runs: list[str]
+    reason: str
+    checks: list[Check]
+    findings: list[Finding]
+
+
+def new_comparison(pair: Pair, job_name: str, verdict: str, findings: list[Finding]) -> Comparison:
+    host, job = pair
+    return Comparison(
+        host=host,
+        job=job,
+        job_name=job_name,
+        verdict=verdict,
+        baseline_runs=[],
+        reason="",
+        checks=[],
+        findings=findings,
+    )
+
+
+def read_comparison(stored: Json) -> Comparison:
+    findings = [read_finding(item) for item in stored["findings"]]
+    comparison = new_comparison((stored["host"], stored["job"]), stored["job_name"], stored["verdict"], findings)
+    comparison["baseline_runs"], comparison["reason"] = list(stored["baseline_runs"]), stored["reason"]
+    comparison["checks"] = [
+        cast(Check, {key: check[key] for key in Check.__annotations__}) for check in stored["checks"]
+    ]
+    return comparison
+
+
+def verdict_of(comparisons: Collection[Comparison]) -> str | None:
+    """The worst that compare said, if it has been asked."""
+    failing = {item["verdict"] for item in comparisons if errors(item["findings"])}
+    if failing:
+        return "regressed" if "regressed" in failing else "failed"
+    if any(item["verdict"] == "inconclusive" for item in comparisons):
+        return "inconclusive"
+    return "passed" if comparisons else None

@@ -1,0 +1,88 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Run ids, and where a run and its results lie in the results folder."""
+
+from __future__ import annotations
+
+import itertools
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from urllib.parse import quote
+
+from ...module_utils._files import locked, read_json, write_json
+from ...module_utils._records.finding import bad_input
+from .._config.run_ids import check_run_id
+
+RECORD = "run.json"
+PAGE = "report.html"
+JUNIT = "junit.xml"
+TABLE = "summary.csv"
+LATEST = "latest"
+SCHEDULED = "-scheduled"
+# No run id can start with an underscore.
+INSPECTED = "_inspect"
+
+
+def scheduled_run_id(due: str) -> str:
+    """The run of one night, named by the day on which it ends.
+
+    Nights change at noon UTC, which keeps the small hours together from the American west coast to Japan.
+    """
+    moment = parse_time(due)
+    if moment is None:
+        raise bad_input(f"{due!r} is not a time in ISO format.")
+    return f"{moment + timedelta(hours=12):%Y%m%d}{SCHEDULED}"
+
+
+def parse_time(text: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(str(text).replace("Z", "+00:00"))
+    except ValueError:
+        return None
+    return moment.astimezone(timezone.utc) if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """A UTC time, by default now, in a form that sorts as text."""
+    return f"{moment or datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%S.%fZ}"
+
+
+def make_private(folder: Path) -> None:
+    """Reports hold the environments of a board's processes. A folder that is there already keeps its mode."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def result_folder(results_dir: Path, run_id: str, host: str, job: str, repeat: int) -> Path:
+    """Where one result belongs. Its parents are made; the folder itself is not."""
+    folder = results_dir
+    make_private(folder)
+    for name in (check_run_id(run_id), folder_name(host), folder_name(job)):
+        folder /= name
+        make_private(folder)
+    return folder / str(int(repeat))
+
+
+def folder_name(name: str) -> str:
+    """One path component, from which `unquote` gives the name back."""
+    if not name:
+        raise bad_input("A result needs the name of its board and of its job.")
+    quoted = quote(name, safe="@:+,=")
+    if quoted.startswith(".") or quoted.lower() in (RECORD, PAGE, JUNIT, TABLE):
+        return quoted.replace(".", "%2E")
+    return quoted
+
+
+def new_run_id(results_dir: Path) -> str:
+    stem = f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if not (results_dir / name).exists())
+
+
+def open_run(results_dir: Path, run_id: str, labels: dict[str, str]) -> str:
+    """Start a run, or join the one of that id. The controller's clock orders runs, since a board's may be wrong."""
+    make_private(results_dir)
+    with locked(str(results_dir)):
+        folder = results_dir / (run_id or new_run_id(results_dir))
+        make_private(folder)
+        record = read_json(str(folder / RECORD)) or {"run_id": folder.name, "started": timestamp()}
+        write_json(str(folder / RECORD), {**record, "labels": {**record.get("labels", {}), **labels}})
+    return folder.name

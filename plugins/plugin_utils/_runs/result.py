@@ -1,0 +1,122 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Reads results from a run's folder. One that is damaged counts as failed, and says why."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import unquote
+
+from ...module_utils._analysis.tables.registry import TABLES
+from ...module_utils._files import MANIFEST, read_json
+from ...module_utils._records.finding import Finding, Refusal, distinct, explain, finding
+from ...module_utils._records.manifest import Manifest, read_manifest
+from ...module_utils._records.summary import Summary, TimingRow
+from ...module_utils._typing import Json
+from .layout import folder_name
+from .wording import natural
+
+Value = TypeVar("Value")
+# A board and a job.
+Pair = tuple[str, str]
+
+_RAW_REPORTS = ("report.nsys-rep", "report.qdrep", "report.qdstrm", "report.ncu-rep", "report.sqlite", "timeline.json")
+
+
+@dataclass
+class Repeat:
+    folder: Path
+    manifest: Manifest
+    summary: Summary
+
+    @property
+    def number(self) -> int:
+        return int(self.folder.name)
+
+    @property
+    def ok(self) -> bool:
+        return self.manifest["status"] == "ok"
+
+    @functools.cached_property
+    def rows(self) -> dict[tuple[str, str], TimingRow]:
+        """The summary's rows by table and name."""
+        return {(table, row["name"]): row for table, rows in self.summary.timings.items() for row in reversed(rows)}
+
+    def raw_reports(self) -> list[Path]:
+        return [self.folder / name for name in _RAW_REPORTS if (self.folder / name).is_file()]
+
+
+@dataclass
+class JobResults:
+    """Every repeat of one job on one board in one run."""
+
+    host: str
+    job: str
+    repeats: list[Repeat]
+
+    @property
+    def pair(self) -> Pair:
+        return self.host, self.job
+
+    @property
+    def good(self) -> list[Repeat]:
+        return [repeat for repeat in self.repeats if repeat.ok]
+
+    @property
+    def ok(self) -> bool:
+        return len(self.good) == len(self.repeats)
+
+    @property
+    def status(self) -> str:
+        return "ok" if self.ok else "failed"
+
+    @property
+    def manifest(self) -> Manifest:
+        """The manifest that speaks for them all."""
+        return (self.good or self.repeats)[-1].manifest
+
+    @property
+    def job_name(self) -> str:
+        return self.manifest["job_name"] or self.job
+
+    @property
+    def findings(self) -> list[Finding]:
+        return distinct(item for repeat in self.repeats for item in repeat.manifest["findings"])
+
+
+def read_results(run_folder: Path) -> list[JobResults]:
+    pairs = {(unquote(path.parts[-4]), unquote(path.parts[-3])) for path in run_folder.glob(f"*/*/*/{MANIFEST}")}
+    results = (read_result(run_folder, pair) for pair in sorted(pairs, key=natural))
+    return [result for result in results if result]
+
+
+def read_result(run_folder: Path, pair: Pair) -> JobResults | None:
+    manifests = run_folder.joinpath(*map(folder_name, pair)).glob(f"*/{MANIFEST}")
+    repeats = [read_repeat(path.parent) for path in manifests if path.parent.name.isdecimal()]
+    return JobResults(*pair, sorted(repeats, key=lambda repeat: repeat.number)) if repeats else None
+
+
+def read_checked(path: Path, shape: Callable[[Json], Value]) -> Value | None:
+    """A stored document as `shape` gives it back. One that `shape` stumbles over is refused as damaged."""
+    document = read_json(str(path))
+    try:
+        return None if document is None else shape(document)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        message = f"{path} does not have the fields that it should."
+        raise Refusal(finding("damaged_file", message, evidence=repr(error))) from None
+
+
+def read_repeat(folder: Path) -> Repeat:
+    repeat = Repeat(folder, read_manifest({"status": "failed"}), Summary(TABLES))
+    try:
+        repeat.manifest = read_checked(folder / MANIFEST, read_manifest) or repeat.manifest
+        repeat.summary = (
+            read_checked(folder / "summary.json", functools.partial(Summary.read, TABLES)) or repeat.summary
+        )
+    except (Refusal, OSError) as error:
+        repeat.manifest["status"] = "failed"
+        repeat.manifest["findings"] += explain(error)
+    return repeat

@@ -1,0 +1,75 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Numbers, times and names as people read them."""
+
+from __future__ import annotations
+
+import re
+
+from .layout import parse_time
+
+_SCALES: dict[str, tuple[tuple[float, str], ...]] = {
+    "ns": ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1, "ns")),
+    "mW": ((1e3, "W"), (1, "mW")),
+    "J": ((1e3, "kJ"), (1, "J")),
+    "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
+}
+_NAME_LENGTH = 76
+_NAME_ENDS = 32
+_NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def amount(value: object, unit: str = "") -> str:
+    """Three significant digits in a fitting unit. What is not a number is shown as unknown."""
+    if not isinstance(value, (int, float)):
+        return "–"
+    scales = _SCALES.get(unit, ((1, unit),))
+    size, name = next((scale for scale in scales if abs(value) >= scale[0] * 0.9995), scales[-1])
+    scaled = value / size
+    whole = abs(scaled) >= 99.95 or (size == 1 and scaled == round(scaled))
+    digits = f"{scaled:,.0f}" if whole else f"{scaled:#.3g}"
+    return f"{digits}{name}" if name in ("", "%") else f"{digits} {name}"
+
+
+def change(percent: float | None) -> str:
+    return "from zero" if percent is None else f"{percent:+.1f}%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def when(text: object) -> str:
+    moment = parse_time(text)
+    return f"{moment:%Y-%m-%d %H:%M} UTC" if moment else str(text or "–")
+
+
+def natural(names: object) -> list[object]:
+    """A sort key that puts batch-8 before batch-16."""
+    return [(len(part), part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(names))]
+
+
+def printable(text: str) -> str:
+    """Without the characters that XML, HTML and UTF-8 cannot carry."""
+    return _NOT_TEXT.sub("\ufffd", text)
+
+
+def function_name(name: str) -> str:
+    """A C++ function without its return type, template arguments and parameters. Other names stay as they are."""
+    if not re.search(r"\w[<(]", name):
+        return name
+    kept, depth = [], 0
+    for character in name.replace("(anonymous namespace)::", "").replace("<unnamed>::", ""):
+        depth += character in "<("
+        if depth == 0:
+            kept.append(character)
+        depth -= character in ">)"
+    words = "".join(kept).removesuffix(" const").split()
+    return words[-1] if words and depth == 0 else name
+
+
+def short_name(table: str, name: str) -> str:
+    """A row's name in one line. The middle goes, since generated kernels differ at their ends."""
+    name = function_name(name) if table == "kernels" else name
+    if len(name) <= _NAME_LENGTH:
+        return name
+    return f"{name[:_NAME_ENDS]}…{name[-_NAME_ENDS:]}"

@@ -1,0 +1,86 @@
+"""The documentation of the modules' options: doc fragments, and the table of job options in the manual."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from plugins.module_utils._records.job import OPTIONS, Option
+from plugins.plugin_utils._config import boards, builds, coerce, inspection, jobs, results, sources, tasks
+from plugins.plugin_utils._config.job_readers import kind_of
+from plugins.plugin_utils._config.variable import Settings, Variable
+
+from .markdown import NOTICE, as_yaml, from_ansible, table
+
+_LICENCE = "# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)"
+_JOBS_PAGE = Path(__file__).parents[1] / "docs/jobs.md"
+# These take several forms, such as 90 and 5m, which Ansible's own types would refuse.
+_MANY_FORMS = (sources.source, sources.checksums, coerce.seconds, coerce.percent)
+_TYPES = {bool: "bool", int: "int", str: "str"}
+
+
+def files() -> dict[str, str]:
+    made = {
+        "plugins/doc_fragments/_job.py": _fragment("module_utils/_records/job.py", {"DOCUMENTATION": _job_options()})
+    }
+    for module in (boards, builds, inspection, jobs, results, tasks):
+        topic = module.__name__.rpartition(".")[2]
+        sections: dict[str, dict[str, Any]] = {"DOCUMENTATION": {}}
+        for group in vars(module).values():
+            if isinstance(group, type) and issubclass(group, Settings) and group.__module__ == module.__name__:
+                own = [variable for variable in group.variables() if variable.group is group]
+                sections[group.__name__.removesuffix("Settings").upper()] = {item.option: _option(item) for item in own}
+        made[f"plugins/doc_fragments/_{topic}.py"] = _fragment(f"plugin_utils/_config/{topic}.py", sections)
+    return made | {"docs/jobs.md": _jobs_page()}
+
+
+def type_of(variable: Variable[Any]) -> str:
+    takes_lists = variable.coerce in _MANY_FORMS or variable.option in ("tools", "hosts")
+    return "raw" if takes_lists else _TYPES.get(type(variable.default), "raw")
+
+
+def _option(variable: Variable[Any]) -> dict[str, Any]:
+    return _entry([variable.description], type_of(variable), variable.default, variable.coerce)
+
+
+def _job_options() -> dict[str, Any]:
+    return {
+        name: _entry([option.description, *_limit(option)], kind_of(name).type, option.default, kind_of(name).read)
+        for name, option in OPTIONS.items()
+    }
+
+
+def _limit(option: Option) -> list[str]:
+    return [f"Only for {' and '.join(option.tools)}."] if option.tools else []
+
+
+def _entry(description: list[str], type_name: str, default: object, read: object) -> dict[str, Any]:
+    entry: dict[str, Any] = {"description": description, "type": type_name}
+    if type_name == "list":
+        entry["elements"] = "str"
+    if default or type_name == "bool":
+        entry["default"] = default
+    if isinstance(read, coerce.OneOf):
+        entry["choices"] = list(read.choices)
+    return entry
+
+
+def _fragment(source: str, sections: dict[str, dict[str, Any]]) -> str:
+    head = f'{_LICENCE}\n# {NOTICE.format("plugins/" + source)}\n"""Options that the modules share."""\n\n\n'
+    texts = (f'    {name} = r"""\n{as_yaml({"options": options})}"""\n' for name, options in sections.items())
+    return f"{head}class ModuleDocFragment:\n" + "\n".join(texts)
+
+
+def _jobs_page() -> str:
+    rows = (
+        (
+            f"`{name}`",
+            f"`{json.dumps(option.default)}`" if option.default or option.default is False else "",
+            from_ansible(" ".join([option.description, *_limit(option)])),
+        )
+        for name, option in OPTIONS.items()
+    )
+    options = table(("Option", "Default", "Meaning"), rows)
+    return re.sub(r"\| Option \| Default.*?\|(?=\n\n)", lambda _: options, _JOBS_PAGE.read_text(), count=1, flags=re.S)
