@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(shell $(PYTHON) tests/support/checkout.py)
 
-.PHONY: test venv lint lint-docs sanity types unit unit-board integration molecule acceptance lab-up lab-down demo docs bench
+.PHONY: test venv lint lint-docs sanity types unit unit-board integration molecule acceptance lab-up lab-down demo docs bench soak
 
 # The integration tests include the molecule scenarios.
 test: lint types unit unit-board integration
@@ -83,6 +83,9 @@ demo: .venv/.run
 
 docs: venv
 	$(BIN)/python -m tools.generate_docs
+
+soak: venv
+	$(BIN)/pytest -n $(WORKERS) -rP tests/soak
 
 bench: venv
 	$(BIN)/python -m tests.bench

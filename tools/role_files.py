@@ -43,6 +43,7 @@ _ABOUT = {
     ),
     "schedule": About("Make the boards' timers match the jobs", "Checks each job against its board.", "scheduling"),
     "collect": About("Fetch the results that wait on the boards", "Counts them.", "scheduling"),
+    "stop": About("Stop the boards' running jobs, and keep what they captured", "Names the jobs.", "jobs"),
     "compare": About("Gate a run against a baseline", "Gives the verdict and writes nothing.", "results"),
     "accept": About("Record a run as the accepted baseline", "Writes nothing.", "results"),
     "inspect": About("Explain logs, streams and reports", "Runs no profiler and writes nothing.", "reports"),
@@ -57,7 +58,7 @@ The options of a job are in [jobs.md](jobs.md).
 - `nsight_hosts` (default `all`) is the playbooks' host pattern. Ansible reads a pattern before the inventory's
   variables, so give it with `-e`, or use `--limit`.
 - A relative path on the controller starts where you run the command. One on a board starts in the home folder.
-- `yes`, `"true"`, `NSYS` and `"nsys, ncu"` for a list mean what they seem to. Seconds may be `90`, `5m` or `2h`.
+- `yes`, `"true"`, `NSYS` and `"nsys, ncu"` for a list mean what they seem to. Seconds may be `90`, `5m`, `2h` or `7d`.
 - Quote text that looks like a number. YAML reads `2024.10` as `2024.1`, `010` as `8` and `12:30` as `750`. A version
   or a schedule that arrives as a number is refused.
 - A variable whose name is nearly one of these gets the warning `unknown_variable`."""

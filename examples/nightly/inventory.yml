@@ -13,6 +13,7 @@ all:
     ansible_become: true
     nsight_tools: [nsys]
     nsight_baseline: accepted
+    nsight_max_age: 12h  # so that a night with no new run cannot pass
     nsight_jobs:
       - name: app
         upload: [../workload/nvtx_demo.py]

@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-import time
-
 from ..module_utils._api import doctor
 from ..module_utils._doctor.copies import Known
 from ..module_utils._doctor.examine import DoctorOptions
@@ -14,7 +12,7 @@ from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._config.boards import BoardSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings, ToolSettings
 from ..plugin_utils._config.tasks import CheckedSettings, LaterSettings, NameSettings
-from ..plugin_utils._pages.doctor import check_clock, describe_board, say_examined
+from ..plugin_utils._pages.doctor import describe_board, say_examined
 from ..plugin_utils._remote.board import Unreachable
 from ..plugin_utils._remote.python_support import check_python
 from ..plugin_utils._task_result import TaskResult
@@ -31,10 +29,8 @@ class ActionModule(BoardTask):
             if not earlier.reachable:
                 raise Unreachable(*(item for item in earlier.findings if item["code"] == "unreachable"))
         paths, options = BoardSettings(self.given).paths(), self._options(checked)
-        asked_at = time.time()
         entry = self.board_work.board.call(doctor.examine, paths=paths, options=options)
         self.result.findings += entry.pop("findings") + check_python(entry["board"]["python"])
-        self.result.findings += check_clock(entry.pop("time"), asked_at, time.time())
         self.result.details["examined"] = entry
         self.result.lines += describe_board(entry)
 

@@ -10,6 +10,7 @@ from ..module_utils._records.finding import Refusal, as_warnings, bad_input, fin
 from ..module_utils._records.job import OPTIONS, Job
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._ansible.fetch_task import FetchTask
+from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.job_parsing import with_default_name
 from ..plugin_utils._config.jobs import JobSettings
@@ -18,7 +19,7 @@ from ..plugin_utils._config.tasks import DetachSettings, FleetSettings, LaterSet
 from ..plugin_utils._jobs.collecting import Collector
 from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._remote.python_support import check_python
-from ..plugin_utils._runs.layout import new_run_id
+from ..plugin_utils._runs.layout import folder_name, new_run_id
 from ..plugin_utils._runs.play_runs import PlayRuns
 
 
@@ -37,8 +38,10 @@ class ActionModule(FetchTask):
             self._refuse_empty_play()
             return
         run = RunSettings(self.given)
-        spool_dir = JobSettings(self.given).spool_dir
-        self.result.details.update(idle=False, results_dir=str(run.results_dir), spool_dir=spool_dir)
+        folder_name(self.board_work.host)  # A name that no folder can have is refused before the jobs run.
+        board = BoardSettings(self.given)
+        self.result.details.update(idle=False, results_dir=str(run.results_dir))
+        self.result.details.update(spool_dir=board.spool_dir, project=board.project)
         if self.check_mode:
             self.result.details["run_id"] = run.run_id or new_run_id(run.results_dir)
             self.result.lines.append(f"would make {_runs(jobs)}: {', '.join(job['name'] for job in jobs)}")
@@ -75,7 +78,7 @@ class ActionModule(FetchTask):
         self.result.changed = True
         self.result.details["batch"] = started["batch"]
         self.result.findings += started["findings"] + as_warnings(check_python(started["python"]))
-        work.progress.tell(f"started {_runs(jobs)}")
+        work.progress.tell(f"started {_runs(jobs)}; they outlast Ctrl-C, and boardlab.nsight.stop ends them")
         return started["batch"]
 
     def _refuse_empty_play(self) -> None:

@@ -3,25 +3,35 @@
 
 from __future__ import annotations
 
-from ..module_utils._records.finding import bad_input
+from ..module_utils._records.finding import Refusal, as_warnings, bad_input
 from ..plugin_utils._ansible.fetch_task import FetchTask
+from ..plugin_utils._ansible.values import job_fields
 from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.jobs import WaitSettings
 from ..plugin_utils._config.results import RetentionSettings
-from ..plugin_utils._config.tasks import LaterSettings, NameSettings, StartedSettings
+from ..plugin_utils._config.tasks import LaterSettings, NameSettings, StartedSettings, TimerSettings
 from ..plugin_utils._config.variable import PREFIX
 from ..plugin_utils._jobs.collecting import Collector
+from ..plugin_utils._runs.board_notes import expected_timers
 from ..plugin_utils._task_result import TaskResult
 
 
 class ActionModule(FetchTask):
-    groups = (StartedSettings, WaitSettings, RetentionSettings, BoardSettings, NameSettings, LaterSettings)
+    groups = (
+        StartedSettings,
+        TimerSettings,
+        WaitSettings,
+        RetentionSettings,
+        BoardSettings,
+        NameSettings,
+        LaterSettings,
+    )
     spare_groups = (BuildSettings,)
 
     def work(self) -> None:
         if self.options.get("started") is None:
-            Collector(self.board_work, self.given).fetch_everything()
+            Collector(self.board_work, self.given).fetch_everything(str(self.memory.folder), self._expected_timers())
             return
         started = StartedSettings(self.given).started
         for earlier in started:
@@ -29,11 +39,25 @@ class ActionModule(FetchTask):
         for batch in (earlier.details["batch"] for earlier in started if "batch" in earlier.details):
             Collector(self.board_work, self.given).fetch_started(batch)
 
+    def _expected_timers(self) -> list[str]:
+        if not TimerSettings(self.given).expect_timers:
+            return []
+        names = expected_timers(
+            RetentionSettings(self.given).results_dir, self.board_work.host, BoardSettings(self.given).project
+        )
+        try:
+            jobs = job_fields(self._templar, self.task_vars, ("name", "schedule"))
+        except Refusal as refusal:
+            # A mistake in the jobs must not keep results on the board.
+            self.result.findings += as_warnings(refusal.findings)
+            return names
+        return names + [str(job.get("name")).strip() for job in jobs if job.get("schedule")]
+
     def _carry_on_from(self, earlier: TaskResult) -> None:
         if "idle" not in earlier.details or earlier.jobs:
             raise bad_input("started is not a result of boardlab.nsight.job with wait: false.")
         earlier.changed = False
         self.result.add(earlier)
         self.result.details.update(idle=earlier.details["idle"], run_id=earlier.details["run_id"])
-        for folder in ("results_dir", "spool_dir"):
-            self.given.setdefault(PREFIX + folder, earlier.details.get(folder))
+        for name in ("results_dir", "spool_dir", "project"):
+            self.given.setdefault(PREFIX + name, earlier.details.get(name))

@@ -6,12 +6,14 @@ from __future__ import annotations
 from ..module_utils._api import removal
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._builds.removing import note_removal
+from ..plugin_utils._config.boards import OutputSettings
 from ..plugin_utils._config.jobs import RemoveSettings
-from ..plugin_utils._config.tasks import LaterSettings
+from ..plugin_utils._config.tasks import LaterSettings, NameSettings
+from ..plugin_utils._runs.board_notes import note_timers
 
 
 class ActionModule(BoardTask):
-    groups = (RemoveSettings, LaterSettings)
+    groups = (RemoveSettings, OutputSettings, NameSettings, LaterSettings)
 
     def work(self) -> None:
         settings = RemoveSettings(self.given)
@@ -19,3 +21,5 @@ class ActionModule(BoardTask):
             removal.remove, paths=settings.paths(), discard_results=settings.discard_results, check_mode=self.check_mode
         )
         note_removal(self.board_work, answer)
+        if not self.check_mode:
+            note_timers(OutputSettings(self.given).results_dir, self.board_work.host, settings.project, [])

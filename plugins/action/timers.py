@@ -9,12 +9,13 @@ from ..module_utils._timers.timers import Change
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._config.boards import OutputSettings
 from ..plugin_utils._config.jobs import ScheduleSettings
-from ..plugin_utils._config.tasks import FleetSettings, LaterSettings
+from ..plugin_utils._config.tasks import FleetSettings, LaterSettings, NameSettings
 from ..plugin_utils._jobs.sending import JobSender
+from ..plugin_utils._runs.board_notes import expected_timers, note_timers
 
 
 class ActionModule(BoardTask):
-    groups = (ScheduleSettings, OutputSettings, FleetSettings, LaterSettings)
+    groups = (ScheduleSettings, OutputSettings, FleetSettings, NameSettings, LaterSettings)
     always_returns = {"timers": []}
 
     def work(self) -> None:
@@ -37,6 +38,7 @@ class ActionModule(BoardTask):
                 check_mode=self.check_mode,
             )
         )
+        self._note_for_collect(answer["changes"])
         self.result.findings += answer["findings"]
         self.result.lines += [self._line(change) for change in answer["changes"]] or ["no job has a schedule"]
         self.result.details["timers"] = [
@@ -53,6 +55,14 @@ class ActionModule(BoardTask):
             }
             for item in changes
         ]
+
+    def _note_for_collect(self, changes: list[Change]) -> None:
+        """So that it misses a timer even when it is not given the jobs."""
+        settings = ScheduleSettings(self.given)
+        place = OutputSettings(self.given).results_dir, self.board_work.host, settings.project
+        untouched = [name for name in expected_timers(*place) if settings.only and name not in settings.only]
+        if not self.check_mode:
+            note_timers(*place, untouched + [change["job"] for change in changes if change["action"] != "removed"])
 
     def _line(self, change: Change) -> str:
         action = f"would be {change['action']}" if self.check_mode else change["action"]

@@ -38,6 +38,10 @@ options:
         C(~/.local/state/nsight).
     type: str
     default: /var/lib/nsight
+  project:
+    description:
+      - A name that keeps this team's timers and results apart from those of others on the same board.
+    type: str
 """
 
     VIEWER = r"""

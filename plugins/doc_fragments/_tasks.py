@@ -91,6 +91,16 @@ options:
     type: raw
 """
 
+    TIMER = r"""
+options:
+  expect_timers:
+    description:
+      - Without C(started), fail for each scheduled job that has no timer. Those are the jobs with a schedule
+        in the host's C(nsight_jobs), and those that M(boardlab.nsight.timers) noted in C(results_dir).
+    type: bool
+    default: false
+"""
+
     CHECKED = r"""
 options:
   checked:

@@ -4,7 +4,19 @@
 import calendar
 import time
 
+from ._typing import TypedDict
+
 _FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+# time.CLOCK_BOOTTIME needs Python 3.7.
+_BOOTTIME = 7
+
+
+class Reading(TypedDict):
+    """The board's clock beside one that nobody can set. Two readings of one boot show how far the first was off."""
+
+    boot: str
+    uptime_s: float
+    time: float
 
 
 def timestamp(seconds: float) -> str:
@@ -17,3 +29,8 @@ def now() -> str:
 
 def seconds_of(stamp: str) -> float:
     return calendar.timegm(time.strptime(stamp, _FORMAT))
+
+
+def reading() -> Reading:
+    with open("/proc/sys/kernel/random/boot_id") as boot:
+        return {"boot": boot.read().strip(), "uptime_s": round(time.clock_gettime(_BOOTTIME), 3), "time": time.time()}

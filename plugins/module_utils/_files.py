@@ -6,7 +6,7 @@ import fcntl
 import hashlib
 import json
 import os
-from typing import Iterator, List, Optional
+from typing import BinaryIO, Iterator, List, Optional
 
 from ._records.finding import Refusal, finding
 from ._typing import Json
@@ -18,10 +18,14 @@ MIB = 1024 * 1024
 
 
 def sha256_of(path: str) -> str:
-    digest = hashlib.sha256()
     with open(path, "rb") as stream:
-        for block in iter(lambda: stream.read(MIB), b""):
-            digest.update(block)
+        return sha256_of_stream(stream)
+
+
+def sha256_of_stream(stream: BinaryIO) -> str:
+    digest = hashlib.sha256()
+    for block in iter(lambda: stream.read(MIB), b""):
+        digest.update(block)
     return digest.hexdigest()
 
 
@@ -45,8 +49,28 @@ def write_atomically(path: str, content: bytes, mode: int = 0o600) -> None:
             stream.flush()
             os.fsync(stream.fileno())
         os.replace(temporary, path)
+        sync(os.path.dirname(path) or ".")
     finally:
         remove_file(temporary)
+
+
+def sync(path: str) -> None:
+    """Get a file's content, or a folder's list of names, onto the disk."""
+    # A folder may be closed to listing, and some shares cannot sync one.
+    with contextlib.suppress(*([OSError] if os.path.isdir(path) else [])):
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def sync_tree(folder: str, levels_above: int) -> None:
+    for parent, _, names in os.walk(folder):
+        for name in [*names, "."]:
+            sync(os.path.join(parent, name))
+    for level in range(1, levels_above + 1):
+        sync(folder + "/.." * level)
 
 
 def write_json(path: str, document: Json, mode: int = 0o600) -> None:
@@ -87,16 +111,6 @@ def remove_file(path: str) -> None:
         os.unlink(path)
 
 
-def remove_tree(path: str) -> None:
-    if os.path.isdir(path) and not os.path.islink(path):
-        # Most calls to a board remove nothing, and the import is slow.
-        import shutil
-
-        shutil.rmtree(path)
-    else:
-        remove_file(path)
-
-
 def files_under(folder: str) -> List[str]:
     return sorted(os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
 
@@ -122,3 +136,7 @@ def free_bytes(path: str) -> int:
     """Free space on the disk that holds the path, or would hold it."""
     disk = os.statvfs(nearest_existing(path))
     return disk.f_bavail * disk.f_frsize
+
+
+def missing_folders(path: str) -> List[str]:
+    return [] if os.path.exists(path) else [*missing_folders(os.path.dirname(path)), path]

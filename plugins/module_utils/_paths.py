@@ -11,10 +11,17 @@ class Paths(TypedDict):
     prefix: str
     link_dir: str
     spool: str
+    # Each project has a spool of its own inside `spool`. Empty for none.
+    project: str
 
 
-SYSTEM: Paths = {"prefix": "/opt/nsight", "link_dir": "/usr/local/bin", "spool": "/var/lib/nsight"}
-PERSONAL: Paths = {"prefix": "~/.local/share/nsight", "link_dir": "~/.local/bin", "spool": "~/.local/state/nsight"}
+SYSTEM: Paths = {"prefix": "/opt/nsight", "link_dir": "/usr/local/bin", "spool": "/var/lib/nsight", "project": ""}
+PERSONAL: Paths = {
+    "prefix": "~/.local/share/nsight",
+    "link_dir": "~/.local/bin",
+    "spool": "~/.local/state/nsight",
+    "project": "",
+}
 
 
 def home() -> str:
@@ -41,4 +48,5 @@ def resolve(asked: Paths) -> Paths:
         "prefix": choose(asked["prefix"], SYSTEM["prefix"], PERSONAL["prefix"]),
         "link_dir": choose(asked["link_dir"], SYSTEM["link_dir"], PERSONAL["link_dir"]),
         "spool": choose(asked["spool"], SYSTEM["spool"], PERSONAL["spool"]),
+        "project": asked["project"],
     }

@@ -25,6 +25,7 @@ extends_documentation_fragment:
   - boardlab.nsight._attributes.board
   - boardlab.nsight._attributes.no_async
   - boardlab.nsight._tasks.started
+  - boardlab.nsight._tasks.timer
   - boardlab.nsight._jobs.wait
   - boardlab.nsight._boards.output
   - boardlab.nsight._results.retention

@@ -10,6 +10,7 @@ version_added: 0.2.0
 description:
   - Removes the timers, the spool and the builds, and undoes the changes to the system's settings.
   - It refuses while a job runs, and while results wait unless O(discard_results) is set.
+  - The builds stay for as long as another project has a spool on the board.
 attributes:
   check_mode:
     description: Can run in check mode.
@@ -23,7 +24,9 @@ extends_documentation_fragment:
   - boardlab.nsight._attributes.no_async
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board
+  - boardlab.nsight._boards.output
   - boardlab.nsight._jobs.remove
+  - boardlab.nsight._tasks.name
   - boardlab.nsight._tasks.later
 seealso:
   - module: boardlab.nsight.build

@@ -33,6 +33,7 @@ extends_documentation_fragment:
   - boardlab.nsight._jobs.schedule
   - boardlab.nsight._boards.output
   - boardlab.nsight._tasks.fleet
+  - boardlab.nsight._tasks.name
   - boardlab.nsight._tasks.later
 seealso:
   - module: boardlab.nsight.job_results

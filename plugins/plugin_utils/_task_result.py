@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ..module_utils._records.finding import Finding, distinct, errors
+from ..module_utils._records.finding import Finding, distinct, errors, explain
 from ..module_utils._typing import Json
 
 _FAILURES_NAMED = 3
@@ -24,6 +24,14 @@ _NOT_DETAILS = (
     "diff",
     "item",
 )
+
+
+_ELSEWHERE = "or point nsight_results_dir or nsight_cache_dir, whichever holds it, elsewhere."
+CONTROLLER_REMEDIES = {
+    "disk_space": f"Free some space on the controller, {_ELSEWHERE} Results wait on the board meanwhile.",
+    "read_only": f"Make that disk writable, {_ELSEWHERE}",
+    "needs_privileges": f"Give the user who runs Ansible access to it, {_ELSEWHERE}",
+}
 
 
 class FetchedJob(TypedDict):
@@ -90,7 +98,9 @@ class TaskResult:
     def add(self, other: TaskResult) -> None:
         self.changed |= other.changed
         self.lines += other.lines
-        self.findings = distinct(self.findings + other.findings)
+        # Each contact measures the board's clock a little differently.
+        known = {item["code"] for item in self.findings if item["severity"] == "warning"} & {"clock_skew"}
+        self.findings[:] = distinct(self.findings + [item for item in other.findings if item["code"] not in known])
         if other.jobs is not None:
             self.jobs = (self.jobs or []) + other.jobs
         self.reachable &= other.reachable
@@ -111,3 +121,13 @@ class TaskResult:
 def difference(before: Iterable[str], after: Iterable[str]) -> Json:
     """Two lists of lines, as --diff shows them."""
     return {"before": "".join(f"{line}\n" for line in before), "after": "".join(f"{line}\n" for line in after)}
+
+
+def explain_here(error: Exception) -> list[Finding]:
+    """As `explain`, on the controller. What goes wrong on a board arrives as a Refusal, so an OSError is ours."""
+    findings = explain(error)
+    if isinstance(error, OSError):
+        for item in findings:
+            item["message"] = f"On the controller: {item['message']}"
+            item["remedy"] = CONTROLLER_REMEDIES.get(item["code"], item["remedy"])
+    return findings

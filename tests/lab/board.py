@@ -13,6 +13,7 @@ from pathlib import Path
 
 from . import cgroup, rootfs
 from .cache import MULTIARCH, LabError, cached, lab_dir, require, run
+from .disk import Disk
 from .kinds import KINDS
 from .rootfs import PASSWORD, PASSWORD_USER, SUDO_USER
 
@@ -55,6 +56,7 @@ class Board:
         self._keeper = None if folder else _start_keeper(self._folder)
         self._port_holder = reserve_port()
         self._nspawn = None
+        self._disk = None
         self.port = self._port_holder.getsockname()[1]
         self.rootfs = self._folder / "root"
         self._mount(base)
@@ -130,11 +132,23 @@ class Board:
         return self
 
     def stop(self):
-        """Cut the power. The disk and the port stay."""
+        """End every process at once. The disk, with all that was written to it, and the port stay."""
         _cut_power(self._folder)
         if self._nspawn:
             self._nspawn.wait()
             self._nspawn = None
+
+    def add_disk(self):
+        """Restart with a disk at /data that `cut_power` can really cut off."""
+        self.stop()
+        self._disk = Disk(self._folder / "disk.img", self.rootfs / "data")
+        return self.start()
+
+    def cut_power(self):
+        """Restart, and lose whatever was not synced to /data."""
+        self.stop()
+        self._disk.lose_unsynced()
+        self.start()
 
     def restart(self):
         self.stop()

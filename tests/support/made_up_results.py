@@ -28,7 +28,9 @@ def made_up_manifest(job, repeat, findings=(), **fields):
     policy = {"labels": {}}
     order = {"installs": {"nsys": {"version": "2024.5.4"}}, "run_id": None, "due": None, "trigger": "profile"}
     board = {**identify("/nowhere"), "model": "Made-up board"}
-    manifest = new_manifest({**order, "policy": policy}, new_job(job, "nsys", ["./app"]), board, "batch", repeat)
+    manifest = new_manifest(
+        {**order, "policy": policy, "sequence": 1}, new_job(job, "nsys", ["./app"]), board, "batch", repeat
+    )
     set_findings(manifest, list(findings))
     manifest["conditions"].update(power_mode="MAXN", clocks_locked=True)
     manifest.update(duration_s=2.0, viewer="2024.5.4", files={"report.nsys-rep": "0" * 64})

@@ -4,12 +4,8 @@ import multiprocessing
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal, finding
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.doctor import (
-    by_boards,
-    check_clock,
-    entry_of,
-    store,
-)
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.doctor import by_boards, entry_of, store
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.clock import check_clock
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.python_support import check_python
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
 

@@ -29,6 +29,8 @@ ORDER = {
         "_call",
         "_records",
         "_files",
+        "_deletion",
+        "_links",
         "_elf",
         "_board",
         "_analysis",

@@ -11,6 +11,7 @@ from .._records.finding import Refusal, finding
 
 _METADATA_TABLES = ("META_DATA_EXPORT", "EXPORT_META_DATA")
 _WARNING, _ERROR = 2, 3
+_NVTX_MARK = 34
 _MAX_DIAGNOSTICS = 50
 
 
@@ -49,6 +50,10 @@ class Export:
             "GROUP BY 1 ORDER BY max(severity) DESC, min(rowid) LIMIT ?"
         )
         return [" ".join(str(text).split()) for (text,) in self.rows(query, _WARNING, _ERROR, _MAX_DIAGNOSTICS)]
+
+    def has_nvtx_marks(self) -> bool:
+        query = "SELECT 1 FROM NVTX_EVENTS WHERE eventType = ? LIMIT 1"
+        return "NVTX_EVENTS" in self.tables and bool(self.value(query, _NVTX_MARK))
 
     def has_cpu_samples(self) -> bool:
         # Rows without cycles are backtraces taken at context switches.

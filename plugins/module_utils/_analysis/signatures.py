@@ -8,6 +8,11 @@ _IMPORT = ("report_import",)
 
 SPECIFIC = (
     Signature(
+        "too_many_files",
+        r"Too many open files",
+        "A program ran out of file descriptors. Old builds of nsys keep some open for each process that they trace.",
+    ),
+    Signature(
         "wrong_architecture",
         r"Exec format error|cannot execute binary file",
         "A program was built for another processor than this machine's.",

@@ -98,7 +98,7 @@ def switch(paths: Paths, name: str, keep: int) -> List[str]:
 
 def builds_in_use(spool: str) -> List[str]:
     """The folders of the builds that a timer or a running job needs."""
-    from .._spool.spool import Spool
+    from .._spool.spool import all_spools
 
-    orders = [] if Spool(spool).is_foreign() else Spool(spool).live_orders()
+    orders = [order for one in all_spools(spool) if not one.is_foreign() for order in one.live_orders()]
     return sorted({install["root"] for order in orders for install in order["installs"].values()})

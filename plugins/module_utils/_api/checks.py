@@ -64,7 +64,7 @@ def _absolute(path: str) -> str:
 def _check_in_use(
     name: str, check: Callable[[Install], List[Finding]], tools: Optional[List[str]], prefix: str
 ) -> Json:
-    prefix = resolve({"prefix": prefix, "link_dir": "", "spool": ""})["prefix"]
+    prefix = resolve({**SYSTEM, "prefix": prefix})["prefix"]
     named = [tool for tool in tools or [] if tool != "auto"]
     installs = {tool: current(prefix, tool) for tool in named or Store(prefix).versions()}
     builds = [

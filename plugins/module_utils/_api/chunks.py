@@ -4,7 +4,7 @@
 import base64
 import os
 
-from .._files import remove_file, sha256_of
+from .._files import locked, remove_file, sha256_of, sync
 from .._records.finding import Refusal, finding
 
 
@@ -13,10 +13,16 @@ def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes) -> int
 
     A chunk that does not start where the last one ended is dropped. The file gets its name once it is verified.
     """
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    # One board may have two names in an inventory.
+    with locked(os.path.dirname(path)):
+        return _append(path, size, sha256, offset, chunk)
+
+
+def _append(path: str, size: int, sha256: str, offset: int, chunk: bytes) -> int:
     partial = path + ".part"
     if not os.path.exists(partial) and os.path.isfile(path) and sha256_of(path) == sha256:
         return size
-    os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o600), "ab") as stream:
         if stream.tell() == offset:
             stream.write(chunk)
@@ -27,6 +33,7 @@ def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes) -> int
         remove_file(partial)
         message = "{} arrived on the board with another checksum than it left with.".format(os.path.basename(path))
         raise Refusal(finding("checksum_mismatch", message, remedy="Run the playbook again; it sends the file anew."))
+    sync(partial)
     os.replace(partial, path)
     return size
 
@@ -35,3 +42,7 @@ def read(path: str, offset: int, length: int) -> str:
     with open(path, "rb") as stream:
         stream.seek(offset)
         return base64.b64encode(stream.read(length)).decode()
+
+
+def checksum(path: str) -> str:
+    return sha256_of(path)

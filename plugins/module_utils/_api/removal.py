@@ -1,14 +1,15 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Takes away all that the collection put on a board."""
 
-import contextlib
 import os
 from typing import List
 
 from .._paths import SYSTEM, Paths, resolve
 from .._records.finding import Finding, Refusal, finding
 from .._runner.recovery import recover_all
-from .._spool.spool import FOLDERS, Spool, discard_tree, own_spool
+from .._spool.batch import left_behind
+from .._spool.dismantling import dismantle
+from .._spool.spool import Spool, all_spools, own_spool
 from .._store.removal import builds_of, remove_all, remove_tools
 from .._store.store import Store
 from .._timers import timers, units
@@ -23,22 +24,28 @@ class Removed(TypedDict):
 
 
 def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
-    """It refuses before it removes anything."""
+    """It refuses before it removes anything. The builds stay for as long as another project has a spool here."""
     paths = resolve(paths)
     spool = own_spool(paths)
     if spool.exists() and not check_mode:
         recover_all(spool)
     _refuse_if_needed(spool, discard_results)
-    names = [schedule["name"] for schedule in spool.stored_schedules()]
-    removed = [units.timer_name(name) for name in names] + [spool.folder] * spool.exists()
-    if spool.exists() and not check_mode:
-        timers.drop(spool, names)
-        # The folder may hold more than ours. It exists for as long as batches does, so that goes last.
-        for name in sorted(FOLDERS, reverse=True):
-            discard_tree(os.path.join(spool.folder, name))
-        with contextlib.suppress(OSError):
-            os.rmdir(spool.folder)
-    return {"removed": removed + remove_all(paths, check_mode), "findings": _left_for_root()}
+    names = spool.scheduled_names()
+    answer: Removed = {"removed": [units.timer_name(spool, name) for name in names], "findings": _left_for_root()}
+    if spool.exists():
+        answer["removed"].append(spool.folder)
+        if not check_mode:
+            timers.drop(spool, names)
+            # A timer may have fired meanwhile.
+            _refuse_if_needed(spool, discard_results)
+            answer["findings"] += left_behind(dismantle(spool))
+    others = [other.project or "with no name" for other in all_spools(paths["spool"]) if other.folder != spool.folder]
+    if others:
+        message = "The builds stay, since the project {} uses this board too.".format(others[0])
+        answer["findings"].append(finding("left_behind", message, remedy="They go with the last project's remove."))
+    else:
+        answer["removed"] += remove_all(paths, check_mode)
+    return answer
 
 
 def remove_builds(paths: Paths, tools: List[str], check_mode: bool) -> Removed:
@@ -55,7 +62,8 @@ def remove_builds(paths: Paths, tools: List[str], check_mode: bool) -> Removed:
 
 def _refuse_if_needed(spool: Spool, discard_results: bool) -> None:
     if any(batch.is_running() for batch in spool.batches()):
-        raise Refusal(finding("board_busy", "A job is running.", remedy="Run boardlab.nsight.collect, which waits."))
+        remedy = "Run boardlab.nsight.collect, which waits for it, or boardlab.nsight.stop."
+        raise Refusal(finding("board_busy", "A job is running.", remedy=remedy))
     waiting = sum(len(batch.waiting_results()) or not batch.progress()["done"] for batch in spool.batches())
     if waiting and not discard_results:
         raise Refusal(finding("uncollected_results", "{} result(s) wait in {}.".format(waiting, spool.folder)))

@@ -3,16 +3,19 @@
 
 import base64
 import contextlib
+import itertools
 import os
 import time
 from typing import Dict, List, Optional
 
+from .. import _clock
 from .._commands import wait_until
-from .._files import MANIFEST, MIB, read_json
+from .._files import MIB, locked, read_rebuildable, write_json
 from .._paths import Paths, resolve
-from .._records.finding import Finding, Refusal
+from .._records.finding import Finding, Refusal, explain, finding
+from .._spool.batch import Batch
 from .._spool.handover import expose, release
-from .._spool.spool import Batch, Spool, own_spool
+from .._spool.spool import Spool, own_spool
 from .._typing import Json, TypedDict
 
 __all__ = ["count_waiting", "expose", "release", "wait"]
@@ -25,10 +28,16 @@ _QUIET_S = 3
 _HEARTBEAT_S = 30
 
 
+class Claimant(TypedDict):
+    play: str
+    host: str
+
+
 class WaitingResult(TypedDict):
     folder: str
     # As the runner stored it.
     manifest: Json
+    # A file that is gone has none.
     sizes: Dict[str, int]
     # Base64, by file name.
     inline: Dict[str, str]
@@ -42,13 +51,15 @@ class BatchStatus(TypedDict):
     more: bool
     finished: List[str]
     findings: List[Finding]
+    clock: _clock.Reading
+    spool_id: str
 
 
-def wait(paths: Paths, seen: Optional[Dict[str, int]], everything: bool, patience_s: float) -> BatchStatus:
+def wait(paths: Paths, seen: Optional[Dict[str, int]], claimant: Optional[Claimant], patience_s: float) -> BatchStatus:
     """Wait a while for batches to end, then list their results.
 
     `seen` names the batches to wait for, with the events already shown; None means all that run now.
-    With `everything`, every finished batch's results are listed, and not only theirs.
+    With a `claimant`, every finished batch's results are listed, and not only theirs.
     """
     spool = own_spool(resolve(paths))
     counts = {batch.id: 0 for batch in spool.batches() if batch.is_running()} if seen is None else seen
@@ -62,14 +73,24 @@ def wait(paths: Paths, seen: Optional[Dict[str, int]], everything: bool, patienc
         return not quiet and any(len(batch.progress()["events"]) > counts[batch.id] for batch in batches)
 
     wait_until(worth_an_answer, min(patience_s, _HEARTBEAT_S), interval=0.05)
-    status: BatchStatus = {"running": {}, "events": [], "results": [], "more": False, "finished": [], "findings": []}
+    status: BatchStatus = {
+        "running": {},
+        "events": [],
+        "results": [],
+        "more": False,
+        "finished": [],
+        "findings": [],
+        "clock": _clock.reading(),
+        "spool_id": spool.marker()["id"],
+    }
     for batch in batches:
         events = batch.progress()["events"]
         status["events"] += events[counts[batch.id] :]
         if batch.is_running():
             status["running"][batch.id] = len(events)
     if not status["running"] or not patience_s:
-        _list_results(spool, spool.batches() if everything else batches, status)
+        _list_results(spool, _claim(spool, claimant, status) if claimant else batches, status)
+    status["clock"] = _clock.reading()
     return status
 
 
@@ -91,23 +112,54 @@ def _list_results(spool: Spool, batches: List[Batch], status: BatchStatus) -> No
                 if len(status["results"]) == _MAX_LISTED:
                     status["more"] = True
                     return
-                waiting = _describe(os.path.join(batch.results, name), room)
+                waiting = _describe(batch, name, room)
                 room -= sum(waiting["sizes"][file] for file in waiting["inline"])
                 status["results"].append(waiting)
             status["finished"].append(batch.id)
             status["findings"] += batch.progress()["findings"]
-        except Refusal as refusal:
-            status["findings"] += refusal.findings
+        except (Refusal, OSError) as error:
+            status["findings"] += explain(error)
 
 
-def _describe(folder: str, room: int) -> WaitingResult:
-    manifest = read_json(os.path.join(folder, MANIFEST)) or {}
-    waiting: WaitingResult = {"folder": folder, "manifest": manifest, "sizes": {}, "inline": {}}
-    for name in manifest.get("files", ()):
-        path = os.path.join(folder, name)
-        size = waiting["sizes"][name] = os.path.getsize(path) if os.path.exists(path) else 0
-        if size <= min(room, MIB):
-            room -= size
-            with contextlib.suppress(FileNotFoundError), open(path, "rb") as stream:
-                waiting["inline"][name] = base64.b64encode(stream.read()).decode()
+def _claim(spool: Spool, claimant: Claimant, status: BatchStatus) -> List[Batch]:
+    """The batches, the oldest first. Where a play has two names for this board, the first to come gets them all."""
+    batches = spool.batches()
+    if batches:
+        with locked(spool.folder), contextlib.suppress(OSError):
+            claims = [read_rebuildable(os.path.join(batch.folder, "claim.json")) or {} for batch in batches]
+            for claim in claims:
+                if claim.get("play") == claimant["play"] and claim["host"] != claimant["host"]:
+                    message = "This board is also called {}, and its results are filed under that name."
+                    status["findings"].append(finding("same_board", message.format(claim["host"])))
+                    return []
+            for batch, claim in zip(batches, claims):
+                if claim.get("play") != claimant["play"]:
+                    write_json(os.path.join(batch.folder, "claim.json"), dict(claimant))
+    return sorted(batches, key=_sequence)
+
+
+def _sequence(batch: Batch) -> int:
+    with contextlib.suppress(Refusal):
+        for known in itertools.chain([batch.order()], map(batch.manifest, batch.finished_results())):
+            if known:
+                return known["sequence"] or 0
+    return 0
+
+
+def _describe(batch: Batch, name: str, room: int) -> WaitingResult:
+    folder, manifest = os.path.join(batch.results, name), batch.manifest(name)
+    if not manifest:
+        from .._board.identity import identify
+        from .._spool.recorder import rebuild_manifest
+
+        manifest = rebuild_manifest(batch, name, identify())
+    waiting: WaitingResult = {"folder": folder, "manifest": dict(manifest), "sizes": {}, "inline": {}}
+    for file in manifest["files"]:
+        path = os.path.join(folder, file)
+        with contextlib.suppress(OSError):
+            size = waiting["sizes"][file] = os.path.getsize(path)
+            if size <= min(room, MIB):
+                room -= size
+                with open(path, "rb") as stream:
+                    waiting["inline"][file] = base64.b64encode(stream.read()).decode()
     return waiting

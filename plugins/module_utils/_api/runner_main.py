@@ -14,14 +14,16 @@ from .._commands import SYSTEM_PATH
 from .._runner.processes import adopt_orphans
 from .._runner.recovery import recover_all
 from .._runner.runner import Runner
+from .._spool.batch import Batch
 from .._spool.recorder import BatchRecorder
-from .._spool.spool import Batch, Spool
+from .._spool.spool import Spool
 from .._timers import schedules
 
 
 def _run(batch: Batch) -> None:
     order = batch.order()
-    if order:
+    # Recovery may have closed it, if the call that placed it died before this runner started.
+    if order and not batch.progress()["done"]:
         os.environ["PATH"] = order["search_path"]
         Runner(BatchRecorder(batch, order, identify())).run()
 

@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import sys
+import time
 
 from .._call import Call
 from .._commands import SYSTEM_PATH
@@ -27,9 +28,9 @@ def serve(package: str, bundle: bytes) -> None:
         arguments[name] = sys.stdin.buffer.read(size)
     try:
         function = getattr(importlib.import_module(package + "." + request["module"]), request["function"])
-        answer = json.dumps({"result": function(**arguments)})
+        answer = json.dumps({"result": function(**arguments), "time": time.time()})
     except Exception as error:
-        answer = json.dumps({"findings": explain(error)})
+        answer = json.dumps({"findings": explain(error), "time": time.time()})
     sys.stdout.write("\n" + ANSWER_MARK + answer + "\n")
     sys.stdout.flush()
     # Tearing the interpreter down would take a tenth of a short call.

@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import time
-from typing import Dict, List, Optional
+from typing import Callable, Dict, List, Optional
 
 from .._commands import run
 from .._files import read_json, read_text, remove_file, write_json
@@ -76,7 +76,7 @@ def restore(journal_dir: str) -> List[Finding]:
     return []
 
 
-def cool_down(below_c: float, timeout_s: float) -> List[Finding]:
+def cool_down(below_c: float, timeout_s: float, give_up: Callable[[], bool] = lambda: False) -> List[Finding]:
     """Wait until the hottest sensor is below the limit."""
     deadline = time.monotonic() + timeout_s
     while True:
@@ -86,6 +86,8 @@ def cool_down(below_c: float, timeout_s: float) -> List[Finding]:
             return [finding("too_hot", message, remedy="Wait a fixed time instead, with a sleep in before.")]
         if temperature < below_c:
             return []
+        if give_up():
+            raise Refusal(finding("interrupted", "The runner was told to stop while the board cooled."))
         if time.monotonic() >= deadline:
             message = "After {:g} s the board was at {:.1f} C, not below {:g} C. The job ran all the same."
             return [finding("too_hot", message.format(timeout_s, temperature, below_c))]

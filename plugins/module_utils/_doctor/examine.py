@@ -2,7 +2,6 @@
 """Doctor's one call to a board. It changes nothing there."""
 
 import os
-import time
 from typing import Dict, Iterable, List, Optional
 
 from .._board.gpu import Gpu, examine_gpu
@@ -38,7 +37,7 @@ class DoctorOptions(TypedDict):
 
 
 def examine(paths: Paths, options: DoctorOptions) -> Json:
-    """The board's entry in doctor.json, and its `time`."""
+    """The board's entry in doctor.json."""
     paths, board = resolve(paths), identify()
     gpu = examine_gpu(board, Sysroot())
     tools: List[Json] = []
@@ -66,7 +65,6 @@ def examine(paths: Paths, options: DoctorOptions) -> Json:
         "findings": _merged(findings + schedule["findings"]),
         "timers": schedule["timers"],
         "spool": schedule["spool"],
-        "time": time.time(),
     }
 
 

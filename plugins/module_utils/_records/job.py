@@ -135,6 +135,8 @@ class Order(TypedDict):
     # A profile run has an id. A timer's run has the time it was due, from which the controller makes one.
     run_id: Optional[str]
     due: Optional[str]
+    # Counts the spool's batches, whatever the board's clock does.
+    sequence: int
 
 
 def new_job(name: str, tool: str, command: List[str]) -> Job:
@@ -148,7 +150,7 @@ def read_job(stored: Json) -> Job:
 
 
 def read_order(stored: Json) -> Order:
-    return cast(Order, {**stored, "jobs": [read_job(job) for job in stored["jobs"]]})
+    return cast(Order, {"sequence": 0, **stored, "jobs": [read_job(job) for job in stored["jobs"]]})
 
 
 def time_limit(job: Job) -> float:

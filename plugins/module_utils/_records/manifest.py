@@ -16,6 +16,8 @@ class ReadOptions(TypedDict):
     keep_export: bool
     # The names in the job's env. These may be stored in a manifest, so they never hold their values.
     variables: List[str]
+    # Whether a report with no event at all fails. A release without this field did not ask for that.
+    needs_data: bool
     # Seconds for converting and exporting together.
     timeout: float
 
@@ -65,6 +67,9 @@ class Manifest(_Occasional):
     gate: List[Json]
     started: Optional[str]
     finished: Optional[str]
+    # As the repeat began, and the batch's place among those of its spool. With these the controller mends wrong times.
+    clock: Optional[_clock.Reading]
+    sequence: Optional[int]
     profiler_command: Optional[List[str]]
     duration_s: Optional[float]
     # Whether the job's `duration` ended the workload.
@@ -97,6 +102,8 @@ def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repea
         "gate": job["gate"],
         "started": _clock.now(),
         "finished": None,
+        "clock": _clock.reading(),
+        "sequence": order["sequence"],
         "profiler_command": None,
         "duration_s": None,
         "stopped": False,

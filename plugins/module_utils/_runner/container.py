@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from typing import List, Optional
 
+from .._analysis.causes import with_cause
 from .._board.accounts import own_account
 from .._commands import run, wait_until
 from .._compat.abi import check_needs, describe
@@ -47,7 +48,7 @@ class ContainerLaunch(Launch):
             said = _output_until(idle, b"nsight-ready")
             if "nsight-ready" not in said:
                 message = "{} could not start /bin/sh in {}.".format(self.engine, self._container["image"])
-                return [finding("container_failed", message, evidence=said[-500:])]
+                return [with_cause("container_failed", message, said)]
             return self._check_libraries(install, "/proc/{}/root".format(self._first_pid(name)))
         finally:
             if idle.stdin:
@@ -92,7 +93,7 @@ class ContainerLaunch(Launch):
 
     def not_started(self, said: str) -> Finding:
         message = "The profiler did not start the workload in {}.".format(self._container["image"])
-        return finding("container_failed", message, evidence=said)
+        return with_cause("container_failed", message, said)
 
     def _run(self, name: str, options: List[str]) -> List[str]:
         ours = ["--rm", "--name", name, *options, "--entrypoint", "/bin/sh"]

@@ -1,29 +1,33 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Runs one job: its working folder, its conditions, and each repeat from `before` to the manifest."""
 
+import contextlib
 import os
 from typing import Callable, Dict, List
 
+from .._analysis.causes import telling_line
 from .._analysis.diagnose import read_log
 from .._board import power
 from .._board.accounts import is_other
 from .._board.telemetry import Telemetry
+from .._deletion import remove_tree
 from .._files import MIB, free_bytes
 from .._paths import expand
 from .._records.finding import Finding, Refusal, errors, explain, finding
-from .._records.job import DEFAULT_TIMEOUT_S
 from .._records.manifest import Manifest, ReadOptions, Unfinished
+from .._spool.folders import make_folder, names_like, tree_bytes
 from .._spool.recorder import BatchRecorder
-from .._spool.spool import discard_tree, make_folder, tree_bytes
+from .._spool.spool import spool_of
 from .._tools.registry import command_builder_of, reader_of
 from . import workdir
 from .capture import despite_false_starts, record
-from .launch import SESSION_VARIABLE, Capture, Launch, locate, workload_variables
+from .hooks import run_hook
+from .launch import Capture, Launch
 from .output import OutputLog
 from .preflight import Prepared, launch_for
-from .processes import finish_within, spawn, sweep
+from .processes import sweep
 from .scratch import Scratch
-from .supervision import Supervisor, describe_status, finishing_limit
+from .supervision import Supervisor, finishing_limit
 
 _COOL_DOWN_LIMIT_S = 900
 
@@ -40,13 +44,14 @@ class JobRun:
         cwd = self._job["cwd"]
         if cwd == "~" or cwd.startswith("~/"):
             cwd = self._user.home + cwd[1:]
-        self._workdir = expand(cwd) if cwd else os.path.join(recorder.batch.private, "work")
+        # What an earlier job left may have been impossible to delete, so no name is used twice.
+        self._workdir = expand(cwd) if cwd else os.path.join(recorder.batch.private, "work-" + os.urandom(4).hex())
 
     def run(self) -> None:
         job, batch = self._job, self._recorder.batch
         try:
             self._open_private_folder()
-            workdir.place_uploads(batch.spool, job, self._workdir, self._user)
+            workdir.place_uploads(spool_of(batch), job, self._workdir, self._user)
             if not os.path.isdir(self._workdir):
                 raise Refusal(finding("workload_failed", "The cwd {} does not exist.".format(self._workdir)))
             power.apply(job["power_mode"], job["lock_clocks"], batch.folder)
@@ -57,7 +62,7 @@ class JobRun:
                 self._recorder.announce("profiling {}{}".format(job["name"], count))
                 self._run_repeat()
         finally:
-            discard_tree(batch.private)
+            remove_tree(batch.private)
             self._recorder.progress["findings"] += power.restore(batch.folder)
 
     def _open_private_folder(self) -> None:
@@ -75,8 +80,18 @@ class JobRun:
         try:
             self._check_space()
             if self._job["cool_down"]:
-                findings += power.cool_down(self._job["cool_down"], _COOL_DOWN_LIMIT_S)
+                findings += power.cool_down(self._job["cool_down"], _COOL_DOWN_LIMIT_S, self._interrupted)
             despite_false_starts(lambda: self._run_in_scratch(folder, findings, manifest))
+        except Exception as error:
+            self._recorder.add_result(self._job, manifest, findings + explain(error))
+            return
+        # Each range of a repeated capture has a report, which becomes a result of its own.
+        for each in [folder, *_separate_reports(folder)]:
+            fresh = self._recorder.next_manifest(self._job)
+            self._finish_result(each, {**manifest, "id": fresh["id"], "repeat": fresh["repeat"]}, list(findings))
+
+    def _finish_result(self, folder: str, manifest: Manifest, findings: List[Finding]) -> None:
+        try:
             if manifest["duration_s"] is not None:
                 self._read_report(folder, findings, manifest)
         except Exception as error:
@@ -96,24 +111,33 @@ class JobRun:
         earlier = workdir.stamps(self._workdir, patterns, self._user)
         output = OutputLog(capture.scratch.fifo, os.path.join(folder, "output.log"))
         try:
-            findings += self._hook("before", self._job["before"], capture)
+            findings += run_hook(
+                "before", self._job["before"], capture, self._user, capture.scratch.fifo, self._interrupted
+            )
             if not errors(findings):
                 self._profile(capture, launch, folder, findings, manifest)
         finally:
-            findings += self._hook("after", self._job["after"], capture)
+            findings += run_hook("after", self._job["after"], capture, self._user, capture.scratch.fifo, lambda: False)
+            self._note_after_ran()
             sweep()
             findings += output.close()
             _quote_last_words(findings, os.path.join(folder, "output.log"), self._job["env"])
-            discard_tree(capture.scratch.folder)
+            remove_tree(capture.scratch.folder)
         if not any(item["code"] == "disk_space" for item in errors(findings)):
             findings += workdir.gather(self._workdir, patterns, earlier, self._user, folder)
 
     def _new_capture(self, launch: Launch, folder: str) -> Capture:
         install, plan, _ = self._prepared
         session = "nsight" + os.urandom(6).hex()
-        self._recorder.progress["current"] = {"job": self._job["name"], "session": session}
+        scratch = Scratch(os.path.join(self._recorder.batch.private, session))
+        self._recorder.progress["current"] = {
+            "job": self._job["name"],
+            "session": session,
+            "scratch": scratch.folder,
+            "workdir": self._workdir,
+            "after_due": True,
+        }
         self._recorder.save()
-        scratch = Scratch(os.path.join(self._recorder.batch.private, "scratch"))
         scratch.create(launch.profiler_user, launch.user, launch.anonymous)
         # An image may lack the importer's libraries, so a container's stream is imported outside it.
         tool_env = self._builder.environment(install, self._policy["process_on_board"] and not launch.anonymous)
@@ -121,6 +145,13 @@ class JobRun:
         return Capture(
             install, plan, session, scratch, self._workdir, self._recorder.order["search_path"], tool_env, log
         )
+
+    def _note_after_ran(self) -> None:
+        current = self._recorder.progress["current"]
+        if current and self._job["after"]:
+            current["after_due"] = False
+            with contextlib.suppress(OSError):
+                self._recorder.save()
 
     def _profile(
         self, capture: Capture, launch: Launch, folder: str, findings: List[Finding], manifest: Manifest
@@ -133,22 +164,6 @@ class JobRun:
         manifest["stopped"] = ending.stopped
         findings += ending.findings + telemetry.findings
 
-    def _hook(self, name: str, command: List[str], capture: Capture) -> List[Finding]:
-        if not command:
-            return []
-        env = workload_variables(self._job["env"], self._user, capture.search_path)
-        limit = self._job["timeout"] or DEFAULT_TIMEOUT_S
-        try:
-            located = locate(command, self._workdir, env["PATH"], self._user)
-            with open(capture.scratch.fifo, "wb") as output:
-                hook = spawn(located, self._user, {**env, SESSION_VARIABLE: capture.session}, output, self._workdir)
-        except (Refusal, OSError) as error:
-            return [finding("hook_failed", "{}: {}".format(name, explain(error)[0]["message"]))]
-        status = finish_within(hook, limit)
-        if status is None:
-            return [finding("hook_failed", "{} still ran after {:g} s.".format(name, limit))]
-        return [finding("hook_failed", "{} ended with {}.".format(name, describe_status(status)))] if status else []
-
     def _read_report(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:
         """Verify and summarise here, or leave the controller what it needs to do so."""
         install, plan, _ = self._prepared
@@ -156,6 +171,7 @@ class JobRun:
         options: ReadOptions = {
             "expect": plan.expect,
             "traced": plan.traced,
+            "needs_data": "nvtx" in plan.traced and plan.job["expect"] is None and not errors(findings),
             "keep_export": self._job["keep_export"],
             "variables": sorted(self._job["env"]),
             "timeout": finishing_limit(20 * tree_bytes(folder)),
@@ -172,9 +188,22 @@ class JobRun:
             manifest["unfinished"] = unfinished
 
 
+def _separate_reports(folder: str) -> List[str]:
+    """Move report.N.EXT into the folders of the next repeats, and return those."""
+    above, first = os.path.split(folder)
+    further = set()
+    for name in names_like(folder, r"report\.[0-9]+\.[\w-]+"):
+        _, number, extension = name.split(".")
+        repeat = int(first) + int(number) - 1
+        further.add(repeat)
+        target = make_folder(os.path.join(above, str(repeat)), 0o700)
+        os.replace(os.path.join(folder, name), os.path.join(target, "report." + extension))
+    return [os.path.join(above, str(repeat)) for repeat in sorted(further)]
+
+
 def _quote_last_words(findings: List[Finding], log: str, env: Dict[str, str]) -> None:
     """A failed program's last line usually names the cause."""
     failures = [item for item in findings if item["code"] in ("workload_failed", "hook_failed")]
-    line = read_log(log).strip().rpartition("\n")[2].strip() if failures else ""
+    line = telling_line(read_log(log).strip().rpartition("\n")[2]) if failures else ""
     if line and not any(value in line for value in env.values() if len(value) > 3):
-        failures[0]["message"] += " The output ends: " + line[-200:]
+        failures[0]["message"] += " The output ends: " + line

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from typing import Dict, List, NamedTuple, Optional
 
+from .._analysis.causes import with_cause
 from .._board.accounts import Account, account_of, acting_as, is_other, login_variables, own_account
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
@@ -86,7 +87,7 @@ class Launch:
         return []
 
     def not_started(self, said: str) -> Finding:
-        return finding("profiler_failed", "The profiler did not start the workload.", evidence=said)
+        return with_cause("profiler_failed", "The profiler did not start the workload.", said)
 
     def _spawn(self, capture: Capture, command: List[str], env: Dict[str, str]) -> None:
         with open(capture.log, "ab") as log:

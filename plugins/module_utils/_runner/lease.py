@@ -8,7 +8,8 @@ import os
 from typing import Callable, Iterator
 
 from .._commands import wait_until
-from .._files import read_text, remove_file, write_atomically
+from .._files import remove_file, write_atomically
+from .._links import read_plain
 from .._records.finding import Refusal, finding
 
 
@@ -40,7 +41,8 @@ def _try_lock(descriptor: int) -> bool:
 
 def _holder() -> str:
     with contextlib.suppress(OSError, ValueError):
-        return read_text(max(glob.glob(_lease_path() + ".*"), key=os.path.getmtime), 300) or "another job"
+        newest = max(glob.glob(_lease_path() + ".*"), key=lambda card: os.lstat(card).st_mtime)
+        return read_plain(newest, 300) or "another job"
     return "another job"
 
 

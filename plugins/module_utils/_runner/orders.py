@@ -34,6 +34,7 @@ def new_order(paths: Paths, jobs: List[Job], policy: Policy, trigger: str, run_i
         "trigger": trigger,
         "run_id": run_id,
         "due": None,
+        "sequence": 0,
     }
 
 

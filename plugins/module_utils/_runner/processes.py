@@ -52,24 +52,24 @@ def finish_within(process: "subprocess.Popen[bytes]", seconds: float) -> Optiona
         return None
 
 
-def _stat_fields(pid: int) -> List[str]:
+def stat_fields(pid: int) -> List[str]:
     """State, parent, group and the rest. The name before them may hold anything."""
     return (read_text("/proc/{}/stat".format(pid), 4096) or "").rpartition(")")[2].split()
 
 
-def _all_pids() -> List[int]:
+def all_pids() -> List[int]:
     return [int(name) for name in os.listdir("/proc") if name.isdigit()]
 
 
 def is_alive(pid: int) -> bool:
-    return _stat_fields(pid)[:1] not in ([], ["Z"], ["X"])
+    return stat_fields(pid)[:1] not in ([], ["Z"], ["X"])
 
 
 def descendants(ancestor: int, spare: AbstractSet[int] = frozenset()) -> Set[int]:
     """Everything below a process, but for the spared ones and what is below them."""
     children: Dict[int, List[int]] = {}
-    for pid in _all_pids():
-        fields = _stat_fields(pid)
+    for pid in all_pids():
+        fields = stat_fields(pid)
         if fields and pid not in spare:
             children.setdefault(int(fields[1]), []).append(pid)
     found: Set[int] = set()
@@ -83,7 +83,7 @@ def descendants(ancestor: int, spare: AbstractSet[int] = frozenset()) -> Set[int
 
 def carrying(variable: str) -> Set[int]:
     """The processes that have NAME=VALUE in their environment: the only trace once their runner is gone."""
-    marked = {pid for pid in _all_pids() if variable in (read_text("/proc/{}/environ".format(pid)) or "").split("\0")}
+    marked = {pid for pid in all_pids() if variable in (read_text("/proc/{}/environ".format(pid)) or "").split("\0")}
     return (marked | {child for pid in marked for child in descendants(pid)}) - {os.getpid()}
 
 

@@ -2,20 +2,26 @@
 """Cleans up after a runner that died: saves the report if it can, and puts the board back."""
 
 import contextlib
+import functools
 import os
-from typing import List
+from typing import Callable, List, Optional
 
 from .._board import power
+from .._board.accounts import Account
 from .._board.identity import identify
+from .._deletion import remove_tree
 from .._files import locked
-from .._records.finding import Finding, Refusal, explain, finding
+from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._spool.batch import Batch
 from .._spool.recorder import BatchRecorder
-from .._spool.spool import Batch, Spool, discard_tree
+from .._spool.spool import Spool, spool_of
 from .._tools.registry import command_builder_of
 from .._typing import Json
+from .hooks import run_hook
 from .launch import SESSION_VARIABLE, Capture
 from .preflight import launch_for
 from .processes import carrying, kill_all
+from .safety import check_root_job
 from .scratch import Scratch
 from .supervision import finishing_limit
 
@@ -41,28 +47,44 @@ def _claim_if_orphaned(batch: Batch) -> bool:
 
 def _recover(batch: Batch) -> None:
     order = batch.order()
-    if order is None:
-        discard_tree(batch.folder)
-        return
-    recorder = BatchRecorder(batch, order, identify())
-    if recorder.progress["current"]:
-        recorder.progress["findings"] += _end_capture(recorder, recorder.progress["current"])
-    recorder.progress["findings"] += power.restore(batch.folder)
-    discard_tree(batch.private)
-    recorder.close([finding("interrupted", "The runner was killed, or the board restarted, before the job ended.")])
+    recorder = BatchRecorder(batch, order, identify()) if order else None
+    progress = recorder.progress if recorder else batch.progress()
+    current = progress["current"]
+    if recorder and current:
+        progress["findings"] += _end_capture(recorder, current)
+    elif current:
+        kill_all(lambda: carrying("{}={}".format(SESSION_VARIABLE, current["session"])))
+    try:
+        progress["findings"] += power.restore(batch.folder)
+    except Refusal as refusal:
+        remedy = "Check the board's power mode and clocks by hand."
+        progress["findings"] += [{**item, "remedy": remedy} for item in refusal.findings]
+    remove_tree(batch.private)
+    if recorder:
+        recorder.close([finding("interrupted", "The runner was killed, or the board restarted, before the job ended.")])
+    else:
+        # Without the order nothing says what else was to run. The results that are there are still whole.
+        progress["done"] = True
+        batch.save(progress)
 
 
 def _end_capture(recorder: BatchRecorder, current: Json) -> List[Finding]:
     job = next(job for job in recorder.order["jobs"] if job["name"] == current["job"])
     install, session = recorder.order["installs"][job["tool"]], current["session"]
     builder = command_builder_of(job["tool"])
-    scratch = Scratch(os.path.join(recorder.batch.private, "scratch"))
+    scratch = Scratch(current.get("scratch") or os.path.join(recorder.batch.private, "scratch"))
     marker = "{}={}".format(SESSION_VARIABLE, session)
     findings: List[Finding] = []
+    after: Optional[Callable[[], List[Finding]]] = None
     try:
         plan = builder.plan(install, job)
         launch = launch_for(plan)
-        capture = Capture(install, plan, session, scratch, "/", "", builder.environment(install), os.devnull)
+        workdir, search_path = current.get("workdir", "/"), recorder.order["search_path"]
+        capture = Capture(
+            install, plan, session, scratch, workdir, search_path, builder.environment(install), os.devnull
+        )
+        if job["after"] and current.get("after_due"):
+            after = functools.partial(_run_after, recorder, capture, launch.user)
         if carrying(marker) or job["container"] or job["service"]:
             # nsys's agent outlives its runner, and can still write the report.
             for command in filter(
@@ -73,6 +95,22 @@ def _end_capture(recorder: BatchRecorder, current: Json) -> List[Finding]:
     except (Refusal, OSError) as error:
         findings += explain(error)
     kill_all(lambda: carrying(marker))
+    if after:
+        findings += after()
+        kill_all(lambda: carrying(marker))
     with contextlib.suppress(OSError):
         scratch.harvest(builder.report_suffixes, recorder.next_folder(job))
     return findings
+
+
+def _run_after(recorder: BatchRecorder, capture: Capture, user: Account) -> List[Finding]:
+    """`before` may have stopped a service, or worse."""
+    job, order = capture.plan.job, recorder.order
+    if order["trigger"] == "timer" and os.geteuid() == 0:
+        unsafe = errors(check_root_job(order, capture.plan, user, spool_of(recorder.batch).folder))
+        if unsafe:
+            return unsafe
+    if not os.path.isdir(capture.workdir):
+        capture = capture._replace(workdir="/")
+    log = os.path.join(recorder.next_folder(job), "output.log")
+    return run_hook("after", job["after"], capture, user, log, lambda: False)

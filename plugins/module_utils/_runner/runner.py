@@ -8,6 +8,7 @@ from .. import _clock
 from .._board.accounts import own_account
 from .._records.finding import explain, finding
 from .._spool.recorder import BatchRecorder
+from .._spool.spool import spool_of
 from .execution import JobRun
 from .lease import lease
 from .preflight import Preflight, Prepared
@@ -26,11 +27,13 @@ class Runner:
         who = "{} of {} ({} by {}, since {})".format(
             recorder.batch.id, order["jobs"][0]["job_name"], order["trigger"], own_account().name, _clock.now()
         )
+        if spool_of(recorder.batch).project:
+            who += " in project " + spool_of(recorder.batch).project
         reasons = [finding("interrupted", "The runner was told to stop before this job.")]
         recorder.batch.reserve_space()
         try:
             with lease(who, order["policy"]["wait_s"], self._announce_holder, self._interrupted):
-                recover_all(recorder.batch.spool)
+                recover_all(spool_of(recorder.batch))
                 self._run_jobs()
         except Exception as error:
             reasons = explain(error)
@@ -38,7 +41,7 @@ class Runner:
 
     def _run_jobs(self) -> None:
         recorder = self._recorder
-        preflight = Preflight(recorder.order, recorder.board, recorder.batch.spool.folder)
+        preflight = Preflight(recorder.order, recorder.board, spool_of(recorder.batch).folder)
         ready: Dict[str, Prepared] = {}
         for job in recorder.order["jobs"]:
             try:

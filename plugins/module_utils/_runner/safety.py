@@ -2,65 +2,48 @@
 """A root timer runs with nobody watching, so it must not run what another user can change."""
 
 import os
-import shutil
 import stat
 import sys
-from typing import Iterator, List, Optional
+from typing import Dict, List, Optional
 
 from .._board.accounts import Account
-from .._files import read_text
+from .._paths import expand
 from .._records.finding import Finding, finding
-from .._records.job import Job, Order
+from .._records.job import Order
 from .._tools.command import Plan
+from .reliance import Reliance
 
-_SEARCH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
 _MAX_LINKS = 40
+_MAX_NAMED = 5
 
 
 def check_root_job(order: Order, plan: Plan, user: Account, spool: str) -> List[Finding]:
-    ours = [sys.executable, spool, order["installs"][plan.job["tool"]]["executable"]]
+    job = plan.job
+    ours = [sys.executable, spool, order["installs"][job["tool"]]["executable"]]
     remedy = "Keep nsight_prefix, nsight_spool_dir and the board's Python in folders that root alone can write."
     findings = _check(ours, remedy)
     if user.uid == 0:
+        reliance = Reliance(expand(job["cwd"]) if job["cwd"] else "", job["env"], order["search_path"])
         # The board's folders mean nothing inside a container, but the hooks run outside it.
-        commands = [plan.job["before"], plan.job["after"]] + [plan.workload] * (not plan.job["container"])
-        findings += _check(list(_relied_on(plan.job, commands, order["search_path"])), None)
+        for command in [job["before"], job["after"]] + [plan.workload] * (not job["container"]):
+            reliance.add_command(command)
+        findings += _check(reliance.paths(), None)
+        if reliance.unchecked:
+            message = "A root timer runs {}, and the collection cannot check {}.".format(
+                job["name"], reliance.unchecked[0]
+            )
+            findings.append(finding("unchecked_command", message))
     return findings
 
 
 def _check(paths: List[str], remedy: Optional[str]) -> List[Finding]:
-    findings = []
+    findings: Dict[str, Finding] = {}
     for path in sorted(set(paths)):
         weak = weakest_link(path)
         if weak:
             message = "A root timer would use {}, and another user can write {}.".format(path, weak)
-            findings.append(finding("unsafe_path", message, remedy=remedy))
-    return findings
-
-
-def _relied_on(job: Job, commands: List[List[str]], search_path: str) -> Iterator[str]:
-    cwd = job["cwd"] and os.path.expanduser(job["cwd"])
-    if cwd:
-        yield cwd
-    for name in _SEARCH_VARIABLES:
-        yield from (entry for entry in job["env"].get(name, "").split(":") if os.path.isabs(entry))
-    for command in filter(None, commands):
-        program = os.path.expanduser(command[0])
-        if "/" not in program:
-            program = shutil.which(program, path=job["env"].get("PATH", search_path)) or program
-        program = os.path.join(cwd, program)
-        if os.path.isabs(program):
-            yield program
-            yield from (read_text(program, 256) or "").partition("#!")[2].split()[:1] if _is_script(program) else ()
-        # An argument may be an interpreter's script, also inside the text given to sh -c.
-        for word in {*command[1:], *" ".join(command[1:]).replace(";", " ").replace("=", " ").split()}:
-            path = os.path.join(cwd, word)
-            if os.path.isabs(path) and os.path.isfile(path):
-                yield path
-
-
-def _is_script(path: str) -> bool:
-    return (read_text(path, 2) or "") == "#!"
+            findings.setdefault(weak, finding("unsafe_path", message, remedy=remedy))
+    return list(findings.values())[:_MAX_NAMED]
 
 
 def weakest_link(path: str) -> Optional[str]:

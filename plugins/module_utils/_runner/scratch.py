@@ -9,8 +9,9 @@ import stat
 from typing import Dict, List, Optional, Sequence
 
 from .._board.accounts import Account, hand_to
+from .._deletion import remove_tree
 from .._files import read_text
-from .._spool.spool import discard_tree, make_folder
+from .._spool.folders import make_folder
 
 # The profiler sets these to inject itself, so the job's value is added and does not replace.
 _SHARED_LISTS = ("LD_PRELOAD", "LD_LIBRARY_PATH")
@@ -27,7 +28,7 @@ class Scratch:
 
     def create(self, profiler: Account, workload: Account, open_to_all: bool) -> None:
         """`open_to_all` is for a container, whose user is unknown here. The folder above keeps others out."""
-        discard_tree(self.folder)
+        remove_tree(self.folder)
         make_folder(self.folder, 0o755)
         for folder in (self.tmp, self.out):
             hand_to(profiler, make_folder(folder, 0o777 if open_to_all else 0o755))
@@ -62,13 +63,17 @@ class Scratch:
         return int(match.group(1)) if match else None
 
     def harvest(self, suffixes: Sequence[str], destination: str) -> None:
-        """Move reports into a result's folder. A profiler that could not write its output leaves it in TMPDIR."""
+        """Move reports into a result's folder: report.EXT, and for further capture ranges report.2.EXT and so on.
+
+        A profiler that could not write its output leaves it in TMPDIR.
+        """
         for folder in (self.out, self.tmp):
             names = [name for name in os.listdir(folder) if name.endswith(tuple(suffixes))]
-            for name in sorted(names, key=lambda name: (len(name), name)):
-                first = os.path.join(destination, "report" + os.path.splitext(name)[1])
-                target = os.path.join(destination, name) if os.path.exists(first) else first
-                _take(os.path.join(folder, name), target)
+            stems = sorted({os.path.splitext(name)[0] for name in names}, key=lambda stem: (len(stem), stem))
+            for name in names:
+                stem, extension = os.path.splitext(name)
+                number = ".{}".format(stems.index(stem) + 1) if stems.index(stem) else ""
+                _take(os.path.join(folder, name), os.path.join(destination, "report" + number + extension))
             if names:
                 return
 

@@ -8,8 +8,10 @@ import shlex
 import time
 from typing import List, Optional
 
+from .._analysis.causes import with_cause
 from .._board.accounts import Account, account_of
 from .._files import read_text, remove_file, write_atomically
+from .._links import read_plain
 from .._records.finding import Finding, Refusal, finding
 from .._tools.command import Plan
 from .launch import Capture, Launch
@@ -65,6 +67,7 @@ class ServiceLaunch(Launch):
             "NotifyAccess=all",
             "Restart=no",
             "WatchdogSec=0",
+            "OOMPolicy=continue",
             "ReadWritePaths=" + quoted(scratch.folder),
         ]
         path = _DROP_IN.format(self.name)
@@ -78,7 +81,7 @@ class ServiceLaunch(Launch):
         return [*command, original]
 
     def status(self) -> Optional[int]:
-        printed = self._capture and read_text(os.path.join(self._capture.scratch.out, "status"), 10)
+        printed = self._capture and read_plain(os.path.join(self._capture.scratch.out, "status"), 10)
         if printed and printed.strip().isdigit():
             return int(printed)
         # Someone else may stop the service, which leaves no status. Asking disturbs the measurement, so ask seldom.
@@ -108,12 +111,12 @@ class ServiceLaunch(Launch):
         return []
 
     def not_started(self, said: str) -> Finding:
-        return finding("service_failed", "{} did not start under the profiler.".format(self.name), evidence=said)
+        return with_cause("service_failed", "{} did not start under the profiler.".format(self.name), said)
 
     def _keep_log(self) -> None:
         if self._capture:
             log = os.path.join(self._capture.scratch.out, "profiler.log")
-            said = None if os.path.islink(log) else read_text(log)
+            said = read_plain(log)
             with contextlib.suppress(OSError):
                 write_atomically(self._capture.log, (said or "").encode(), 0o644)
 

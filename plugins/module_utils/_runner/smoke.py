@@ -5,11 +5,12 @@ import os
 from typing import List
 
 from .._commands import SYSTEM_PATH
+from .._deletion import remove_tree
 from .._files import read_text
 from .._records.build import Install
 from .._records.finding import Finding, Refusal
 from .._records.job import Job
-from .._spool.spool import discard_tree, make_folder
+from .._spool.folders import make_folder
 from .._tools.registry import command_builder_of, reader_of
 from .capture import despite_false_starts, record
 from .launch import Capture, Launch
@@ -30,7 +31,7 @@ def prove(install: Install, scratch: str) -> List[Finding]:
     except Refusal as refusal:
         return refusal.findings
     finally:
-        discard_tree(scratch)
+        remove_tree(scratch)
 
 
 def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
@@ -59,6 +60,7 @@ def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
         {
             "expect": plan.expect,
             "traced": plan.traced,
+            "needs_data": False,
             "keep_export": False,
             "variables": [],
             "timeout": finishing_limit(0),

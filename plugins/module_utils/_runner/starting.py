@@ -8,17 +8,21 @@ from typing import Dict, List
 
 from .._call import Call
 from .._commands import run, wait_until
+from .._deletion import remove_tree
 from .._files import locked, read_text
 from .._paths import Paths, resolve
 from .._records.finding import Finding, Refusal, finding
 from .._records.job import Job, Policy
 from .._spool import uploads
-from .._spool.spool import Batch, discard_tree, own_spool
+from .._spool.batch import Batch
+from .._spool.spool import own_spool, spool_of
 from . import systemd
 from .orders import logout_kills_processes, new_order, runner_command
 
 # A stop must leave the profiler time to write its report, and must reach the runner alone.
 UNIT_SETTINGS = ("KillMode=mixed", "TimeoutStopSec=300")
+# By default, systemd ends the whole unit when one workload is killed for memory. The setting came with 243.
+OOM_SETTING = "OOMPolicy=continue"
 _START_LIMIT_S = 60
 
 
@@ -48,12 +52,13 @@ def start(paths: Paths, jobs: List[Job], policy: Policy, run_id: str) -> Started
 
 
 def _detach(runner: str, batch: Batch) -> List[Finding]:
-    command = runner_command(runner, "run", batch.spool, batch.id)
+    command = runner_command(runner, "run", spool_of(batch), batch.id)
     if os.geteuid() == 0 and systemd.is_booted():
         unit = ["systemd-run", "--quiet", "--unit=nsight-run-" + batch.id, *("--property=" + s for s in UNIT_SETTINGS)]
-        recover = systemd.command_line(runner_command(runner, "recover", batch.spool)).replace("%%", "%")
-        # An old systemd-run knows neither of these. There, the next call to the board does the recovery.
-        for extras in (["--collect", "--property=ExecStopPost=" + recover], []):
+        recover = systemd.command_line(runner_command(runner, "recover", spool_of(batch))).replace("%%", "%")
+        # An old systemd-run knows none of these. There, the next call to the board does the recovery.
+        newer = ["--collect", "--property=ExecStopPost=" + recover]
+        for extras in ([*newer, "--property=" + OOM_SETTING], newer, []):
             if run([*unit, *extras, *(word.replace("$", "$$") for word in command)]).status == 0:
                 return []
     with open(batch.log, "ab") as log:
@@ -75,5 +80,5 @@ def _plain_env() -> Dict[str, str]:
 def _await_runner(batch: Batch) -> None:
     if not wait_until(lambda: batch.is_running() or batch.progress()["done"], _START_LIMIT_S):
         said = read_text(batch.log) or "See: journalctl -u nsight-run-" + batch.id
-        discard_tree(batch.folder)
+        remove_tree(batch.folder)
         raise Refusal(finding("internal_error", "The runner did not start.", evidence=said[-500:]))

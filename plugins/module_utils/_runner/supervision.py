@@ -5,12 +5,14 @@ import signal
 import time
 from typing import Callable, List, NamedTuple, Optional
 
+from .._analysis.causes import with_cause
 from .._commands import wait_until
 from .._files import MIB, free_bytes, read_text
-from .._records.finding import Finding, finding
+from .._records.finding import Finding, errors, finding
 from .._records.job import time_limit
-from .._spool.spool import tree_bytes
+from .._spool.folders import tree_bytes
 from .._tools.registry import command_builder_of
+from .forks import ForkWatch
 from .launch import Capture, Launch
 from .processes import is_alive
 
@@ -52,7 +54,8 @@ class Supervisor:
                 self._launch.status(), None, self._outside_causes() or [self._launch.not_started(self._said())]
             )
 
-        in_time = wait_until(lambda: not is_alive(pid) or self._must_stop(), time_limit(self._job))
+        forks = ForkWatch(pid)
+        in_time = wait_until(lambda: self._has_ended(pid, forks), time_limit(self._job))
         duration = round(time.monotonic() - started, 3)
         stopped = is_alive(pid)
         if stopped:
@@ -60,7 +63,21 @@ class Supervisor:
         findings = self._await_report()
         status = self._launch.status()
         findings = self._outside_causes() or findings + self._judge_exit(status, stopped, in_time)
+        if not stopped and not errors(findings):
+            findings += self._ended_early(duration)
+        findings += forks.findings()
         return Ending(status, duration, findings, stopped and not in_time and bool(self._job["duration"]))
+
+    def _has_ended(self, pid: int, forks: ForkWatch) -> bool:
+        if self._builder.misses_forks(self._capture.plan):
+            forks.look()
+        return not is_alive(pid) or self._must_stop()
+
+    def _ended_early(self, duration: float) -> List[Finding]:
+        if not self._job["duration"] or duration >= self._job["delay"] + self._job["duration"] / 2:
+            return []
+        message = "The workload ended by itself after {:.1f} s, and the job's duration is {:g} s."
+        return [finding("ended_early", message.format(duration, self._job["duration"]))]
 
     def _pid(self) -> Optional[int]:
         return self._launch.workload_pid(self._capture)
@@ -121,13 +138,17 @@ class Supervisor:
             return [self._crash("itself ended with " + describe_status(status), early=stopped and in_time)]
         if stopped or not status or self._builder.ended_workload(self._capture.plan, status):
             return []
-        return [finding("workload_failed", "The workload ended with {}.".format(describe_status(status)))]
+        killed = status in (-signal.SIGKILL, 128 + signal.SIGKILL)
+        remedy = "The kernel kills so when memory runs out; journalctl -k on the board tells." if killed else None
+        return [
+            finding("workload_failed", "The workload ended with {}.".format(describe_status(status)), remedy=remedy)
+        ]
 
     def _crash(self, what: str, early: bool) -> Finding:
         """nsys 2020.4 sometimes aborts once its report is written. After the workload's end, the report decides."""
         message = "{} {}".format(self._job["tool"], what)
         if early:
-            return finding("profiler_failed", message + " while the workload ran.", evidence=self._said())
+            return with_cause("profiler_failed", message + " while the workload ran.", self._said())
         return finding("profiler_crashed_late", message + " after the workload.", evidence=self._said())
 
 

@@ -8,9 +8,14 @@ import time
 from typing import List, Optional
 
 from .._board.accounts import account_of, acting_as, hand_to
-from .._files import MANIFEST, MIB, free_bytes, locked
+from .._deletion import remove_tree
+from .._files import MIB, free_bytes, locked
 from .._paths import Paths, resolve
-from .spool import Spool, discard_tree, make_folder, own_spool
+from .._records.finding import Finding
+from .._typing import TypedDict
+from .batch import BATCH_NAME, left_behind
+from .folders import make_folder, names_like
+from .spool import Spool, own_spool
 
 _STALE_OUTBOX_S = 86400
 _SFTP_SERVERS = ("/usr/lib/openssh/sftp-server", "/usr/libexec/openssh/sftp-server", "/usr/libexec/sftp-server")
@@ -29,7 +34,7 @@ def expose(paths: Paths, path: str, offset: int, length: int, became: bool) -> O
         return None
     if not whole and free_bytes(spool.folder) < 2 * length:
         return None
-    _clear_outbox(spool, _outbox_prefix(os.path.dirname(path)))
+    clear_outbox(spool, _outbox_prefix(os.path.dirname(path)))
     folder = make_folder(os.path.join(spool.outbox, _outbox_prefix(os.path.dirname(path)) + os.urandom(4).hex()), 0o700)
     handed = os.path.join(folder, "file")
     if whole:
@@ -53,25 +58,33 @@ def _outbox_prefix(path: str) -> str:
     return path.rpartition("/batches/")[2].partition("/")[0] + "-"
 
 
-def _clear_outbox(spool: Spool, prefix: str) -> None:
-    for name in os.listdir(spool.outbox):
+def clear_outbox(spool: Spool, prefix: str) -> None:
+    for name in names_like(spool.outbox, BATCH_NAME + "-[0-9a-f]{8}"):
         path = os.path.join(spool.outbox, name)
         with contextlib.suppress(OSError):
             if name.startswith(prefix) or time.time() - os.path.getmtime(path) > _STALE_OUTBOX_S:
-                discard_tree(path)
+                remove_tree(path)
 
 
-def release(paths: Paths, result_ids: List[str], finished: List[str]) -> None:
+class Released(TypedDict):
+    changed: bool
+    findings: List[Finding]
+
+
+def release(paths: Paths, result_ids: List[str], finished: List[str]) -> Released:
     """Delete the results that are safely home, and the finished batches that have none left."""
     spool = own_spool(resolve(paths))
+    answer: Released = {"changed": bool(result_ids), "findings": []}
     with locked(spool.folder):
         for result_id in result_ids:
             batch_id, _, name = result_id.partition("/")
             batch = spool.batch(batch_id)
             if name in batch.waiting_results():
-                os.unlink(os.path.join(batch.results, name, MANIFEST))
-                discard_tree(os.path.join(batch.results, name))
+                batch.discard_result(name)
         for batch in map(spool.batch, finished):
-            _clear_outbox(spool, batch.id + "-")
+            clear_outbox(spool, batch.id + "-")
             if batch.progress()["done"] and not batch.waiting_results():
-                discard_tree(batch.folder)
+                kept = batch.discard()
+                answer["changed"] |= not kept
+                answer["findings"] += left_behind(kept)
+    return answer

@@ -2,16 +2,18 @@
 """Writes a result's manifest, which is what makes the result exist."""
 
 import contextlib
+import itertools
 import os
 from typing import Dict, List
 
 from .. import _clock
-from .._files import MANIFEST, MIB, files_under, free_bytes, sha256_of, write_json
+from .._files import MANIFEST, MIB, files_under, free_bytes, sha256_of, sync_tree, write_json
 from .._records.board import BoardFacts
-from .._records.finding import Finding
+from .._records.finding import Finding, finding
 from .._records.job import Job, Order
-from .._records.manifest import Manifest, new_manifest, set_findings
-from .spool import Batch, make_folder
+from .._records.manifest import Manifest, new_manifest, read_manifest, set_findings
+from .batch import Batch
+from .folders import make_folder
 
 
 def checksums(folder: str) -> Dict[str, str]:
@@ -27,6 +29,8 @@ class BatchRecorder:
         self.order = order
         self.board = board
         self.progress = batch.progress()
+        # The record may be damaged, or a step behind.
+        self.progress["results"] += [name for name in batch.finished_results() if name not in self.progress["results"]]
 
     def save(self) -> None:
         try:
@@ -41,7 +45,8 @@ class BatchRecorder:
             self.save()
 
     def repeats_done(self, job: Job) -> int:
-        return sum(name.partition("/")[0] == job["name"] for name in self.progress["results"])
+        names = (name.partition("/") for name in self.progress["results"])
+        return max((int(repeat) for name, _, repeat in names if name == job["name"]), default=0)
 
     def next_folder(self, job: Job) -> str:
         return make_folder(os.path.join(self.batch.results, job["name"], str(self.repeats_done(job) + 1)), 0o700)
@@ -56,6 +61,8 @@ class BatchRecorder:
         set_findings(manifest, findings)
         manifest["finished"] = _clock.now()
         manifest["files"] = checksums(folder)
+        # A manifest must never reach the disk before the files that it vouches for.
+        sync_tree(folder, levels_above=2)
         write_json(os.path.join(folder, MANIFEST), dict(manifest), 0o644)
         self.progress["results"].append(os.path.relpath(folder, self.batch.results))
         self.progress["current"] = None
@@ -76,3 +83,27 @@ class BatchRecorder:
         self.batch.free_reserve()
         self.progress["done"] = True
         self.save()
+
+
+def rebuild_manifest(batch: Batch, name: str, board: BoardFacts) -> Manifest:
+    """For a result whose manifest is lost. Its files are kept, and it fails, since nothing says how it ended."""
+    job_name, _, repeat = name.partition("/")
+    order = batch.order()
+    job = next((job for job in order["jobs"] if job["name"] == job_name), None) if order else None
+    if order and job:
+        manifest = new_manifest(order, job, board, batch.id, int(repeat))
+    else:
+        manifest = read_manifest({"status": "failed", "id": "{}/{}".format(batch.id, name), "job": job_name})
+    for sibling in itertools.islice(filter(None, map(batch.manifest, batch.finished_results())), 1):
+        manifest["run_id"], manifest["due"], manifest["sequence"] = (
+            sibling["run_id"],
+            sibling["due"],
+            sibling["sequence"],
+        )
+    folder = os.path.join(batch.results, name)
+    manifest["started"] = manifest["finished"] = _clock.timestamp(os.path.getmtime(folder))
+    manifest["clock"], manifest["files"] = None, checksums(folder)
+    remedy = "The result's files were kept. Check the board's disk, and run the job again."
+    set_findings(manifest, [finding("damaged_file", "The manifest was lost on the board.", remedy=remedy)])
+    write_json(os.path.join(folder, MANIFEST), dict(manifest), 0o644)
+    return manifest

@@ -1,128 +1,37 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The spool: the board's folder of batches, their waiting results, uploads, runners and schedules."""
 
-import contextlib
-import fcntl
-import glob
 import hashlib
 import os
-import shutil
-import stat
+import re
 import time
-from typing import List, Optional, cast
+from typing import List, Optional
 
-from .._files import MANIFEST, MIB, files_under, read_json, remove_file, write_atomically, write_json
+from .._files import (
+    missing_folders,
+    read_rebuildable,
+    remove_file,
+    sha256_of,
+    sync,
+    sync_tree,
+    write_atomically,
+    write_json,
+)
+from .._links import refuse_planted_links
 from .._paths import Paths
-from .._records.finding import Finding, Refusal, finding
-from .._records.job import Order, read_order
-from .._typing import Json, TypedDict
+from .._records.finding import Refusal, finding
+from .._records.job import Order
+from .._typing import Json
+from .batch import BATCH_NAME, Batch
+from .folders import PASSABLE, make_folder, names_like, tree_bytes
 
 FOLDERS = ("batches", "outbox", "runners", "schedules", "uploads")
-# Others may pass through to what is handed to them, and list nothing.
-PASSABLE = 0o711
-_RESERVE_BYTES = 2 * MIB
-
-
-class Progress(TypedDict):
-    events: List[str]
-    # Each is JOB/REPEAT, a complete folder under results/.
-    results: List[str]
-    closed_jobs: List[str]
-    # The job being run and its profiler session: what recovery needs.
-    current: Optional[Json]
-    findings: List[Finding]
-    done: bool
-
-
-def make_folder(path: str, mode: int) -> str:
-    os.makedirs(path, exist_ok=True)
-    os.chmod(path, mode)
-    return path
-
-
-def discard_tree(path: str) -> None:
-    """Remove a folder, read-only subfolders included. What another user's container left may stay."""
-    shutil.rmtree(path, ignore_errors=True)
-    if os.geteuid() != 0 and os.path.exists(path):
-        for parent, folders, _ in os.walk(path):
-            for folder in (os.path.join(parent, name) for name in folders):
-                with contextlib.suppress(OSError):
-                    if not os.path.islink(folder):
-                        os.chmod(folder, 0o700)
-        shutil.rmtree(path, ignore_errors=True)
-
-
-def tree_bytes(folder: str) -> int:
-    total = 0
-    for path in files_under(folder):
-        with contextlib.suppress(OSError):
-            status = os.lstat(path)
-            total += status.st_size if stat.S_ISREG(status.st_mode) else 0
-    return total
-
-
-class Batch:
-    """One order and what came of it. Whoever holds its lock is its runner."""
-
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
-        self.id = os.path.basename(folder)
-        self.results = os.path.join(folder, "results")
-        self.private = os.path.join(folder, "private")
-        self.log = os.path.join(folder, "runner.log")
-        self._progress = os.path.join(folder, "progress.json")
-        self._reserve = os.path.join(folder, "reserve")
-        self._lock: Optional[int] = None
-
-    @property
-    def spool(self) -> "Spool":
-        return Spool(os.path.dirname(os.path.dirname(self.folder)))
-
-    def order(self) -> Optional[Order]:
-        stored = read_json(os.path.join(self.folder, "order.json"))
-        return read_order(stored) if stored else None
-
-    def progress(self) -> Progress:
-        fresh: Json = {"events": [], "results": [], "closed_jobs": [], "current": None, "findings": [], "done": False}
-        return cast(Progress, read_json(self._progress) or fresh)
-
-    def save(self, progress: Progress) -> None:
-        write_json(self._progress, dict(progress))
-
-    def claim(self, wait: bool = False) -> bool:
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            os.close(descriptor)
-            return False
-        self._lock = descriptor
-        return True
-
-    def release(self) -> None:
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
-
-    def is_running(self) -> bool:
-        try:
-            claimed = self.claim()
-        except FileNotFoundError:
-            return False
-        self.release()
-        return not claimed
-
-    def reserve_space(self) -> None:
-        """Set aside enough to record the outcome on a disk that a job has filled."""
-        with contextlib.suppress(OSError), open(self._reserve, "wb") as stream:
-            os.posix_fallocate(stream.fileno(), 0, _RESERVE_BYTES)
-
-    def free_reserve(self) -> None:
-        remove_file(self._reserve)
-
-    def waiting_results(self) -> List[str]:
-        names = self.progress()["results"]
-        return [name for name in names if os.path.exists(os.path.join(self.results, name, MANIFEST))]
+# It says that the folders beside it are the collection's, which folders were made for it, and counts the batches.
+# Its id tells one count from another that began after a reflash.
+MARKER = ".boardlab-nsight.json"
+RUNNER_NAME = r"[0-9a-f]{16}\.pyz(\.[0-9a-f]{8}\.tmp)?"
+# The spool's own folder inside the one that the user named: a project's, or where the usual names are taken.
+_INNER = "boardlab-nsight"
 
 
 class Spool:
@@ -131,38 +40,57 @@ class Spool:
         self.outbox = os.path.join(folder, "outbox")
         self.uploads = os.path.join(folder, "uploads")
         self.schedules = os.path.join(folder, "schedules")
+        self.runners = os.path.join(folder, "runners")
         self._batches = os.path.join(folder, "batches")
-        self._runners = os.path.join(folder, "runners")
+        self._marker = os.path.join(folder, MARKER)
+        name = os.path.basename(folder)
+        self.project = name[len(_INNER) + 1 :] if name.startswith(_INNER + ".") else ""
 
     def create(self) -> None:
+        made = missing_folders(self.folder)
         os.makedirs(self.folder, exist_ok=True)
+        if not os.path.exists(self._marker):
+            write_json(self._marker, {"made": made, "batches": 0, "id": os.urandom(4).hex()}, 0o644)
         for name in FOLDERS:
-            shared = name in ("batches", "outbox") and os.geteuid() == 0
-            make_folder(os.path.join(self.folder, name), PASSABLE if shared else 0o700)
+            if not os.path.isdir(os.path.join(self.folder, name)):
+                shared = name in ("batches", "outbox") and os.geteuid() == 0
+                make_folder(os.path.join(self.folder, name), PASSABLE if shared else 0o700)
+                sync_tree(os.path.join(self.folder, name), 1 + len(made))
 
     def exists(self) -> bool:
-        return os.path.isdir(self._batches)
+        """The first release wrote no marker, and always made all the folders."""
+        return os.path.exists(self._marker) or all(os.path.isdir(os.path.join(self.folder, name)) for name in FOLDERS)
+
+    def marker(self) -> Json:
+        return {"made": [], "batches": 0, "id": "", **(read_rebuildable(self._marker) or {})}
 
     def is_foreign(self) -> bool:
         """Whether it is there, and another user's."""
-        return self.exists() and os.stat(self._batches).st_uid != os.geteuid()
+        owned = [path for path in (self._marker, self._batches) if os.path.lexists(path)]
+        return self.exists() and any(os.lstat(path).st_uid != os.geteuid() for path in owned)
 
     def may_hold_results(self) -> bool:
         """Works without permission to list: a folder's link count is two plus its subfolders, where it is kept."""
-        return self.exists() and os.stat(self._batches).st_nlink != 2
+        return self.exists() and os.path.isdir(self._batches) and os.stat(self._batches).st_nlink != 2
 
     def batch(self, batch_id: str) -> Batch:
         return Batch(os.path.join(self._batches, os.path.basename(batch_id)))
 
     def batches(self) -> List[Batch]:
-        return [self.batch(name) for name in sorted(os.listdir(self._batches))] if self.exists() else []
+        batches = [self.batch(name) for name in names_like(self._batches, BATCH_NAME)] if self.exists() else []
+        return [batch for batch in batches if os.path.isdir(batch.folder) and not os.path.islink(batch.folder)]
 
     def add_batch(self, order: Order) -> Batch:
         """The caller holds the spool's lock until the batch has a runner, or recovery would take it for a dead one."""
+        marker = self.marker()
+        marker["batches"] += 1
+        marker["id"] = marker["id"] or os.urandom(4).hex()
+        write_json(self._marker, marker, 0o644)
         batch = self.batch("{}-{}".format(time.strftime("%Y%m%dT%H%M%S", time.gmtime()), os.urandom(4).hex()))
         make_folder(batch.folder, PASSABLE)
         make_folder(batch.results, 0o700)
-        write_json(os.path.join(batch.folder, "order.json"), dict(order))
+        write_json(os.path.join(batch.folder, "order.json"), {**order, "sequence": marker["batches"]})
+        sync(self._batches)
         return batch
 
     def waiting_count(self) -> int:
@@ -172,25 +100,35 @@ class Spool:
         return sum(tree_bytes(batch.results) for batch in self.batches())
 
     def runner_path(self, bundle: bytes) -> str:
-        return os.path.join(self._runners, hashlib.sha256(bundle).hexdigest()[:16] + ".pyz")
+        return os.path.join(self.runners, _runner_name(hashlib.sha256(bundle).hexdigest()))
 
     def keep_runner(self, bundle: bytes) -> str:
         """Store this release's runner, and drop the ones that neither a timer nor a batch can be using."""
         path = self.runner_path(bundle)
-        if not os.path.exists(path) or os.path.getsize(path) != len(bundle):
+        if not is_whole_runner(path):
             write_atomically(path, bundle)
         if not self.batches():
             used = {path} | {schedule["runner"] for schedule in self.stored_schedules()}
-            for other in set(files_under(self._runners)) - used:
+            for other in {os.path.join(self.runners, name) for name in names_like(self.runners, RUNNER_NAME)} - used:
                 remove_file(other)
         return path
 
     def schedule_path(self, job_name: str) -> str:
         return os.path.join(self.schedules, job_name + ".json")
 
+    def schedule(self, job_name: str) -> Optional[Json]:
+        """None if it is missing or damaged."""
+        stored = read_rebuildable(self.schedule_path(job_name)) or {}
+        return stored if {"name", "calendar", "runner", "order"} <= stored.keys() else None
+
+    def scheduled_names(self) -> List[str]:
+        """Those whose schedule is damaged or gone are known by the record of their firing."""
+        files = names_like(self.schedules, r".+\.(json|record)") if self.exists() else []
+        names = sorted({name.rpartition(".")[0] for name in files})
+        return [name for name in names if name + ".record" in files or self.schedule(name)]
+
     def stored_schedules(self) -> List[Json]:
-        paths = sorted(glob.glob(os.path.join(glob.escape(self.schedules), "*.json")))
-        return [schedule for schedule in map(read_json, paths) if schedule]
+        return [schedule for schedule in map(self.schedule, self.scheduled_names()) if schedule]
 
     def live_orders(self) -> List[Order]:
         """What timers will run, and what is running now."""
@@ -198,9 +136,36 @@ class Spool:
         return [schedule["order"] for schedule in self.stored_schedules()] + [order for order in running if order]
 
 
+def is_whole_runner(path: str) -> bool:
+    return os.path.isfile(path) and os.path.basename(path) == _runner_name(sha256_of(path))
+
+
+def _runner_name(sha256: str) -> str:
+    return sha256[:16] + ".pyz"
+
+
+def spool_of(batch: Batch) -> Spool:
+    return Spool(os.path.dirname(os.path.dirname(batch.folder)))
+
+
+def locate_spool(folder: str, project: str) -> Spool:
+    inner = Spool(os.path.join(folder, _INNER + ("." + project if project else "")))
+    if project or inner.exists():
+        return inner
+    taken = any(os.path.lexists(os.path.join(folder, name)) for name in FOLDERS)
+    return inner if taken and not Spool(folder).exists() else Spool(folder)
+
+
+def all_spools(folder: str) -> List[Spool]:
+    """Those of every project in the folder that the user named."""
+    inner = [os.path.join(folder, name) for name in names_like(folder, re.escape(_INNER) + r"(\..+)?")]
+    return [spool for spool in map(Spool, [folder, *inner]) if spool.exists()]
+
+
 def own_spool(paths: Paths) -> Spool:
-    spool = Spool(paths["spool"])
+    spool = locate_spool(paths["spool"], paths["project"])
     if spool.is_foreign():
         remedy = "Run with the same become as before, or give each user a nsight_spool_dir of their own."
         raise Refusal(finding("spool_hidden", spool.folder + " is another user's.", severity="error", remedy=remedy))
+    refuse_planted_links(spool.folder)
     return spool

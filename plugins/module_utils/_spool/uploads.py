@@ -9,14 +9,15 @@ import stat
 import time
 from typing import List, Set, Tuple
 
-from .._files import files_under, read_json, remove_file, write_atomically, write_json
+from .._files import read_rebuildable, remove_file, sync, write_atomically, write_json
 from .._paths import Paths, resolve
 from .._records.finding import Refusal, finding
 from .._records.job import Job, Upload
 from .._typing import TypedDict
-from .spool import Spool, make_folder
+from .folders import make_folder, names_like
+from .spool import Spool, own_spool
 
-# Working folders get hard links. A workload that writes to one moves this time, and the file is sent again.
+# A file whose time has moved was written to, as the first release's runner allows, and is sent again.
 _UNTOUCHED = 1600000000
 _KEPT_UNUSED_S = 30 * 86400
 
@@ -62,7 +63,7 @@ def missing(spool: Spool, jobs: List[Job]) -> List[str]:
 
 def receive_small(paths: Paths, sizes: List[Tuple[str, int]], content: bytes) -> None:
     """Take many small files, laid end to end, in one call."""
-    uploads = Spool(resolve(paths)["spool"]).uploads
+    uploads = own_spool(resolve(paths)).uploads
     offset = 0
     for sha256, size in sizes:
         piece = content[offset : offset + size]
@@ -90,6 +91,7 @@ def take_in(spool: Spool, jobs: List[Job]) -> None:
             continue
         os.chmod(target, upload["mode"])
         os.utime(target, (_UNTOUCHED, _UNTOUCHED))
+        sync(target)
     for job in jobs:
         if job["upload"]:
             write_json(os.path.join(spool.uploads, "used", job["name"]), {"files": sorted(_names(spool, [job]))})
@@ -100,16 +102,21 @@ def _names(spool: Spool, jobs: List[Job]) -> Set[str]:
     return {os.path.basename(stored_path(spool, job, upload)) for job, upload in _files_of(jobs)}
 
 
+def stored_files(spool: Spool, kind: str) -> List[str]:
+    """The collection's own files in uploads/KIND."""
+    folder = os.path.join(spool.uploads, kind)
+    paths = [os.path.join(folder, name) for name in names_like(folder, ".+" if kind == "used" else "[0-9a-f]{64}.*")]
+    return [path for path in paths if kind != "used" or "files" in (read_rebuildable(path) or {})]
+
+
 def _prune(spool: Spool) -> None:
-    for folder in ("used", "incoming"):
-        for path in files_under(os.path.join(spool.uploads, folder)):
-            with contextlib.suppress(OSError):
-                if time.time() - os.path.getmtime(path) > _KEPT_UNUSED_S:
-                    os.unlink(path)
+    for path in stored_files(spool, "used") + stored_files(spool, "incoming"):
+        with contextlib.suppress(OSError):
+            if time.time() - os.path.getmtime(path) > _KEPT_UNUSED_S:
+                os.unlink(path)
     wanted = _names(spool, [job for order in spool.live_orders() for job in order["jobs"]])
-    for path in files_under(os.path.join(spool.uploads, "used")):
-        with contextlib.suppress(Refusal):
-            wanted.update((read_json(path) or {}).get("files", ()))
-    for path in files_under(os.path.join(spool.uploads, "files")):
+    for path in stored_files(spool, "used"):
+        wanted.update((read_rebuildable(path) or {})["files"])
+    for path in stored_files(spool, "files"):
         if os.path.basename(path) not in wanted:
             remove_file(path)

@@ -1,16 +1,20 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Installs a build beside the others: check, stage, prove, and only then give it its place."""
 
+import contextlib
 import errno
 import os
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, List, Optional
 
 from .._compat.abi import check_needs
 from .._compat.grading import require_usable, version_fits
 from .._compat.system import check_system, check_viewer
-from .._files import MIB, free_bytes, nearest_existing, remove_file, remove_tree
+from .._deletion import remove_tree
+from .._files import MIB, free_bytes, nearest_existing, remove_file
+from .._links import refuse_planted_links
 from .._paths import Paths, resolve
 from .._records.board import BoardFacts
 from .._records.build import Build, Install, InstalledBuild, rooted
@@ -19,13 +23,14 @@ from .._tools.registry import layout_of
 from .._typing import Json, TypedDict
 from .._versions import version_key
 from . import payload
-from .integrity import describe_file, libraries_state, stamp
+from .integrity import describe_file, inspect, libraries_state, stamp
 from .links import check_link, command_path, link_path, write_launcher
 from .store import Store, link_target
 from .switching import BuildsInUse, activate, check_pointer
 
 # The smoke profile's temporary files. nsys warns below this much.
 _SCRATCH_BYTES = 200 * MIB
+_STALE_UPLOAD_S = 600
 
 
 # Uses a staged build, with a scratch folder.
@@ -75,6 +80,11 @@ def install(
     paths = resolve(paths)
     store = Store(paths["prefix"])
     with store.changing():
+        twin = _installed_meanwhile(store, build)
+        if twin:
+            remove_file(checked["upload"])
+            changes = activate(store, paths, twin, options["keep"], in_use, check_mode=False)
+            return {"version": twin["install"]["version"], "findings": [], "changes": changes}
         staged = os.path.join(store.staging, "build")
         os.makedirs(staged)
         try:
@@ -88,6 +98,15 @@ def install(
             remove_tree(store.staging)
         changes = activate(store, paths, record, options["keep"], in_use, check_mode=False)
     return {"version": candidate["version"], "findings": findings, "changes": changes}
+
+
+def _installed_meanwhile(store: Store, build: Build) -> Optional[InstalledBuild]:
+    """Another controller, or the board's other name in the inventory, may have been quicker."""
+    for record in store.records():
+        files = store.files(record["name"]) if record["digest"] == build["digest"] else None
+        if files and not inspect(store.folder(record["name"]), files)[0]:
+            return record
+    return None
 
 
 def check_version(candidate: Install, pin: str) -> None:
@@ -147,10 +166,12 @@ def _acceptable(findings: List[Finding]) -> bool:
 
 
 def _clear_other_uploads(store: Store, upload: str) -> None:
-    """Free what an interrupted run left, except the upload that this run continues."""
+    """Free what an interrupted run left, except the upload that this run continues, or that another is sending."""
     for name in os.listdir(store.uploads) if os.path.isdir(store.uploads) else []:
-        if not name.startswith(os.path.basename(upload)):
-            remove_file(os.path.join(store.uploads, name))
+        path = os.path.join(store.uploads, name)
+        with contextlib.suppress(FileNotFoundError):
+            if not path.startswith(upload) and abs(time.time() - os.path.getmtime(path)) > _STALE_UPLOAD_S:
+                remove_file(path)
 
 
 def _check_prefix(prefix: str) -> None:
@@ -158,6 +179,7 @@ def _check_prefix(prefix: str) -> None:
         message = "The prefix {} holds a space or a colon, and the loader cannot preload from there.".format(prefix)
         raise bad_input(message, "Choose another nsight_prefix.")
     _check_writable(prefix)
+    refuse_planted_links(prefix)
     if os.statvfs(nearest_existing(prefix)).f_flag & getattr(os, "ST_NOEXEC", 0):
         raise bad_input("{} is on a disk that is mounted noexec.".format(prefix), "Choose another nsight_prefix.")
 

@@ -67,6 +67,10 @@ def relink(store: Store, link_dir: str, tool: str, check_mode: bool) -> List[str
         changes.append("linked " + wanted)
         if not check_mode:
             _take(store, wanted, command)
+    elif wanted and wanted not in store.journal()["links"]:
+        changes.append("recorded " + wanted)
+        if not check_mode:
+            _take(store, wanted, command)
     if not check_mode:
         for link in stale:
             give_back(store, link)

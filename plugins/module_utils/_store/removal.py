@@ -5,11 +5,12 @@ import contextlib
 import os
 from typing import Iterable, List
 
-from .._files import locked, remove_file, remove_tree
+from .._deletion import remove_tree
+from .._files import locked, remove_file
 from .._paths import Paths
 from .._tools.registry import TOOLS, layout_of
 from .libraries import remove_packages
-from .links import give_back
+from .links import command_path, give_back, link_path
 from .store import Store, link_target
 from .system import UNCHANGED, change_settings
 
@@ -23,6 +24,11 @@ def remove_all(paths: Paths, check_mode: bool) -> List[str]:
         journal, names = store.journal(), store.names()
         # Reading the records refuses those of a newer release, before anything is touched.
         store.records()
+        # The journal may be damaged.
+        usual = [(link_path(paths["link_dir"], tool) or "", command_path(store, tool)) for tool in TOOLS]
+        journal["links"] = sorted(
+            {*journal["links"], *(link for link, command in usual if link_target(link) == command)}
+        )
         removed = journal["links"] + [store.folder(name) for name in names]
         removed += change_settings(store, UNCHANGED, check_mode) + remove_packages(store, check_mode)
         if not check_mode:

@@ -13,7 +13,8 @@ import glob
 import os
 from typing import Dict, Iterator, List, Optional, cast
 
-from .._files import locked, read_json, read_rebuildable, remove_file, remove_tree, write_json
+from .._deletion import remove_tree
+from .._files import locked, missing_folders, read_rebuildable, remove_file, write_json
 from .._records.build import InstalledBuild
 from .._typing import Json
 
@@ -79,14 +80,14 @@ class Store:
     def journal(self) -> Json:
         """What was done besides installing: `history`, `links`, `folders` made, `packages` and `settings`."""
         empty: Json = {"history": [], "links": [], "folders": [], "packages": [], "settings": {}}
-        return {**empty, **(read_json(os.path.join(self.records_dir, "journal.json")) or {})}
+        return {**empty, **(read_rebuildable(os.path.join(self.records_dir, "journal.json")) or {})}
 
     def note(self, **entries: object) -> None:
         write_json(os.path.join(self.records_dir, "journal.json"), {**self.journal(), **entries}, _READABLE)
 
     def make_folder(self, path: str) -> None:
         """Make a folder and its parents, and remember which were missing, so that removal can take them away."""
-        missing = _missing_folders(path)
+        missing = missing_folders(path)
         os.makedirs(self.records_dir, exist_ok=True)
         if missing:
             self.note(folders=sorted(set(self.journal()["folders"] + missing)))
@@ -127,7 +128,3 @@ def replace_link(path: str, target: str) -> None:
     remove_file(temporary)
     os.symlink(target, temporary)
     os.replace(temporary, path)
-
-
-def _missing_folders(path: str) -> List[str]:
-    return [] if os.path.exists(path) else [*_missing_folders(os.path.dirname(path)), path]

@@ -9,9 +9,11 @@ from typing import Optional
 
 from .. import _clock
 from .._commands import run
-from .._files import MANIFEST, MIB, free_bytes, locked, read_json, write_json
+from .._files import MIB, free_bytes, locked, read_rebuildable, write_json
 from .._records.finding import bad_input
-from .._spool.spool import Batch, Spool
+from .._records.job import read_order
+from .._spool.batch import Batch
+from .._spool.spool import Spool, spool_of
 from .._typing import Json
 
 # A run that is later than this is a catch-up, and is filed under the time it ran.
@@ -37,7 +39,7 @@ def record_path(spool: Spool, job_name: str) -> str:
 def read_record(spool: Spool, job_name: str) -> Json:
     """`next` and `last` are times; `skipped` counts runs since `first_skipped`."""
     empty = {"next": None, "last": None, "last_status": None, "skipped": 0, "first_skipped": None}
-    return {**empty, **(read_json(record_path(spool, job_name)) or {})}
+    return {**empty, **(read_rebuildable(record_path(spool, job_name)) or {})}
 
 
 def update_record(spool: Spool, job_name: str, **changes: object) -> None:
@@ -47,7 +49,7 @@ def update_record(spool: Spool, job_name: str, **changes: object) -> None:
 def fire(spool: Spool, job_name: str) -> Optional[Batch]:
     """A claimed batch for this firing, or None when it is skipped for want of space."""
     with locked(spool.folder):
-        schedule = read_json(spool.schedule_path(job_name))
+        schedule = spool.schedule(job_name)
         if schedule is None:
             return None
         record, policy = read_record(spool, job_name), schedule["order"]["policy"]
@@ -62,14 +64,14 @@ def fire(spool: Spool, job_name: str) -> Optional[Batch]:
             update_record(spool, job_name, last_status="skipped", **times, **skips)
             return None
         update_record(spool, job_name, last_status="started", **times)
-        batch = spool.add_batch({**schedule["order"], "due": due})  # type: ignore[typeddict-item]
+        batch = spool.add_batch(read_order({**schedule["order"], "due": due}))
         batch.claim()
         return batch
 
 
 def note_outcome(batch: Batch, job_name: str) -> None:
-    manifests = [read_json(os.path.join(batch.results, name, MANIFEST)) for name in batch.waiting_results()]
+    manifests = map(batch.manifest, batch.waiting_results())
     good = all(manifest and manifest["status"] == "ok" for manifest in manifests)
-    with locked(batch.spool.folder):
-        if os.path.exists(batch.spool.schedule_path(job_name)):
-            update_record(batch.spool, job_name, last_status="ok" if good else "failed")
+    with locked(spool_of(batch).folder):
+        if os.path.exists(spool_of(batch).schedule_path(job_name)):
+            update_record(spool_of(batch), job_name, last_status="ok" if good else "failed")

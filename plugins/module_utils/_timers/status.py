@@ -12,7 +12,8 @@ from .._files import MIB, locked
 from .._paths import PERSONAL, SYSTEM, Paths, resolve
 from .._records.finding import Finding, finding
 from .._runner.systemd import lingers, properties
-from .._spool.spool import Spool, tree_bytes
+from .._spool.folders import tree_bytes
+from .._spool.spool import Spool, is_whole_runner, locate_spool
 from .._store.builds import current
 from .._typing import Json
 from . import schedules, units
@@ -22,61 +23,82 @@ _LATE_S = 120
 
 def timer_status(paths: Paths) -> Json:
     """For doctor. The paths are resolved."""
-    spool = Spool(paths["spool"])
+    spool = locate_spool(paths["spool"], paths["project"])
     findings = _hidden_spools(spool)
     if not spool.exists() or spool.is_foreign():
         return {"timers": [], "spool": None, "findings": findings}
+    findings += _without_timer(spool, [])
     timers = []
     for schedule in spool.stored_schedules():
         record = schedules.read_record(spool, schedule["name"])
         shown = {key: record[key] for key in ("next", "last", "last_status")}
         timers.append({"job": schedule["name"], "schedule": schedule["calendar"], **shown})
-        findings += _trouble(schedule, record) + _drift(spool, schedule, paths["prefix"])
+        findings += _trouble(spool, schedule, record) + _drift(spool, schedule, paths["prefix"])
     if timers and os.geteuid() != 0 and not lingers(own_account().name):
         findings.append(finding("session_bound", "Lingering is off, so the timers fire only during a login."))
     use = {"path": spool.folder, "used_mb": round(tree_bytes(spool.folder) / MIB, 1), "waiting": spool.waiting_count()}
     return {"timers": timers, "spool": use, "findings": findings}
 
 
-def take_notices(paths: Paths, check_mode: bool) -> List[Finding]:
-    """For collect: runs that did not happen, and results out of reach. A skipped run is reported once."""
-    spool = Spool(resolve(paths)["spool"])
+def take_notices(paths: Paths, expected: List[str], check_mode: bool) -> List[Finding]:
+    """For collect: runs that did not happen, and results out of reach. A skipped run is reported once.
+
+    `expected` names the jobs that should have a timer.
+    """
+    spool = locate_spool(resolve(paths)["spool"], paths["project"])
     findings = _hidden_spools(spool)
+    if not spool.is_foreign():
+        findings += _without_timer(spool, expected)
     if spool.exists() and not spool.is_foreign():
         with locked(spool.folder):
             for schedule in spool.stored_schedules():
                 record = schedules.read_record(spool, schedule["name"])
-                findings += _trouble(schedule, record)
+                findings += _trouble(spool, schedule, record)
                 if record["skipped"] and not check_mode:
                     schedules.update_record(spool, schedule["name"], skipped=0, first_skipped=None)
     return findings
 
 
+def _without_timer(spool: Spool, expected: List[str]) -> List[Finding]:
+    known = spool.scheduled_names()
+    faults = {name: "has a schedule, and the board has no timer for it" for name in expected if name not in known}
+    faults.update(
+        (name, "cannot run: its schedule on the board is damaged") for name in known if not spool.schedule(name)
+    )
+    return [finding("timer_missing", "{} {}.".format(name, fault)) for name, fault in sorted(faults.items())]
+
+
 def _hidden_spools(own: Spool) -> List[Finding]:
     """The spool depends on become, so results may wait under the other choice."""
     if os.geteuid() != 0:
-        others = [spool for spool in (own, Spool(SYSTEM["spool"])) if spool.is_foreign() and spool.may_hold_results()]
+        others = [
+            spool
+            for spool in (own, locate_spool(SYSTEM["spool"], own.project))
+            if spool.is_foreign() and spool.may_hold_results()
+        ]
         return [finding("spool_hidden", spool.folder + " holds runs that only root can see.") for spool in others[:1]]
     login = account_of(os.environ.get("SUDO_UID", ""))
-    personal = Spool(login.home + PERSONAL["spool"][1:])
+    personal = locate_spool(login.home + PERSONAL["spool"][1:], own.project)
     if personal.folder == own.folder or not personal.batches():
         return []
     message = "{} holds runs that {} made without root.".format(personal.folder, login.name)
     return [finding("spool_hidden", message, remedy="Run the playbook again without --become.")]
 
 
-def _trouble(schedule: Json, record: Json) -> List[Finding]:
+def _trouble(spool: Spool, schedule: Json, record: Json) -> List[Finding]:
     name = schedule["name"]
     findings = []
     if record["skipped"]:
         message = "{} was skipped {} time(s) since {}.".format(name, record["skipped"], record["first_skipped"])
         findings.append(finding("spool_full", message))
+    if not is_whole_runner(schedule["runner"]):
+        findings.append(finding("timer_missing", "The runner of {} is damaged or gone.".format(name)))
     overdue = record["next"] and time.time() - _clock.seconds_of(record["next"]) > _LATE_S
-    if properties(units.timer_name(name), "ActiveState")["ActiveState"] != "active":
+    if properties(units.timer_name(spool, name), "ActiveState")["ActiveState"] != "active":
         findings.append(
             finding("timer_missed", "The timer of {} is off; it was due at {}.".format(name, record["next"]))
         )
-    elif overdue and properties(units.service_name(name), "ActiveState")["ActiveState"] != "active":
+    elif overdue and properties(units.service_name(spool, name), "ActiveState")["ActiveState"] != "active":
         findings.append(finding("timer_missed", "{} was due at {} and has not run.".format(name, record["next"])))
     return findings
 

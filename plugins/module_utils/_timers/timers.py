@@ -8,7 +8,7 @@ from typing import Dict, List, Optional
 from .._board.accounts import own_account
 from .._board.identity import identify
 from .._call import Call
-from .._files import FORMAT, locked, read_json, read_text, remove_file, write_atomically, write_json
+from .._files import FORMAT, locked, read_rebuildable, read_text, remove_file, write_atomically, write_json
 from .._paths import Paths, resolve
 from .._records.finding import Finding, Refusal, bad_input, finding
 from .._records.job import Job, Order, Policy
@@ -16,7 +16,7 @@ from .._runner.orders import new_order
 from .._runner.preflight import Preflight
 from .._runner.systemd import is_booted, lingers, properties, systemctl
 from .._spool import uploads
-from .._spool.spool import Spool, own_spool
+from .._spool.spool import Spool, is_whole_runner, own_spool
 from .._typing import Json, TypedDict
 from . import schedules, units
 
@@ -48,9 +48,8 @@ def reconcile(
     for name in dict.fromkeys(job["job_name"] for job in jobs):
         order = new_order(paths, [job for job in jobs if job["job_name"] == name], policy, "timer", None)
         wanted[name] = _new_schedule(spool, order, timezone, answer["findings"])
-    stored = [schedule["name"] for schedule in spool.stored_schedules()]
-    dropped = [name for name in stored if name not in wanted and (name in only or not only)]
-    changes = [_compare(spool, schedule) for schedule in wanted.values()] + [_dropping(name) for name in dropped]
+    dropped = [name for name in spool.scheduled_names() if name not in wanted and (name in only or not only)]
+    changes = [_compare(spool, schedule) for schedule in wanted.values()] + [_dropping(spool, name) for name in dropped]
     answer["changes"] = changes
     if check_mode or all(change["action"] == "unchanged" for change in changes):
         return answer
@@ -102,20 +101,21 @@ def _compare(spool: Spool, schedule: Json) -> Change:
     wanted = _units_of(spool, schedule)
     found = {path: read_text(path) or "" for path in wanted}
     for path, text in found.items():
-        if text and not text.startswith(units.MARK):
+        if not units.MARK.startswith(text[: len(units.MARK)]):
             raise bad_input("{} exists and is not the collection's.".format(path), "Give the job another name.")
-    stored = read_json(spool.schedule_path(name))
-    state = properties(units.timer_name(name), "ActiveState", "UnitFileState")
+    stored = spool.schedule(name)
+    state = properties(units.timer_name(spool, name), "ActiveState", "UnitFileState")
     same = (
         stored == {"format": FORMAT, **schedule}
         and found == wanted
         and state == {"ActiveState": "active", "UnitFileState": "enabled"}
-        and os.path.exists(schedule["runner"])
+        and is_whole_runner(schedule["runner"])
+        and read_rebuildable(schedules.record_path(spool, name)) is not None
         and not uploads.missing(spool, schedule["order"]["jobs"])
     )
     return {
         "job": name,
-        "action": "unchanged" if same else "updated" if stored else "added",
+        "action": "unchanged" if same else "updated" if stored or any(found.values()) else "added",
         "before": "".join(found.values()) + _described(stored),
         "after": "".join(wanted.values()) + _described(schedule),
         "next": schedules.next_elapse(schedule["calendar"]),
@@ -138,12 +138,12 @@ def _described(schedule: Optional[Json]) -> str:
     return "\n".join([*lines, ""])
 
 
-def _unit_paths(job_name: str) -> List[str]:
-    return [os.path.join(units.unit_folder(), name(job_name)) for name in (units.service_name, units.timer_name)]
+def _unit_paths(spool: Spool, job_name: str) -> List[str]:
+    return [os.path.join(units.unit_folder(), name(spool, job_name)) for name in (units.service_name, units.timer_name)]
 
 
-def _dropping(job_name: str) -> Change:
-    before = "".join(read_text(path) or "" for path in _unit_paths(job_name))
+def _dropping(spool: Spool, job_name: str) -> Change:
+    before = "".join(read_text(path) or "" for path in _unit_paths(spool, job_name))
     return {"job": job_name, "action": "removed", "before": before, "after": "", "next": None}
 
 
@@ -151,15 +151,15 @@ def _install(spool: Spool, wanted: List[Json]) -> None:
     os.makedirs(units.unit_folder(), exist_ok=True)
     for schedule in wanted:
         name = schedule["name"]
-        earlier = read_json(spool.schedule_path(name))
+        earlier = spool.schedule(name)
         if not earlier or earlier["calendar"] != schedule["calendar"]:
             # Or systemd would catch up a time that passed before the schedule existed.
-            remove_file(units.stamp_path(name))
-        write_json(spool.schedule_path(name), schedule)
+            remove_file(units.stamp_path(spool, name))
         schedules.update_record(spool, name, next=schedules.next_elapse(schedule["calendar"]))
+        write_json(spool.schedule_path(name), schedule)
         for path, text in _units_of(spool, schedule).items():
             write_atomically(path, text.encode(), 0o644)
-    timers = [units.timer_name(schedule["name"]) for schedule in wanted]
+    timers = [units.timer_name(spool, schedule["name"]) for schedule in wanted]
     for words in (["daemon-reload"], ["enable", *timers], ["restart", *timers]) if timers else ():
         answer = systemctl(*words)
         if answer.status != 0:
@@ -170,10 +170,11 @@ def _install(spool: Spool, wanted: List[Json]) -> None:
 def drop(spool: Spool, job_names: List[str]) -> None:
     """Take timers away. A run that has started goes on, and its results wait as any others do."""
     for name in job_names:
-        systemctl("disable", "--now", units.timer_name(name))
-        systemctl("reset-failed", units.service_name(name))
-        for path in (*_unit_paths(name), units.stamp_path(name), schedules.record_path(spool, name)):
+        systemctl("disable", "--now", units.timer_name(spool, name))
+        systemctl("reset-failed", units.service_name(spool, name))
+        # The record goes last, so that an interrupted removal is taken up again.
+        for path in (*_unit_paths(spool, name), units.stamp_path(spool, name), spool.schedule_path(name)):
             remove_file(path)
-        remove_file(spool.schedule_path(name))
+        remove_file(schedules.record_path(spool, name))
     if job_names:
         systemctl("daemon-reload")

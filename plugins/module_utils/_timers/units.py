@@ -6,7 +6,7 @@ from typing import Dict, List
 
 from .._paths import home
 from .._runner.orders import runner_command
-from .._runner.starting import UNIT_SETTINGS
+from .._runner.starting import OOM_SETTING, UNIT_SETTINGS
 from .._runner.systemd import command_line
 from .._spool.spool import Spool
 
@@ -17,18 +17,23 @@ def unit_folder() -> str:
     return "/etc/systemd/system" if os.geteuid() == 0 else os.path.join(home(), ".config/systemd/user")
 
 
-def timer_name(job_name: str) -> str:
-    return "nsight-{}.timer".format(job_name)
+def timer_name(spool: Spool, job_name: str) -> str:
+    return _stem(spool, job_name) + ".timer"
 
 
-def service_name(job_name: str) -> str:
-    return "nsight-{}.service".format(job_name)
+def service_name(spool: Spool, job_name: str) -> str:
+    return _stem(spool, job_name) + ".service"
 
 
-def stamp_path(job_name: str) -> str:
+def _stem(spool: Spool, job_name: str) -> str:
+    # Neither a project's name nor a job's can hold a colon.
+    return "nsight-{}:{}".format(spool.project, job_name) if spool.project else "nsight-" + job_name
+
+
+def stamp_path(spool: Spool, job_name: str) -> str:
     """Where systemd remembers the last firing, to catch up a missed one."""
     folder = "/var/lib/systemd/timers" if os.geteuid() == 0 else os.path.join(home(), ".local/share/systemd/timers")
-    return os.path.join(folder, "stamp-" + timer_name(job_name))
+    return os.path.join(folder, "stamp-" + timer_name(spool, job_name))
 
 
 def render(spool: Spool, job_name: str, calendar: str, runner: str) -> Dict[str, str]:
@@ -42,6 +47,7 @@ def render(spool: Spool, job_name: str, calendar: str, runner: str) -> Dict[str,
         "ExecStart=" + _exec(runner_command(runner, "fire", spool, job_name)),
         "ExecStopPost=" + _exec(runner_command(runner, "recover", spool)),
         *UNIT_SETTINGS,
+        OOM_SETTING,
     ]
     timer = [
         "[Unit]",
@@ -55,7 +61,7 @@ def render(spool: Spool, job_name: str, calendar: str, runner: str) -> Dict[str,
         "[Install]",
         "WantedBy=timers.target",
     ]
-    units = {service_name(job_name): service, timer_name(job_name): timer}
+    units = {service_name(spool, job_name): service, timer_name(spool, job_name): timer}
     return {os.path.join(unit_folder(), name): "\n".join([MARK, *lines, ""]) for name, lines in units.items()}
 
 

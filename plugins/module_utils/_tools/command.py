@@ -3,9 +3,10 @@
 
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
+from .._analysis.causes import with_cause
 from .._commands import SYSTEM_PATH, run
 from .._records.build import Install
-from .._records.finding import Finding, Refusal, finding
+from .._records.finding import Finding, Refusal
 from .._records.job import Job
 from .layout import Layout
 
@@ -65,6 +66,10 @@ class CommandBuilder:
         """Whether the status comes from the tool ending the workload as planned."""
         return False
 
+    def misses_forks(self, plan: Plan) -> bool:
+        """Whether a process that is forked without exec goes unrecorded."""
+        return False
+
     def environment(self, install: Install, import_report: bool = True) -> Dict[str, str]:
         """Little else is passed, since a report records the profiler's environment."""
         return self.layout.environment(install)
@@ -77,5 +82,5 @@ class CommandBuilder:
         answer = run([install["executable"], *words], env={"PATH": SYSTEM_PATH, **self.environment(install)})
         if answer.status != 0:
             message = "{} {} failed.".format(install["executable"], " ".join(words))
-            raise Refusal(finding("broken_launcher", message, evidence=answer.output[-500:]))
+            raise Refusal(with_cause("broken_launcher", message, answer.output))
         return answer.output

@@ -6,6 +6,7 @@ import tempfile
 import time
 from typing import List, Optional, Sequence, Set, Tuple
 
+from .._analysis.causes import with_cause
 from .._analysis.diagnose import diagnose, read_log
 from .._analysis.formats import identify, viewer_for
 from .._analysis.latency import trtexec_latency
@@ -62,7 +63,12 @@ class Reading:
         if any(item["code"] == code for item in causes):
             return Refusal(*causes)
         message = "{} failed with status {}.".format(activity, done.status)
-        return Refusal(*causes, finding(code, message, evidence=done.output.strip()[-1000:]))
+        return Refusal(
+            *causes,
+            finding(code, message, evidence=done.output.strip()[-1000:])
+            if causes
+            else with_cause(code, message, done.output),
+        )
 
     def unverified(self, message: str, remedy: Optional[str] = None) -> Refusal:
         """The report cannot be opened here. That fails a job only if it expects something."""

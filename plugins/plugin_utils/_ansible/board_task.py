@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ansible import constants
 from ansible.errors import AnsibleError
@@ -19,6 +19,7 @@ from .._pages.board_lines import say_board
 from .._remote.board import RemoteBoard, Unreachable
 from .._remote.bundle import packed_bundle
 from .._remote.work import BoardWork
+from .._task_result import TaskResult
 from .._terminal import ProgressLog
 from .task import Task
 from .transport import TaskTransport
@@ -33,6 +34,11 @@ class BoardTask(Task):
         name = NameSettings(self.given).board_name or self.host
         progress = ProgressLog(lambda text: self.terminal.say(f"{name}: {text}"))
         return BoardWork(name, RemoteBoard(TaskTransport(self), self._python()), self.check_mode, progress, self.result)
+
+    def attempt(self, step: Callable[[], None]) -> None:
+        super().attempt(step)
+        if "board_work" in vars(self):
+            self.result.add(TaskResult(findings=self.board_work.board.clock_findings))
 
     def note_error(self, error: Exception) -> None:
         if isinstance(error, Unreachable):

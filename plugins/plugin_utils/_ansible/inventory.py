@@ -9,11 +9,10 @@ from typing import Any
 
 from ansible.inventory.manager import split_host_pattern
 
-from .._config.jobs import JobSettings
 from .._config.tasks import HostsSettings
 from .patterns import inventory_of
 from .task import Task
-from .values import TemplatedVariables
+from .values import TemplatedVariables, job_fields
 
 
 class InventoryBoards:
@@ -72,11 +71,7 @@ class InventoryBoards:
         return self._gates[host]
 
     def _jobs(self, host: str) -> list[dict[str, Any]]:
-        """Only names and gates are templated, since a command may use variables that only profile is given."""
-        raw = self._raw_variables(host).get("nsight_jobs") or []
-        if isinstance(raw, list):
-            raw = [{key: job.get(key) for key in ("name", "gate")} if isinstance(job, Mapping) else job for job in raw]
-        return JobSettings(self._templated(host, {"nsight_jobs": raw})).jobs
+        return job_fields(self._task._templar, self._raw_variables(host), ("name", "gate"))
 
     def _raw_variables(self, host: str) -> Mapping[str, Any]:
         """As the board would have them in this task. `hostvars` alone lacks the play's and the role's."""

@@ -14,14 +14,14 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ...module_utils._records.finding import Finding, Refusal, bad_input, explain
+from ...module_utils._records.finding import Finding, Refusal, bad_input
 from ...module_utils._typing import Json
 from .._config import coerce
 from .._config.roles import misspelt
 from .._config.tasks import LaterSettings
 from .._config.variable import PREFIX, Settings, Variable
 from .._play_memory import PlayMemory
-from .._task_result import TaskResult
+from .._task_result import TaskResult, explain_here
 from .._terminal import Terminal
 from .values import plain
 
@@ -81,8 +81,8 @@ class Task(ActionBase):
             self.note_error(error)
 
     def note_error(self, error: Exception) -> None:
-        self.raised += explain(error)
-        self.result.findings += explain(error)
+        self.raised += explain_here(error)
+        self.result.findings += explain_here(error)
         self.result.refused = True
 
     def answer(self) -> Json:

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 import shlex
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -11,6 +13,9 @@ from ansible.plugins.action import ActionBase
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._typing import Json
 from .._remote.board import Reply, Unreachable
+
+# ssh gives up on a silent link after 40 s.
+_KEEP_ALIVE = "-o ServerAliveInterval=10 -o ServerAliveCountMax=3"
 
 
 class TaskTransport:
@@ -22,12 +27,30 @@ class TaskTransport:
         self.becomes = bool(become)
         # The ssh plugin's piped method holds the whole file in memory.
         self.streams_files = connection.transport != "ssh" or connection.get_option("ssh_transfer_method") != "piped"
+        self._adds_keep_alive = connection.transport == "ssh" and "serveraliveinterval" not in self._ssh_arguments()
+        if self._adds_keep_alive:
+            self._add_ssh_arguments(_KEEP_ALIVE)
+
+    def expect_long_calls(self) -> None:
+        """A login that another task opened has no keep-alive, and sharing it would share that. So take another."""
+        connection = self._action._connection
+        if self._adds_keep_alive and "controlpath" not in self._ssh_arguments():
+            login = [connection.get_option(name) for name in ("host", "port", "remote_user")]
+            folder = os.path.expanduser(connection.get_option("control_path_dir"))
+            os.makedirs(folder, 0o700, exist_ok=True)
+            socket = os.path.join(folder, "n" + hashlib.sha256(repr(list(map(str, login))).encode()).hexdigest()[:10])
+            if "controlpersist" in self._ssh_arguments():
+                self._add_ssh_arguments("-o " + shlex.quote(f'ControlPath="{socket}"'))
 
     def run(self, command: str, stdin: bytes) -> Reply:
         try:
             reply = self._run(f"{self._action._compute_environment_string()} {command}", stdin)
         except AnsibleError as error:
             reason = str(error).strip()
+            if reason.startswith("Timeout"):
+                # A link that goes silent just before sudo answers looks like this too.
+                remedy = "Check that ssh reaches the board, and that sudo or su answers there."
+                raise Unreachable(finding("unreachable", reason, remedy=remedy)) from None
             if any(word in reason for word in ("sudo password", "su password", "become password", "escalation")):
                 remedy = "Give the password with --ask-become-pass, or run without --become."
                 raise Refusal(finding("needs_privileges", reason, remedy=remedy)) from None
@@ -41,6 +64,17 @@ class TaskTransport:
             self._action._connection.fetch_file(source, destination)
         except AnsibleError as error:
             raise Unreachable(finding("unreachable", f"Copying {source} broke off.", evidence=str(error))) from None
+
+    def _ssh_arguments(self) -> str:
+        options = ("ssh_args", "ssh_common_args", "ssh_extra_args")
+        typed = " ".join(str(self._action._connection.get_option(name) or "") for name in options)
+        return typed.replace(_KEEP_ALIVE, "").lower()
+
+    def _add_ssh_arguments(self, arguments: str) -> None:
+        connection = self._action._connection
+        present = str(connection.get_option("ssh_common_args") or "")
+        if arguments not in present:
+            connection.set_option("ssh_common_args", f"{present} {arguments}")
 
     def _run(self, command: str, stdin: bytes) -> Json:
         if self._takes_input:

@@ -4,12 +4,13 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
 
 from ...module_utils._records.finding import bad_input
+from .._config.jobs import JobSettings
 
 
 class TemplatedVariables(Mapping[str, Any]):
@@ -42,3 +43,12 @@ def plain(value: Any) -> Any:
         return int(value) if isinstance(value, int) else float(value)
     # Joining drops subclasses of str, and str() decrypts a vaulted value.
     return "".join(iter(str(value)))
+
+
+def job_fields(templar: Any, variables: Mapping[str, Any], keys: Collection[str]) -> list[dict[str, Any]]:
+    """These keys of each job in nsight_jobs. The rest may use variables that only profile is given."""
+    raw = variables.get("nsight_jobs") or []
+    if isinstance(raw, list):
+        raw = [{key: job.get(key) for key in keys} if isinstance(job, Mapping) else job for job in raw]
+    scoped = templar.copy_with_new_env(available_variables=variables)
+    return JobSettings(TemplatedVariables(scoped, {"nsight_jobs": raw})).jobs

@@ -13,7 +13,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from ...module_utils._files import locked, remove_tree, write_json
+from ...module_utils._deletion import remove_tree
+from ...module_utils._files import locked, write_json
 from ...module_utils._records.build import Install
 from ...module_utils._records.finding import bad_input
 from ...module_utils._store.integrity import build_files

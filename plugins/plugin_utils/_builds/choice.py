@@ -80,6 +80,7 @@ def pick(installs: list[Install], request: ToolRequest, board: BoardFacts, place
     if faults:
         for fault in faults:
             fault["evidence"] = f"{place} has {held}"
+            fault["remedy"] = f"Set nsight_{request.tool}_source to a package for this board; this one has {held}."
         raise Refusal(*faults)
     if len({install["target_dir"] for install in native}) > 1:
         message = f"Which target directory {board_name(board)} needs is not established, and {place} has {held}."

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ...module_utils._board.identity import identify
 from ...module_utils._compat.grading import version_fits
-from ...module_utils._files import locked, remove_tree
+from ...module_utils._deletion import remove_tree
+from ...module_utils._files import locked
 from ...module_utils._records.board import BoardFacts
 from ...module_utils._records.build import Build, Install, rooted
 from ...module_utils._records.finding import Refusal, finding

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from ...module_utils._board.identity import identify
 from ...module_utils._compat.grading import version_fits
-from ...module_utils._files import remove_tree
+from ...module_utils._deletion import remove_tree
 from ...module_utils._records.board import BoardFacts
-from ...module_utils._records.finding import Finding, Refusal, finding
+from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
 from ...module_utils._store import payload
 from ...module_utils._tools.registry import TOOLS, layout_of
 from ...module_utils._versions import version_key
@@ -180,9 +180,10 @@ class Workstation:
         """The folder appears whole or not at all."""
         if not self._check_mode:
             partial = folder.with_name(f".{folder.name}.part")
+            if folder.exists() and any(folder.iterdir()):
+                raise bad_input(f"{folder} exists and holds no GUI.", "Move it away, or set nsight_workstation_dir.")
             remove_tree(str(partial))
             fill(partial)
-            remove_tree(str(folder))
             partial.rename(folder)
 
     def _change(self, text: str) -> None:

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ...module_utils._paths import SYSTEM, Paths
 from ...module_utils._records.finding import bad_input
 from . import coerce
@@ -14,6 +16,15 @@ def _own_folder(value: object, name: str) -> str:
     if path in ("", "/", "//", ".", "~"):
         raise bad_input(f"{name} must name a folder of its own, not {value!r}.")
     return path
+
+
+def _project(value: object, name: str) -> str:
+    project = coerce.version(value, name)
+    if not re.fullmatch(r"([A-Za-z0-9][A-Za-z0-9._-]{0,39})?", project):
+        raise bad_input(
+            f"{name} cannot be {project!r}.", "It names a folder and timers: use up to 40 of A-Z a-z 0-9 . _ -"
+        )
+    return project
 
 
 class PrefixSettings(Settings):
@@ -40,9 +51,13 @@ class BoardSettings(PrefixSettings):
         "Without root the default is C(~/.local/state/nsight).",
     )
 
+    project = Variable(
+        _project, "", "A name that keeps this team's timers and results apart from those of others on the same board."
+    )
+
     def paths(self) -> Paths:
         """The paths as asked for. The board resolves them, since only it knows who the user is."""
-        return {"prefix": self.prefix, "link_dir": self.link_dir, "spool": self.spool_dir}
+        return {"prefix": self.prefix, "link_dir": self.link_dir, "spool": self.spool_dir, "project": self.project}
 
 
 class ViewerSettings(Settings):

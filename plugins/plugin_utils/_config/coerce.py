@@ -74,8 +74,8 @@ def percent(value: object, name: str) -> float:
 
 
 def seconds(value: object, name: str) -> float:
-    """A number of seconds, or one with a unit: 500ms, 30s, 5m, 2h."""
-    units = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+    """A number of seconds, or one with a unit: 500ms, 30s, 5m, 2h, 7d."""
+    units = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
     match = re.fullmatch(r"([0-9.]+) *([a-z]+)", str(value).strip().lower())
     if match and match[2] in units:
         return number(match[1], name) * units[match[2]]

@@ -45,6 +45,9 @@ class CompareSettings(CandidateSettings):
         "What each board and job is compared with, as C(previous), C(accepted), C(last:N), a run id or a run's folder.",
     )
     threshold_percent = Variable(coerce.percent, 5, "How much worse a figure may get, where its gate sets no limit.")
+    max_age = Variable(
+        coerce.seconds, 0, "Fail when a board's results are older than this, such as C(36h). C(0) allows any age."
+    )
     incomparable = Variable(
         coerce.OneOf("fail", "warn"),
         "fail",

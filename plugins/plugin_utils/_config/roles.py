@@ -22,11 +22,12 @@ ROLES: dict[str, tuple[type[Settings], ...]] = {
     "profile": (JobSettings, RunSettings, BuildSettings),
     "schedule": (ScheduleSettings, OutputSettings),
     "collect": (WaitSettings, RetentionSettings, BoardSettings, BuildSettings),
+    "stop": (BoardSettings,),
     "compare": (CompareSettings,),
     "accept": (AcceptSettings,),
     "inspect": (InspectSettings, ViewerSettings, OutputSettings, BuildSettings),
     "workstation": (WorkstationSettings, ViewerSettings, BoardSettings, BuildSettings),
-    "remove": (RemoveSettings,),
+    "remove": (RemoveSettings, OutputSettings),
 }
 
 # The playbooks read the first. Roles and modules set the rest.

@@ -98,6 +98,15 @@ class StartedSettings(Settings):
     )
 
 
+class TimerSettings(Settings):
+    expect_timers = Variable(
+        coerce.boolean,
+        False,
+        "Without C(started), fail for each scheduled job that has no timer. Those are the jobs with a schedule in the "
+        "host's C(nsight_jobs), and those that M(boardlab.nsight.timers) noted in C(results_dir).",
+    )
+
+
 class CheckedSettings(Settings):
     checked = Variable(
         _results,

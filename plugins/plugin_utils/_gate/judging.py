@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta, timezone
 from typing import Any, Protocol
 
 from ...module_utils._records.finding import Finding, Refusal, bad_input, errors, finding
@@ -12,12 +13,15 @@ from .._config.matrix import expand
 from .._config.results import AcceptSettings, CompareSettings
 from .._runs.accepted import acceptance, read_accepted, write_accepted
 from .._runs.comparison import Comparison, new_comparison
+from .._runs.layout import parse_time
 from .._runs.result import JobResults, Pair
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import WHOLE_BOARD, Run
-from .._runs.wording import natural
+from .._runs.wording import natural, when
 from .baselines import Baselines, Expected, choose_baselines
 from .verdicts import compare_result, failure_of
+
+_CLOCK_SLACK = timedelta(minutes=5)
 
 
 class Boards(Protocol):
@@ -67,6 +71,7 @@ class Comparing(_Judging):
         """Judge the run, and record the verdicts beside those that it has for other boards and jobs."""
         entries = [self._compare(result) for result in self.chosen_results(self.run)]
         entries += self._missing()
+        self._note_age(entries)
         if not entries:
             raise self.nothing_chosen(self.run, "nothing_compared")
         self.check_only({*(entry["job_name"] for entry in entries), *(entry["job"] for entry in entries)})
@@ -77,6 +82,22 @@ class Comparing(_Judging):
         self.run.comparisons = others | {(entry["host"], entry["job"]): entry for entry in entries}
         self.results_folder.record(self.run)
         return entries
+
+    def _note_age(self, entries: list[Comparison]) -> None:
+        """Each job is as old as its newest repeat: a run may be joined long after it was opened."""
+        now = datetime.now(timezone.utc)
+        results = {result.pair: result for result in self.run.results}
+        for entry in entries:
+            limit, result = self._settings(entry["host"]).max_age, results.get((entry["host"], entry["job"]))
+            if not (limit and result):
+                continue
+            times = map(parse_time, [self.run.started, *(repeat.manifest["finished"] for repeat in result.repeats)])
+            newest = max((moment for moment in times if moment and moment <= now + _CLOCK_SLACK), default=None)
+            if newest is None or (now - newest).total_seconds() > limit:
+                made = when(newest or self.run.started)
+                message = f"This result is from {made}, and nsight_max_age is {limit / 3600:.3g} h."
+                entry["findings"].append(finding("run_too_old", message))
+                entry["verdict"] = entry["verdict"] if entry["verdict"] in ("regressed", "failed") else "incomparable"
 
     def _fail_for_nothing_compared(self, entries: list[Comparison]) -> None:
         message = f"Nothing in run {self.run.run_id} has a baseline in {self._default_baseline!r}."

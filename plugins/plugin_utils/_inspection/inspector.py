@@ -15,14 +15,16 @@ from ...module_utils._analysis.diagnose import diagnose
 from ...module_utils._analysis.formats import FileInfo, damage, identify
 from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._compat.system import check_viewer
+from ...module_utils._deletion import remove_tree
 from ...module_utils._files import read_json, write_json
-from ...module_utils._records.finding import Finding, bad_input, explain
+from ...module_utils._records.finding import Finding, bad_input
 from ...module_utils._records.manifest import ReadOptions
 from ...module_utils._records.summary import Summary
 from ...module_utils._tools.reader import SUMMARY_FILE
 from ...module_utils._tools.registry import reader_of
 from .._config.builds import BuildSettings
 from .._runs.layout import INSPECTED, make_private
+from .._task_result import explain_here
 from .._terminal import shown
 from . import logs
 from .inspection import RECORD, Inspection
@@ -32,7 +34,14 @@ _TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "ns
 _EXPORTS = ("sqlite", "ncu-csv")
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
 # What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
-_READ_OPTIONS: ReadOptions = {"expect": [], "traced": ["cuda"], "keep_export": False, "variables": [], "timeout": 3600}
+_READ_OPTIONS: ReadOptions = {
+    "expect": [],
+    "traced": ["cuda"],
+    "needs_data": False,
+    "keep_export": False,
+    "variables": [],
+    "timeout": 3600,
+}
 
 
 @dataclass
@@ -53,7 +62,7 @@ class Inspector:
                     if inspection.folder:
                         write_json(str(inspection.folder / RECORD), inspection.document())
                 except Exception as error:
-                    inspection.findings += explain(error)
+                    inspection.findings += explain_here(error)
                 yield inspection
 
     def _files_in(self, folder: Path) -> list[Path]:
@@ -150,7 +159,7 @@ class Inspector:
         """An empty folder, the same each time for one file, and another for a file of the same name elsewhere."""
         name = re.sub(r"[^\w.+-]", "_", inspection.path.name, flags=re.ASCII)[:80].lstrip(".")
         folder = self.results_dir / INSPECTED / f"{name}-{hashlib.sha256(bytes(inspection.path)).hexdigest()[:8]}"
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(str(folder))
         for level in (self.results_dir, folder.parent, folder):
             make_private(level)
         inspection.folder = folder

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Doctor on the controller: the clock, the words for the terminal, and doctor.json."""
+"""Doctor on the controller: the words for the terminal, and doctor.json."""
 
 from __future__ import annotations
 
@@ -7,25 +7,14 @@ from pathlib import Path
 
 from ...module_utils._board.identity import board_name
 from ...module_utils._files import locked, read_rebuildable, write_json
-from ...module_utils._records.finding import CAPABILITIES, Finding, distinct, finding
+from ...module_utils._records.finding import CAPABILITIES, Finding, distinct
 from ...module_utils._typing import Json
 from .._runs.layout import make_private, timestamp
 from .._task_result import TaskResult
 from .._terminal import Terminal
 from .pages import write_doctor_page
 
-_TOLERATED_SKEW_S = 60
 _SEVERITIES = ("error", "warning", "info")
-
-
-def check_clock(board_time: float, asked_at: float, answered_at: float) -> list[Finding]:
-    """The board read its clock at some moment between the other two, however slow the connection."""
-    skew = max(board_time - answered_at, asked_at - board_time)
-    if skew <= _TOLERATED_SKEW_S:
-        return []
-    unit, size = next(pair for pair in (("days", 86400), ("hours", 3600), ("seconds", 1)) if skew >= 2 * pair[1])
-    side = "ahead of" if board_time > answered_at else "behind"
-    return [finding("clock_skew", f"The board's clock is {skew / size:.0f} {unit} {side} the controller's.")]
 
 
 def describe_board(entry: Json) -> list[str]:

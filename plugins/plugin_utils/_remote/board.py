@@ -5,13 +5,15 @@ from __future__ import annotations
 
 import json
 import shlex
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, cast
 
 from ...module_utils._api.importer import PACKAGE
 from ...module_utils._api.serve import ANSWER_MARK
-from ...module_utils._records.finding import Refusal, finding
+from ...module_utils._records.finding import Finding, Refusal, finding
 from .bundle import packed_bundle
+from .clock import check_clock
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -46,6 +48,9 @@ class Transport(Protocol):
 
     def run(self, command: str, stdin: bytes) -> Reply: ...
 
+    def expect_long_calls(self) -> None:
+        """From now on, a link that goes silent must end the call."""
+
     def fetch_file(self, source: str, destination: str) -> None:
         """Copy a file that the login user can read."""
 
@@ -54,6 +59,8 @@ class RemoteBoard:
     def __init__(self, transport: Transport, python: str) -> None:
         self.transport = transport
         self._python = python
+        # What the calls so far have shown of the board's clock.
+        self.clock_findings: list[Finding] = []
 
     def call(self, function: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
         """Run the function there, under the play's become.
@@ -70,7 +77,9 @@ class RemoteBoard:
             "attachments": [[name, len(value)] for name, value in attachments.items()],
         }
         parts = [packed_bundle(), json.dumps(header).encode(), b"\n"]
+        asked_at = time.time()
         answer = self._answer(self._exchange(b"".join([*parts, *attachments.values()])))
+        self.clock_findings = self.clock_findings or check_clock(answer["time"], asked_at, time.time())
         if "findings" in answer:
             raise Refusal(*answer["findings"])
         return cast(Value, answer["result"])

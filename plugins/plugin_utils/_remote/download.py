@@ -6,7 +6,6 @@ from __future__ import annotations
 import base64
 import contextlib
 import hashlib
-import os
 import re
 import shutil
 import threading
@@ -15,11 +14,12 @@ from pathlib import Path
 
 from ...module_utils._api import chunks
 from ...module_utils._api import results as results_api
-from ...module_utils._files import MIB, sha256_of
+from ...module_utils._files import MIB, sha256_of, sync
 from ...module_utils._paths import Paths
 from ...module_utils._records.finding import Refusal, finding
 from .board import RemoteBoard
 
+DAMAGED = ".damaged"
 _RANGE_BYTES = 256 * MIB
 _INLINE_BYTES = 4 * MIB
 # sftp and scp read patterns and quotes in a remote path.
@@ -37,25 +37,29 @@ class Download:
         self._size = size
         self._sha256 = sha256
         self._partial = target.with_name(f".{sha256[:16]}.part")
-        self._streams = board.transport.streams_files
+        self._may_stream = True
 
-    def run(self, inline: str | None, progress: Callable[[int, int], None]) -> None:
+    def run(self, inline: str | None, progress: Callable[[int, int], None]) -> bool:
+        """False if the board's own copy is damaged. That copy then arrives as NAME.damaged."""
         if self._target.is_file() and sha256_of(str(self._target)) == self._sha256:
-            return
+            return True
         self._target.parent.mkdir(parents=True, exist_ok=True)
         if inline is not None:
             self._partial.write_bytes(base64.b64decode(inline))
         # The second attempt starts afresh, in case the damage came from the transfer or an earlier part.
         for _ in range(2):
-            if self._transfer(progress) == self._sha256 or sha256_of(str(self._partial)) == self._sha256:
-                with self._partial.open("rb") as stream:
-                    os.fsync(stream.fileno())
+            arrived = self._transfer(progress)
+            arrived = arrived if arrived == self._sha256 else sha256_of(str(self._partial))
+            if arrived == self._sha256 or arrived == self._board.call(chunks.checksum, path=self._source):
+                sync(str(self._partial))
                 self._partial.chmod(0o600)
-                self._partial.replace(self._target)
-                return
+                self._partial.replace(self._target if arrived == self._sha256 else f"{self._target}{DAMAGED}")
+                return arrived == self._sha256
             self._partial.unlink()
-        message = f"{self._source} does not have the checksum that was recorded when it was written."
-        remedy = "It stays on the board. Check the board's disk; delete the result's folder there to give it up."
+            # A login script that prints, for one, ends up inside what the connection copies. It cannot get into a call.
+            self._board.transport.streams_files = False
+        message = f"{self._source} keeps changing on its way from the board."
+        remedy = "It stays on the board. Check the network and the board's disk, and run boardlab.nsight.collect."
         raise Refusal(finding("checksum_mismatch", message, remedy=remedy))
 
     def _transfer(self, progress: Callable[[int, int], None]) -> str:
@@ -74,7 +78,7 @@ class Download:
     def _fetch_from(self, offset: int) -> None:
         length = self._size if offset == 0 else _RANGE_BYTES
         handed = None
-        if self._streams and self._size - offset > _INLINE_BYTES:
+        if self._may_stream and self._board.transport.streams_files and self._size - offset > _INLINE_BYTES:
             handed = self._board.call(
                 results_api.expose,
                 paths=self._paths,
@@ -84,7 +88,7 @@ class Download:
                 became=self._board.transport.becomes,
             )
         if not (handed and _PLAIN_PATH.fullmatch(handed)):
-            self._streams = False
+            self._may_stream = False
             piece = self._board.call(chunks.read, path=self._source, offset=offset, length=_INLINE_BYTES)
             with self._partial.open("ab") as stream:
                 stream.write(base64.b64decode(piece))

@@ -5,13 +5,15 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from ...module_utils._files import write_json
-from ...module_utils._records.finding import Finding, Refusal, explain, finding
+from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._typing import Json
 from .._config.run_ids import is_run_id
-from .layout import INSPECTED, RECORD
+from .._task_result import explain_here
+from .layout import INSPECTED, RECORD, timestamp
 from .result import Pair, read_checked
 
 HISTORY = "history.json"
@@ -35,8 +37,9 @@ class History:
 
     @property
     def runs(self) -> list[Json]:
-        """The oldest first."""
-        return sorted(self._entries.values(), key=lambda run: (run["started"], run["run_id"]))
+        """The oldest first. One that a board's wrong clock put in the future counts as the oldest."""
+        horizon = timestamp(datetime.now(timezone.utc) + timedelta(days=1))
+        return sorted(self._entries.values(), key=lambda run: (run["started"] < horizon, run["started"], run["run_id"]))
 
     def by_pair(self) -> dict[Pair, list[tuple[Json, Json]]]:
         """For each board and job, its runs and their digests of it, the oldest first."""
@@ -61,7 +64,7 @@ class History:
             self.unrecorded.append(folder)
 
     def warn(self, error: Exception) -> None:
-        for item in explain(error):
+        for item in explain_here(error):
             rebuildable = item["code"] == "damaged_file" and RECORD in item["message"]
             self.warnings.append({**item, "severity": "warning", "remedy": _REBUILD if rebuildable else item["remedy"]})
 

@@ -20,6 +20,7 @@ LATEST = "latest"
 SCHEDULED = "-scheduled"
 # No run id can start with an underscore.
 INSPECTED = "_inspect"
+_LONGEST_NAME = 255
 
 
 def scheduled_run_id(due: str) -> str:
@@ -66,6 +67,11 @@ def folder_name(name: str) -> str:
     if not name:
         raise bad_input("A result needs the name of its board and of its job.")
     quoted = quote(name, safe="@:+,=")
+    if len(quoted) > _LONGEST_NAME:
+        # Quoting makes nine characters of one CJK character.
+        quoted = "".join(letter if ord(letter) > 127 else quote(letter, safe="@:+,=") for letter in name)
+    if len(quoted.encode()) > _LONGEST_NAME:
+        raise bad_input(f"The name {name[:20]}... is too long for a folder.", "Shorten it, or set board_name.")
     if quoted.startswith(".") or quoted.lower() in (RECORD, PAGE, JUNIT, TABLE):
         return quoted.replace(".", "%2E")
     return quoted

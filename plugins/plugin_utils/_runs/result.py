@@ -12,10 +12,11 @@ from urllib.parse import unquote
 
 from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._files import MANIFEST, read_json
-from ...module_utils._records.finding import Finding, Refusal, distinct, explain, finding
+from ...module_utils._records.finding import Finding, Refusal, distinct, finding
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._records.summary import Summary, TimingRow
 from ...module_utils._typing import Json
+from .._task_result import explain_here
 from .layout import folder_name
 from .wording import natural
 
@@ -46,7 +47,9 @@ class Repeat:
         return {(table, row["name"]): row for table, rows in self.summary.timings.items() for row in reversed(rows)}
 
     def raw_reports(self) -> list[Path]:
-        return [self.folder / name for name in _RAW_REPORTS if (self.folder / name).is_file()]
+        """Only those that the collection fetched or made. The user may have exported others."""
+        names = (name for name in _RAW_REPORTS if name in self.manifest["files"])
+        return [self.folder / name for name in names if (self.folder / name).is_file()]
 
 
 @dataclass
@@ -118,5 +121,5 @@ def read_repeat(folder: Path) -> Repeat:
         )
     except (Refusal, OSError) as error:
         repeat.manifest["status"] = "failed"
-        repeat.manifest["findings"] += explain(error)
+        repeat.manifest["findings"] += explain_here(error)
     return repeat

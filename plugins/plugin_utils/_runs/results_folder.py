@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -99,7 +100,9 @@ class ResultsFolder:
         try:
             run = Run.read(self.results_dir / run_id)
             for repeat in (repeat for result in run.results if result.pair in pairs for repeat in result.repeats):
-                for path in repeat.raw_reports():
+                # A linked folder may lead to anything.
+                inside = repeat.folder.resolve().is_relative_to(self.results_dir.resolve())
+                for path in repeat.raw_reports() if inside else []:
                     freed += path.stat().st_size
                     path.unlink()
             self.record(run)
@@ -122,9 +125,11 @@ class ResultsFolder:
     def _point_latest(self, run_id: str) -> None:
         temporary = self.results_dir / f"{LATEST}.tmp"
         try:
+            for path in (temporary, self.results_dir / LATEST):
+                if os.path.lexists(path) and not path.is_symlink():
+                    raise FileExistsError(errno.EEXIST, "It is not a link, so it was left alone", str(path))
             remove_file(str(temporary))
             temporary.symlink_to(run_id)
             temporary.replace(self.results_dir / LATEST)
         except OSError as error:  # Some shares have no links, and some copies turn this one into a folder.
-            remove_file(str(temporary))
             self.history.warn(error)

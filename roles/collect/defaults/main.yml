@@ -5,6 +5,7 @@ nsight_keep_reports: 0
 nsight_results_dir: nsight-results
 nsight_link_dir: /usr/local/bin
 nsight_spool_dir: /var/lib/nsight
+nsight_project: ''
 nsight_unreachable: fail
 nsight_prefix: /opt/nsight
 nsight_mirrors: {}

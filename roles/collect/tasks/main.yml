@@ -6,6 +6,7 @@
     results_dir: "{{ nsight_results_dir }}"
     link_dir: "{{ nsight_link_dir }}"
     spool_dir: "{{ nsight_spool_dir }}"
+    project: "{{ nsight_project }}"
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
     mirrors: "{{ nsight_mirrors }}"
@@ -25,6 +26,7 @@
     ndld_source: "{{ nsight_ndld_source }}"
     ndld_sha256: "{{ nsight_ndld_sha256 }}"
     ndld_target_dir: "{{ nsight_ndld_target_dir }}"
+    expect_timers: true
     report_later: true
   register: nsight_outcome
 

@@ -19,6 +19,11 @@ argument_specs:
         description: How much worse a figure may get, where its gate sets no limit.
         type: raw
         default: 5
+      nsight_max_age:
+        description: Fail when a board's results are older than this, such as C(36h). C(0) allows any
+          age.
+        type: raw
+        default: 0
       nsight_incomparable:
         description: What a result does that is missing, or was taken with another power mode or profiler,
           C(fail) or C(warn).

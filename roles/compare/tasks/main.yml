@@ -3,6 +3,7 @@
   boardlab.nsight.compare:
     baseline: "{{ nsight_baseline }}"
     threshold_percent: "{{ nsight_threshold_percent }}"
+    max_age: "{{ nsight_max_age }}"
     incomparable: "{{ nsight_incomparable }}"
     candidate: "{{ nsight_candidate }}"
     results_dir: "{{ nsight_results_dir }}"

@@ -33,6 +33,11 @@ argument_specs:
           default is C(~/.local/state/nsight).
         type: str
         default: /var/lib/nsight
+      nsight_project:
+        description: A name that keeps this team's timers and results apart from those of others on the
+          same board.
+        type: str
+        default: ''
       nsight_unreachable:
         description: What an unreachable board does to the run, C(fail) or C(warn).
         type: str

@@ -3,5 +3,7 @@
 nsight_discard_results: false
 nsight_link_dir: /usr/local/bin
 nsight_spool_dir: /var/lib/nsight
+nsight_project: ''
 nsight_unreachable: fail
 nsight_prefix: /opt/nsight
+nsight_results_dir: nsight-results

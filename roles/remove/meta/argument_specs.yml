@@ -25,6 +25,11 @@ argument_specs:
           default is C(~/.local/state/nsight).
         type: str
         default: /var/lib/nsight
+      nsight_project:
+        description: A name that keeps this team's timers and results apart from those of others on the
+          same board.
+        type: str
+        default: ''
       nsight_unreachable:
         description: What an unreachable board does to the run, C(fail) or C(warn).
         type: str
@@ -33,3 +38,7 @@ argument_specs:
         description: The board's folder for builds. Without root the default is C(~/.local/share/nsight).
         type: str
         default: /opt/nsight
+      nsight_results_dir:
+        description: The controller's folder for results.
+        type: str
+        default: nsight-results

@@ -4,8 +4,10 @@
     discard_results: "{{ nsight_discard_results }}"
     link_dir: "{{ nsight_link_dir }}"
     spool_dir: "{{ nsight_spool_dir }}"
+    project: "{{ nsight_project }}"
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
+    results_dir: "{{ nsight_results_dir }}"
     report_later: true
   register: nsight_outcome
 

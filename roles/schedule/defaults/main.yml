@@ -7,6 +7,7 @@ nsight_process_on: board
 nsight_min_free_mb: 256
 nsight_link_dir: /usr/local/bin
 nsight_spool_dir: /var/lib/nsight
+nsight_project: ''
 nsight_unreachable: fail
 nsight_prefix: /opt/nsight
 nsight_viewer_version: ''

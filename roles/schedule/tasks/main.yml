@@ -8,6 +8,7 @@
     min_free_mb: "{{ nsight_min_free_mb }}"
     link_dir: "{{ nsight_link_dir }}"
     spool_dir: "{{ nsight_spool_dir }}"
+    project: "{{ nsight_project }}"
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
     viewer_version: "{{ nsight_viewer_version }}"

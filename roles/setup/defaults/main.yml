@@ -27,5 +27,6 @@ nsight_ndld_target_dir: ''
 nsight_viewer_version: ''
 nsight_link_dir: /usr/local/bin
 nsight_spool_dir: /var/lib/nsight
+nsight_project: ''
 nsight_unreachable: fail
 nsight_prefix: /opt/nsight

@@ -28,6 +28,7 @@
     viewer_version: "{{ nsight_viewer_version }}"
     link_dir: "{{ nsight_link_dir }}"
     spool_dir: "{{ nsight_spool_dir }}"
+    project: "{{ nsight_project }}"
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
     report_later: true

@@ -6,6 +6,7 @@ nsight_workstation_sha256: ''
 nsight_viewer_version: ''
 nsight_link_dir: /usr/local/bin
 nsight_spool_dir: /var/lib/nsight
+nsight_project: ''
 nsight_unreachable: fail
 nsight_prefix: /opt/nsight
 nsight_mirrors: {}

@@ -3,6 +3,7 @@
   boardlab.nsight.build_info:
     link_dir: "{{ nsight_link_dir }}"
     spool_dir: "{{ nsight_spool_dir }}"
+    project: "{{ nsight_project }}"
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
     report_later: true

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 import time
 
 from tests.support.main_job import WORKLOAD
@@ -101,3 +102,29 @@ def await_process(board, start):
 
 def spooled(board, spool=SPOOL):
     return list((board.rootfs / spool.lstrip("/")).glob("batches/*/results/*/*/manifest.json"))
+
+
+# The processes whose command line matches, by id, inside the board's own process namespace.
+KILL = (
+    "for p in /proc/[0-9]*; do tr '\\0' ' ' <$p/cmdline 2>/dev/null | grep -q {} && kill -{} ${{p#/proc/}}; done; true"
+)
+
+
+def signal_on(board, pattern, name="KILL"):
+    board.run(KILL.format(shlex.quote(pattern), name))
+
+
+def start(project, board, *jobs, seconds=4, **variables):
+    process = project.start(
+        "profile", vars={"nsight_jobs": [shell_job("demo", f"sleep {seconds}"), *jobs], **variables}
+    )
+    await_process(board, f"sleep {seconds}")
+    return process
+
+
+def schedule(project, *jobs, check=True, args=(), **variables):
+    return project.play("schedule", vars={"nsight_jobs": list(jobs), **variables}, check=check, args=args)
+
+
+def fire(board, name="demo"):
+    board.run(f"systemctl start --wait nsight-{name}.service")

@@ -1,5 +1,6 @@
 """Services, containers, power modes, and the tools that need a GPU."""
 
+import re
 import shutil
 import subprocess
 import uuid
@@ -136,6 +137,9 @@ def test_a_container_job(project, builds, image, localhost):
     assert outcome(project, host="here").is_good and outcome(project, host="here").output.endswith("in side\n")
     assert outcome(project, "planned", "here").is_good
     assert outcome(project, "no-image", "here").codes() == ["container_failed"]
+    assert re.search(
+        r"It said: .*image not known.* Check the image's name", outcome(project, "no-image", "here").messages
+    )
     assert subprocess.run([*image, "ps", "-aq"], capture_output=True, check=True).stdout == b""
 
 

@@ -1,7 +1,5 @@
 """Cut connections, killed controllers and runners, restarts, and two users at once."""
 
-import shlex
-
 import pytest
 
 from tests.support.processes import kill_controller
@@ -15,25 +13,10 @@ from .helpers import (
     outcome,
     profile,
     shell_job,
+    signal_on,
     spooled,
+    start,
 )
-
-# The processes whose command line matches, by id, inside the board's own process namespace.
-KILL = (
-    "for p in /proc/[0-9]*; do tr '\\0' ' ' <$p/cmdline 2>/dev/null | grep -q {} && kill -{} ${{p#/proc/}}; done; true"
-)
-
-
-def signal_on(board, pattern, name="KILL"):
-    board.run(KILL.format(shlex.quote(pattern), name))
-
-
-def start(project, board, *jobs, seconds=4, **variables):
-    process = project.start(
-        "profile", vars={"nsight_jobs": [shell_job("demo", f"sleep {seconds}"), *jobs], **variables}
-    )
-    await_process(board, f"sleep {seconds}")
-    return process
 
 
 @pytest.mark.parametrize("login", ["nvidia", "guest"])

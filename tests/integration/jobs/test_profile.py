@@ -57,7 +57,7 @@ def test_the_edit_and_profile_loop_sends_only_what_changed(user):
     assert "uploading 1 file(s)" in profile(user, looped).output
     assert outcome(user).output.split() == ["second", "app", "data", "755"]
 
-    assert "uploading 1 file(s)" in profile(user, job(command="wc -c data/model", upload=["build/"])).output
+    assert "uploading" not in profile(user, job(command="wc -c data/model", upload=["build/"], trace=["osrt"])).output
     assert outcome(user).output.split()[0] == "30000000"
 
 

@@ -8,22 +8,26 @@ from pathlib import Path
 
 import pytest
 
-from .helpers import SPOOL, all_outcomes, await_process, eventually, job, leftovers, outcome, shell_job, spooled
+from .helpers import (
+    SPOOL,
+    all_outcomes,
+    await_process,
+    eventually,
+    fire,
+    job,
+    leftovers,
+    outcome,
+    schedule,
+    shell_job,
+    spooled,
+)
 
 CHECKOUT = Path(__file__).parents[3]
 NIGHTLY = "*-*-* 02:00"
 
 
-def schedule(project, *jobs, check=True, args=(), **variables):
-    return project.play("schedule", vars={"nsight_jobs": list(jobs), **variables}, check=check, args=args)
-
-
 def changed(played):
     return played.recap["bookworm"]["changed"]
-
-
-def fire(board, name="demo"):
-    board.run(f"systemctl start --wait nsight-{name}.service")
 
 
 @pytest.fixture(autouse=True)

@@ -83,20 +83,28 @@ def test_two_gibibytes_resume_after_a_cut_in_little_memory(careful, board):
     fetched.unlink()
 
 
-def test_a_corrupted_file_is_caught_and_stays_on_the_board(careful, board):
+def test_a_large_file_that_the_board_damaged_comes_home_marked(careful, board):
     source = leave_on_board(careful, board, "head -c 20M /dev/zero >big")
     with source.open("r+b") as stream:
         stream.write(b"!")
-
-    played = careful.play("collect", check=False)
-
-    assert played.rc != 0 and "checksum_mismatch" in played.output
-    assert source.exists() and not (careful.results / "big/bookworm/demo/1").exists()
     inside = "/" + str(source.relative_to(board.rootfs))
     for login in ("guest", "careful"):
         assert board.run(f"cat {inside} || ls {SPOOL}/outbox", user=login, check=False).returncode
 
-    with source.open("r+b") as stream:
-        stream.write(b"\0")
-    careful.play("collect", vars={"ansible_ssh_transfer_method": "piped"})
-    assert outcome(careful, run="big").is_good and not source.exists()
+    careful.play("collect")
+
+    result = outcome(careful, run="big")
+    assert result.is_good and result.codes("warning") == ["damaged_file"] and not source.exists()
+    assert (result.folder / "artifacts/big.damaged").read_bytes()[:2] == b"!\0"
+
+
+@pytest.mark.parametrize("method", ["smart", "piped"])
+def test_a_login_script_that_prints_does_not_spoil_a_fetch(careful, board, method):
+    source = leave_on_board(careful, board, "head -c 9M /dev/urandom >big")
+    board.run("sed -i '1i echo Welcome' /home/careful/.bashrc")
+    try:
+        careful.play("collect", vars={"ansible_ssh_transfer_method": method})
+    finally:
+        board.run("sed -i 1d /home/careful/.bashrc")
+    result = outcome(careful, run="big")
+    assert result.is_good and "artifacts/big" in result.manifest["files"] and not source.exists()

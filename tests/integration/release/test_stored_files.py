@@ -5,17 +5,13 @@ import shutil
 
 import yaml
 
-from tests.integration.jobs.helpers import all_outcomes, job, outcome, spooled
+from tests.integration.jobs.helpers import all_outcomes, fire, job, outcome, spooled
 from tests.integration.provisioning.helpers import hashes, small_nsys
 from tests.lab.release import released_collections
 from tests.support.checkout import collections_path
 
 # Wide, since the two runs share a busy machine.
 JOB = job(schedule="2099-01-01", repeat=2, gate=[{"nvtx": "infer", "percent": 400}])
-
-
-def fire(board):
-    board.run("systemctl start --wait nsight-demo.service")
 
 
 def test_a_lab_carries_on_from_the_release(project, new_board, builds):

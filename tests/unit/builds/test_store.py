@@ -15,7 +15,7 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._store.removal imp
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.layout import NsysLayout
 from tests.support import packaging
 
-from .conftest import X64, jetson, snapshot
+from .conftest import TEGRA, X64, jetson, snapshot
 
 VERSIONS = ("2023.4.4.54", "2024.5.4.34", "2025.1.3.140")
 CHANGING_EVENTS = ("os.rename", "os.remove", "os.symlink", "os.link", "os.mkdir", "os.rmdir", "os.chmod")
@@ -262,3 +262,8 @@ def test_killed_at_any_step_the_old_build_works_and_a_second_run_converges(bench
         remove(bench)
         assert snapshot(bench.folder / "board") == {str(bench.links): False, str(bench.links / "nsys"): "theirs"}, step
     assert step > 50
+
+
+def test_a_package_for_another_board_is_not_answered_with_run_setup(bench):
+    (item,) = bench.setup(nsys_source=bench.tree(targets=[TEGRA]), tools="nsys").findings
+    assert "nsight_nsys_source" in item["remedy"] and "boardlab.nsight.setup" not in item["remedy"]

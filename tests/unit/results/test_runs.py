@@ -1,6 +1,7 @@
 """Run ids, folders, and the files that cover all runs."""
 
 import json
+import os
 import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -180,3 +181,20 @@ def test_a_board_that_was_off_at_the_first_collection_completes_its_night(result
 
     assert collect("orin", off="thor") == ("failed", 1)
     assert collect("thor", off="orin") == ("ok", 2)
+
+
+def test_a_run_that_is_stored_with_a_future_date_is_not_latest(results):
+    add_run(results, "right", infer(10))
+    write_result(results, "20360101-scheduled", infer(10), started="2036-01-01T02:00:00Z")
+    record(results, "20360101-scheduled")
+    assert os.readlink(results / "latest") == "right"
+
+
+def test_thinning_out_spares_what_the_user_put_there(results):
+    add_run(results, "old", infer(10))
+    (results / "old/orin/demo/1/report.sqlite").write_text("exported by hand")
+    (results / "latest").unlink()
+    (results / "latest").write_text("notes")
+    add_run(results, "new", infer(10), keep=1)
+    assert [path.name for path in results.glob("old/*/*/*/report.*")] == ["report.sqlite"]
+    assert (results / "latest").read_text() == "notes"

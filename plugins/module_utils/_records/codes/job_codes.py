@@ -53,7 +53,8 @@ CODES = {
         "Use run_as in place of sudo or su, container in place of docker run, and service in place of systemctl.",
     ),
     "board_busy": Code(
-        "Another job held the board for longer than nsight_wait.", "Run again later, or raise nsight_wait."
+        "Another job held the board for longer than nsight_wait.",
+        "Run again later, or raise nsight_wait. boardlab.nsight.stop ends that job, if run as its user and project.",
     ),
     "workload_failed": Code(
         "The profiled program is missing, crashed or exited with an error.",
@@ -100,6 +101,37 @@ CODES = {
     "timer_missed": Code(
         "A timer should have fired and did not.",
         "Look at systemctl list-timers 'nsight-*' and the board's clock, then run boardlab.nsight.schedule again.",
+    ),
+    "timer_missing": Code(
+        "A job has a schedule, and nothing on the board will run it. The board may have been reflashed, "
+        "or another team's schedule may have replaced yours.",
+        "Run boardlab.nsight.schedule. Teams that share a board each need a nsight_project.",
+    ),
+    "unchecked_command": Code(
+        "A root timer runs something whose use of other users' files the collection cannot see.",
+        "Check that it uses only files of root's, or give the job run_as.",
+        "warning",
+    ),
+    "left_behind": Code(
+        "Something in the collection's folders is not its own to delete.",
+        "Unmount it, or delete it as root. The next collect or remove takes the rest away.",
+        "warning",
+    ),
+    "same_board": Code("The inventory has two names for one board.", "Keep one of the names.", "warning"),
+    "ended_early": Code(
+        "The workload ended before half of the job's duration had passed.",
+        "Read output.log. If the program is meant to end by itself, use timeout in place of duration.",
+        "warning",
+    ),
+    "forks_untraced": Code(
+        "nsys does not trace a process between fork and exec, which is where the workers of a forked pool live.",
+        "Start workers with spawn: multiprocessing.set_start_method('spawn'). Close and join the pool before the end.",
+        "warning",
+    ),
+    "too_many_files": Code(
+        "A program reached its limit of open files.",
+        "Install a newer nsys, or have the workload start fewer processes.",
+        symptoms=("Too many open files",),
     ),
     "timer_drift": Code(
         "A timer still uses an earlier runner, build or job definition.",

@@ -24,6 +24,10 @@ CODES = {
         "Profile or collect it. If it was left out on purpose, give compare the same --limit and nsight_only, "
         "or set nsight_incomparable: warn.",
     ),
+    "run_too_old": Code(
+        "The run to judge is older than nsight_max_age, so nothing has been measured lately.",
+        "Find out why no newer results came: run boardlab.nsight.collect or boardlab.nsight.doctor.",
+    ),
     "result_failed": Code(
         "A failed result can be neither judged nor accepted.", "Follow the remedies in the run's report.html."
     ),

@@ -79,6 +79,9 @@ class NsysCommandBuilder(CommandBuilder):
         ranges = [option for option in plan.options if option.startswith("--capture-range=")]
         return status == 128 + signal.SIGTERM and ranges not in ([], ["--capture-range=none"])
 
+    def misses_forks(self, plan: Plan) -> bool:
+        return "--trace-fork-before-exec=true" not in plan.options
+
     def environment(self, install: Install, import_report: bool = True) -> Dict[str, str]:
         # Undocumented. A build that does not know it imports on the board, which is harmless.
         deferred = {} if import_report else {"NSYS_CONFIG_DIRECTIVES": "AutoImport=false"}

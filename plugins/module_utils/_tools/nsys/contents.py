@@ -20,6 +20,7 @@ class Contents(NamedTuple):
     # The expectations that the export meets.
     holds: Set[str]
     diagnostics: List[str]
+    has_events: bool
 
     def remarks(self) -> List[Finding]:
         """Warnings for a reader who does not know what the capture was meant to hold."""
@@ -46,4 +47,5 @@ def read_export(path: str, timeline_path: Optional[str] = None) -> Contents:
         holds |= {name for name in metrics if metrics[name]}
         if export.has_cpu_samples():
             holds.add("cpu_samples")
-        return Contents(export.exporter_version(), summary, holds, export.diagnostics())
+        has_events = bool(holds or any(count for _, count in counted.values())) or export.has_nvtx_marks()
+        return Contents(export.exporter_version(), summary, holds, export.diagnostics(), has_events)

@@ -126,7 +126,8 @@ def _verify(reading: Reading) -> None:
     for name in EXPECTATIONS:
         if name in contents.holds:
             continue
-        if name in reading.options["expect"]:
+        empty = name == "nvtx" and reading.options.get("needs_data") and not contents.has_events
+        if name in reading.options["expect"] or empty:
             reading.findings.append(missing(name, contents.diagnostics))
         elif name in reading.options["traced"] and name in _WARNED_WHEN_EMPTY:
             reading.findings.append(missing(name, contents.diagnostics, "warning"))

@@ -1,0 +1,35 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A job's `before` and `after` commands."""
+
+from typing import Callable, List
+
+from .._board.accounts import Account
+from .._commands import wait_until
+from .._records.finding import Finding, Refusal, explain, finding
+from .._records.job import DEFAULT_TIMEOUT_S
+from .launch import SESSION_VARIABLE, Capture, locate, workload_variables
+from .processes import finish_within, spawn
+from .supervision import describe_status
+
+
+def run_hook(
+    name: str, command: List[str], capture: Capture, user: Account, log: str, give_up: Callable[[], bool]
+) -> List[Finding]:
+    if not command:
+        return []
+    job = capture.plan.job
+    env = workload_variables(job["env"], user, capture.search_path)
+    limit = job["timeout"] or DEFAULT_TIMEOUT_S
+    try:
+        located = locate(command, capture.workdir, env["PATH"], user)
+        with open(log, "ab") as output:
+            hook = spawn(located, user, {**env, SESSION_VARIABLE: capture.session}, output, capture.workdir)
+    except (Refusal, OSError) as error:
+        return [finding("hook_failed", "{}: {}".format(name, explain(error)[0]["message"]))]
+    wait_until(lambda: hook.poll() is not None or give_up(), limit)
+    status = finish_within(hook, 0)
+    if status is None and give_up():
+        return [finding("interrupted", "The runner was told to stop during {}.".format(name))]
+    if status is None:
+        return [finding("hook_failed", "{} still ran after {:g} s.".format(name, limit))]
+    return [finding("hook_failed", "{} ended with {}.".format(name, describe_status(status)))] if status else []

@@ -1,0 +1,60 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ends the runners of a spool. Each saves its report and puts the board back."""
+
+import contextlib
+import os
+import signal
+from typing import List, Set
+
+from .._commands import wait_until
+from .._files import read_text
+from .._paths import Paths, resolve
+from .._records.finding import Finding
+from .._spool.batch import Batch
+from .._spool.spool import Spool, own_spool
+from .._typing import TypedDict
+from .processes import all_pids, kill_all
+from .recovery import recover_all
+
+# As long as systemd gives a runner to stop.
+_PATIENCE_S = 300
+
+
+class Stopped(TypedDict):
+    jobs: List[str]
+    waiting: int
+    findings: List[Finding]
+
+
+def stop(paths: Paths, check_mode: bool) -> Stopped:
+    spool = own_spool(resolve(paths))
+    unfinished = [batch for batch in spool.batches() if not batch.progress()["done"]]
+    jobs = sorted({name for batch in unfinished for name in _open_jobs(batch)})
+    if unfinished and not check_mode:
+        for pid in _runners(spool):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+        if not wait_until(lambda: not any(batch.is_running() for batch in unfinished), _PATIENCE_S, 0.1):
+            kill_all(lambda: _runners(spool))
+        recover_all(spool)
+        wait_until(lambda: not any(batch.is_running() for batch in unfinished), _PATIENCE_S, 0.1)
+    findings = [item for batch in unfinished for item in batch.progress()["findings"]]
+    return {"jobs": jobs, "waiting": spool.waiting_count(), "findings": findings}
+
+
+def _open_jobs(batch: Batch) -> List[str]:
+    order, closed = batch.order(), batch.progress()["closed_jobs"]
+    return [job["name"] for job in order["jobs"] if job["name"] not in closed] if order else [batch.id]
+
+
+def _runners(spool: Spool) -> Set[int]:
+    """Known by their command lines, which those of every release share."""
+    found = set()
+    for pid in all_pids():
+        words = (read_text("/proc/{}/cmdline".format(pid), 8192) or "").split("\0")
+        if words[3:4] and os.path.dirname(words[3]) == spool.runners and words[4:5] in (["run"], ["fire"]):
+            # A container on this board may have a spool of the same name.
+            with contextlib.suppress(OSError):
+                if os.path.samefile("/proc/{}/root{}".format(pid, spool.folder), spool.folder):
+                    found.add(pid)
+    return found

@@ -1,0 +1,65 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Fetches one result's files. The sound ones arrive even where others are damaged."""
+
+from __future__ import annotations
+
+import errno
+import hashlib
+import shutil
+from pathlib import Path, PurePosixPath
+
+from ...module_utils._api.results import WaitingResult
+from ...module_utils._paths import Paths
+from ...module_utils._records.finding import Refusal, finding
+from ...module_utils._records.manifest import Manifest, set_findings
+from ...module_utils._tools.reader import SUMMARY_FILE
+from .._remote.download import DAMAGED, Download
+from .._remote.work import BoardWork
+from .._runs.layout import folder_name, make_private
+
+INCOMING = ".incoming"
+
+
+def fetch_files(work: BoardWork, paths: Paths, results_dir: Path, waiting: WaitingResult, manifest: Manifest) -> Path:
+    """Returns the folder that holds them until they are filed. The manifest is told of any damage."""
+    digest = hashlib.sha256(manifest["id"].encode()).hexdigest()[:16]
+    incoming = results_dir / INCOMING / folder_name(work.host) / digest
+    for folder in (incoming.parent.parent, incoming.parent, incoming):
+        make_private(folder)
+    needed = sum(waiting["sizes"].values()) - sum(path.stat().st_size for path in incoming.rglob("*"))
+    if needed > shutil.disk_usage(incoming).free:
+        raise OSError(errno.ENOSPC, f"no room for {manifest['job']}", str(results_dir))
+    damaged = []
+    for name, sha256 in manifest["files"].items():
+        if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
+            raise Refusal(finding("bad_archive", f"{waiting['folder']} lists a file outside itself."))
+        if name not in waiting["sizes"]:
+            damaged.append(name)
+            continue
+        download = Download(
+            work.board, paths, f"{waiting['folder']}/{name}", incoming / name, waiting["sizes"][name], sha256
+        )
+        try:
+            if not download.run(waiting["inline"].get(name), work.progress.meter(f"fetching {name}")):
+                damaged.append(name)
+        except Refusal as refusal:
+            # The board's disk cannot give the file back.
+            if "Input/output error" not in str(refusal):
+                raise
+            damaged.append(name)
+    _note_damage(manifest, damaged)
+    return incoming
+
+
+def _note_damage(manifest: Manifest, names: list[str]) -> None:
+    findings = []
+    for name in names:
+        del manifest["files"][name]
+        vital = name.startswith("report.") or name == SUMMARY_FILE
+        message = f"{name} was damaged or lost on the board. What was left of it is kept as {name}{DAMAGED}."
+        remedy = "Check the board's disk." + (" Run the job again." if vital else "")
+        findings.append(finding("damaged_file", message, severity="error" if vital else "warning", remedy=remedy))
+    if findings:
+        set_findings(manifest, manifest["findings"] + findings)
+        if "unfinished" in manifest:
+            manifest["unfinished"]["findings"] += findings
