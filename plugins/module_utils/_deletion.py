@@ -31,6 +31,8 @@ def _remove(parent: int, name: str, path: str, mount: Tuple[int, str]) -> List[s
         if not stat.S_ISDIR(status.st_mode):
             os.unlink(name, dir_fd=parent)
             return []
+        if os.geteuid() == status.st_uid != 0 and status.st_mode & 0o500 != 0o500:
+            os.chmod(name, 0o700, dir_fd=parent)
         folder = os.open(name, _FOLDER, dir_fd=parent)
         try:
             if _mount_of(folder) != mount:

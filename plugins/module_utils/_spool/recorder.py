@@ -105,5 +105,7 @@ def rebuild_manifest(batch: Batch, name: str, board: BoardFacts) -> Manifest:
     manifest["clock"], manifest["files"] = None, checksums(folder)
     remedy = "The result's files were kept. Check the board's disk, and run the job again."
     set_findings(manifest, [finding("damaged_file", "The manifest was lost on the board.", remedy=remedy)])
-    write_json(os.path.join(folder, MANIFEST), dict(manifest), 0o644)
+    # On a full disk it is made again next time.
+    with contextlib.suppress(OSError):
+        write_json(os.path.join(folder, MANIFEST), dict(manifest), 0o644)
     return manifest

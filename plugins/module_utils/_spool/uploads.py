@@ -87,11 +87,13 @@ def take_in(spool: Spool, jobs: List[Job]) -> None:
         elif upload["sha256"] in filed and not _is_intact(target, upload):
             remove_file(target)
             shutil.copyfile(filed[upload["sha256"]], target)
+            sync(target)
         else:
             continue
         os.chmod(target, upload["mode"])
         os.utime(target, (_UNTOUCHED, _UNTOUCHED))
-        sync(target)
+    if filed:
+        sync(os.path.join(spool.uploads, "files"))
     for job in jobs:
         if job["upload"]:
             write_json(os.path.join(spool.uploads, "used", job["name"]), {"files": sorted(_names(spool, [job]))})

@@ -56,7 +56,7 @@ def date_batches(known: dict[str, Dated], manifests: list[Manifest], board_now: 
         dated["started"] = min(started + dated["shift_s"], now)
         own_run = f"{datetime.fromtimestamp(dated['started'], timezone.utc):%Y%m%d-%H%M%S}{SCHEDULED}"
         dated["run_id"] = manifest["run_id"] or (own_run if first is dated else first["run_id"])
-    for batch in list(known)[: -max(_REMEMBERED, len(manifests))]:
+    for batch in set(list(known)[:-_REMEMBERED]) - set(map(batch_of, manifests)):
         del known[batch]
 
 

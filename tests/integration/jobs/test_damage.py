@@ -64,6 +64,15 @@ def test_bookkeeping_is_rebuilt_from_the_results(fired, board, harm):
     assert [result.is_good for result in all_outcomes(fired)] == [True] * 3 and not spooled(board)
 
 
+def test_reports_come_home_when_every_record_is_lost(fired, board):
+    board.run(f"cd {SPOOL}/batches/* && rm *.json results/*/*/manifest.json")
+
+    fired.play("collect", check=False)
+
+    assert [(result.codes(), result.ranges["infer"]) for result in all_outcomes(fired)] == [(["damaged_file"], 5)] * 3
+    assert "The manifest was lost" in (fired.results / "latest/report.html").read_text()
+
+
 @pytest.mark.parametrize("pattern", ["schedules/demo.json", "schedules/demo.record", "runners/*.pyz"])
 def test_schedule_repairs_a_damaged_timer(fired, board, pattern):
     cut_short(board, pattern)

@@ -46,7 +46,7 @@ def test_a_mount_or_a_link_in_the_working_folder_keeps_its_content(user, board):
 
 def test_roots_files_in_a_users_batch_do_not_block_collect_or_remove(project, board):
     project.inventory(board, user="guest")
-    process = start(project, board, seconds=3)
+    process = start(project, board, shell_job("closes", "mkdir -p shut/in && chmod 0 shut"), seconds=3)
     board.run("cd /home/guest/.local/state/nsight/batches/*/private/*/tmp && mkdir by-root && touch by-root/file")
 
     played = project.finish(process)

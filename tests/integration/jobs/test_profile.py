@@ -66,7 +66,12 @@ def test_text_arrives_unchanged(user, board):
     (user.dir / name).write_text(ECHO)
     spool = "/var/lib/a b %h $HOME 'ü\""
     awkward = job(
-        command=["python3", name, *AWKWARD], upload=[name], env={"TEXT": text}, cwd=folder, artifacts="*.json"
+        command=["python3", name, *AWKWARD],
+        upload=[name],
+        env={"TEXT": text},
+        cwd=folder,
+        artifacts="*.json",
+        expect=[],
     )
 
     profile(user, awkward, nsight_spool_dir=spool)

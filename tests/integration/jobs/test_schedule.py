@@ -155,7 +155,7 @@ def test_a_full_spool_skips_runs_and_says_so(user, board):
         fire(board)
 
     user.inventory(board, become=False)
-    assert "spool_hidden" in user.play("collect").output
+    assert "spool_hidden" in user.play("collect", check=False).output
     user.inventory(board)
     collected = user.play("collect", check=False)
     assert collected.rc != 0 and "demo was skipped 2 time(s)" in collected.output

@@ -105,7 +105,8 @@ CODES = {
     "timer_missing": Code(
         "A job has a schedule, and nothing on the board will run it. The board may have been reflashed, "
         "or another team's schedule may have replaced yours.",
-        "Run boardlab.nsight.schedule. Teams that share a board each need a nsight_project.",
+        "Collect with the same become and nsight_project as you scheduled with, or run boardlab.nsight.schedule again. "
+        "Teams that share a board each need a nsight_project.",
     ),
     "unchecked_command": Code(
         "A root timer runs something whose use of other users' files the collection cannot see.",
