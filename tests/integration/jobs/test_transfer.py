@@ -56,7 +56,8 @@ def peak_memory(board, session):
 
 
 def test_two_gibibytes_resume_after_a_cut_in_little_memory(careful, board):
-    source = leave_on_board(careful, board, "head -c 1M /dev/urandom >one; for i in $(seq 2048); do cat one; done >big")
+    # One cat for all: nsys 2023.4 loses every range of a workload that starts two thousand processes.
+    source = leave_on_board(careful, board, "head -c 1M /dev/urandom >one; cat $(yes one | head -n 2048) >big")
 
     def arrived():
         return sum(path.stat().st_size for path in careful.results.glob(".incoming/**/.*.part"))
