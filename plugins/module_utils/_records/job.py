@@ -54,7 +54,7 @@ class Job(TypedDict):
     extra_args: Annotated[List[str], Option("arguments", [], "More options for the profiler.")]
     expect: Annotated[
         Optional[List[str]],
-        Option("expect", None, "What the report must hold. By default C(cuda) if traced, and each metric asked for."),
+        Option("words", None, "What the report must hold. By default C(cuda) if traced, and each metric asked for."),
     ]
     matrix: Annotated[
         Dict[str, str], Option("matrix", {}, "Axes, each with a list of values. The job runs for each combination.")

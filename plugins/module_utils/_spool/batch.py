@@ -29,6 +29,10 @@ class Progress(TypedDict):
     done: bool
 
 
+def _empty_progress(done: bool) -> Progress:
+    return {"events": [], "results": [], "closed_jobs": [], "current": None, "findings": [], "done": done}
+
+
 class Batch:
     """Whoever holds its lock is its runner."""
 
@@ -84,8 +88,7 @@ class Batch:
 
     def progress(self) -> Progress:
         """A damaged one is that of a batch which has yet to be recovered."""
-        fresh: Json = {"events": [], "results": [], "closed_jobs": [], "current": None, "findings": [], "done": False}
-        return cast(Progress, {**fresh, **(read_rebuildable(self._progress) or {})})
+        return cast(Progress, {**_empty_progress(done=False), **(read_rebuildable(self._progress) or {})})
 
     def finished_results(self) -> List[str]:
         """Each is JOB/REPEAT."""
@@ -118,7 +121,7 @@ class Batch:
         ]
         if not kept:
             return remove_tree(self.folder)
-        self.save({"events": [], "results": [], "closed_jobs": [], "current": None, "findings": [], "done": True})
+        self.save(_empty_progress(done=True))
         return kept
 
     def _result_folders(self) -> List[str]:

@@ -81,8 +81,9 @@ class Task(ActionBase):
             self.note_error(error)
 
     def note_error(self, error: Exception) -> None:
-        self.raised += explain_here(error)
-        self.result.findings += explain_here(error)
+        findings = explain_here(error)
+        self.raised += findings
+        self.result.findings += findings
         self.result.refused = True
 
     def answer(self) -> Json:

@@ -109,7 +109,6 @@ KINDS = {
     "arguments": Kind(words.split_options, is_split=True),
     "tool": Kind(coerce.OneOf(*TOOLS), "str"),
     "words": Kind(_lower_words, "list"),
-    "expect": Kind(_lower_words, "list"),
     "texts": Kind(coerce.texts, "list"),
     "artifacts": Kind(_artifacts, "list"),
     "boolean": Kind(coerce.boolean, "bool"),

@@ -116,7 +116,7 @@ class Inspector:
             write_json(str(folder / SUMMARY_FILE), inspection.summary.document())
 
     def _read(self, inspection: Inspection) -> None:
-        """StoredBuild the file to its tool's reader as a result's folder."""
+        """Present the file to its tool's reader as a result's folder."""
         kind = str(inspection.format)
         folder = self._open_folder(inspection)
         presented = folder / (str(reader_of(_TOOL_OF[kind]).export_name) if kind in _EXPORTS else f"report.{kind}")
