@@ -51,8 +51,9 @@ class Project:
         self.inventory_file = self.dir / "inventory.yml"
         self.cache_dir = Path(os.environ.get("NSIGHT_TEST_CACHE_DIR") or lab_dir() / "controller-cache")
         self.ansible_playbook = Path(os.environ.get("NSIGHT_ANSIBLE_PLAYBOOK") or BIN / "ansible-playbook")
-        # Not under `folder`: a socket's path must be short.
-        self._private = Path(tempfile.mkdtemp(prefix="nsight-"))
+        # Not under `folder`: a socket's path must be short. Ansible parses ANSIBLE_HOME as Python, and prints a
+        # SyntaxWarning for a word like 3is, so the random part must not start a word.
+        self._private = Path(tempfile.mkdtemp(prefix="nsight_"))
         (self._private / "ansible.cfg").touch()
         self._closed_port = reserve_port()
         self._started = []
