@@ -61,6 +61,12 @@ _value:
     emc_mhz:
       description: The memory clock.
       type: int
+    engines:
+      description:
+        - The C(percent) and C(mhz) of DLA, PVA, VIC, the video engines and the like, by the name that the board prints.
+        - An engine that is off is null.
+      type: dict
+      version_added: 0.2.0
     temperatures_c:
       description: Each sensor, by the name that the board prints. Sensors that are off are left out.
       type: dict

@@ -9,6 +9,8 @@ from .._files import read_text
 from .._records.finding import Refusal, finding
 
 CONFIGURATION = "/etc/nvpmodel.conf"
+# Names the file in force, which nvpmodel -f may have changed.
+CHOSEN_CONFIGURATION = "/var/lib/nvpmodel/conf_file_path"
 
 
 class Mode(NamedTuple):
@@ -20,7 +22,8 @@ class Mode(NamedTuple):
 
 def modes() -> List[Mode]:
     found: List[Mode] = []
-    for line in (read_text(CONFIGURATION) or "").splitlines():
+    chosen = (read_text(CHOSEN_CONFIGURATION, 4096) or "").strip("\0\n ")
+    for line in (read_text(chosen) or read_text(CONFIGURATION) or "").splitlines():
         heading = re.match(r"\s*<\s*POWER_MODEL\s+ID=([0-9]{1,9})\s+NAME=([^\s>]+)", line)
         mask = re.match(r"\s*\w+_POWER_GATING\s+(\w+)\s+(\w+)", line)
         if heading:

@@ -140,6 +140,25 @@ class _Journal:
                 nvpmodel.set_mode(step["mode_id"], step["mode_name"])
         elif step["boot_id"] == read_text(BOOT_ID):  # A reboot frees the clocks; the mode outlasts it.
             _jetson_clocks(self._folder, "--restore", step["clocks_file"])
+            self._check_restored(step["clocks_file"])
+
+    def _check_restored(self, name: str) -> None:
+        """The script exits 0 even when its writes fail, so store the settings again and compare."""
+        again = os.path.join(self._folder, "clocks-now.conf")
+        remove_file(again)
+        _jetson_clocks(self._folder, "--store", os.path.basename(again))
+        now = (read_text(again) or "").splitlines()
+        remove_file(again)
+        # The file also holds present rates, which move by themselves.
+        lost = [
+            line
+            for line in (read_text(os.path.join(self._folder, name)) or "").splitlines()
+            if "min_freq" in line and line not in now
+        ]
+        if lost:
+            raise Refusal(
+                finding("power_failed", "jetson_clocks --restore left clocks locked.", evidence="\n".join(lost))
+            )
 
     def _save(self) -> None:
         if self._steps:
@@ -191,5 +210,5 @@ def _shown_clocks() -> Dict[str, Json]:
     shown = {}
     for name, minimum, maximum, current in _SHOWN_CLOCK.findall(run(["jetson_clocks", "--show"], timeout=20).output):
         per_mhz = 1000 if name.startswith("cpu") else 1000000
-        shown[name.lower()] = sensors.clock(int(minimum), int(maximum), int(current), per_mhz)
+        shown[sensors.clock_name(name.lower())] = sensors.clock(int(minimum), int(maximum), int(current), per_mhz)
     return shown

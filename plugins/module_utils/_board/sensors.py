@@ -11,7 +11,7 @@ from .._typing import Json
 
 SYS = "/sys"
 
-_GPU_DEVICE = re.compile(r"\.(gpu|g[a-z]\d\d[a-z])$")
+_GPU_DEVICE = re.compile(r"\.(gpu|g[a-z]\d\d[a-z])$|^gpu-gpc-0$")
 # Fans and the hot-surface alert are cooling devices too, but slow nothing.
 _SLOWING_DEVICE = re.compile(r"cpufreq|devfreq|throttle|balanced")
 
@@ -43,13 +43,18 @@ def clock(minimum: int, maximum: int, current: int, per_mhz: int) -> Json:
     }
 
 
+def clock_name(device: str) -> str:
+    """Each generation has another name for the GPU."""
+    return "gpu" if _GPU_DEVICE.search(device) else device
+
+
 def clocks() -> Dict[str, Json]:
     found = {}
     for core in _matching("devices/system/cpu/cpu[0-9]*"):
         found[os.path.basename(core)] = _clock_in(core, "cpufreq/scaling_{}_freq", 1000)
     for device in _matching("class/devfreq/*"):
         name = os.path.basename(device)
-        found["gpu" if _GPU_DEVICE.search(name) else name] = _clock_in(device, "{}_freq", 1000000)
+        found[clock_name(name)] = _clock_in(device, "{}_freq", 1000000)
     return {name: figures for name, figures in found.items() if figures}
 
 

@@ -15,6 +15,11 @@ _NESTED_RAIL = "VDDQ_VDD2_1V8AO"
 _TIMESTAMP = re.compile(r"(\d\d)-(\d\d)-(\d{4}) (\d\d:\d\d:\d\d)")
 _TEMPERATURE = re.compile(r"(?<!\S)([A-Za-z][\w-]*)@(-?\d{1,4}(?:\.\d{1,9})?)C")
 _RAIL = re.compile(r"(?<!\S)([A-Za-z]\w*) (\d{1,9})(?:mW(?:/\d+mW){0,2}|(?:/\d+){1,2})(?!\S)")
+# Such as NVENC 79%@166, VIC_FREQ 729, NVDEC0_FREQ @314, PVA0_FREQ [0%,5%]@115 and NVDLA0 off.
+_ENGINE = re.compile(
+    r"(?<!\S)((?:NVDLA|DLA|PVA|VIC|NVENC|MSENC|NVDEC|NVJPG|OFA|APE)\d?)(?:_FREQ)? "
+    r"(?:(off|OFF)|(?:\[?(\d{1,3})%[\d%,]*\]?)?@?\[?(\d{1,9})?[\d,]*\]?)(?!\S)"
+)
 _CORES = re.compile(r"\bCPU \[([^\]]*)\]")
 
 
@@ -46,6 +51,7 @@ def parse_line(line: str) -> Optional[Json]:
         "gpu_mhz": gpu_mhz,
         "emc_percent": emc_percent,
         "emc_mhz": emc_mhz,
+        "engines": _other_engines(line) or None,
         "temperatures_c": temperatures or None,
         "temperature_c": hottest(temperatures),
         "power_mw": rails or None,
@@ -66,6 +72,14 @@ def _engine(name: str, line: str) -> Tuple[Optional[int], Optional[int]]:
     """Load and clock, from 63%@621, 63%@[621,621], 63% or @[314,314]."""
     match = re.search(r"\b" + name + r"(?:_FREQ)? (?:(\d{1,3})%)?(?:@\[?(\d{1,9}))?", line)
     return (_whole(match.group(1)), _whole(match.group(2))) if match else (None, None)
+
+
+def _other_engines(line: str) -> Dict[str, Optional[Json]]:
+    """Each one's load and clock, or None for one that is off."""
+    return {
+        name: None if off else {"percent": _whole(percent), "mhz": _whole(mhz)}
+        for name, off, percent, mhz in _ENGINE.findall(line)
+    }
 
 
 def _cores(line: str) -> List[Optional[Json]]:

@@ -2,22 +2,25 @@
 """Records tegrastats and watches for throttling while a job runs."""
 
 import contextlib
+import fcntl
 import functools
 import os
 import shutil
 import subprocess
+import termios
 import threading
 import time
-from typing import IO, Callable, List, Optional, Set, cast
+from typing import IO, Callable, List, Optional, Set, Tuple
 
+from .._commands import wait_until
 from .._records.finding import Finding, finding
 from . import sensors
 from .tegrastats import parse_line
-from .telemetry_csv import TELEMETRY_FILE, TelemetryWriter
+from .telemetry_csv import TELEMETRY_FILE, TelemetryWriter, mark_window, too_short_for_telemetry
 
 INTERVAL_MS = 200
 _STOP_TIMEOUT_S = 2
-# A job shorter than this may end before the first sample.
+# How long tegrastats may take over its first sample.
 _FIRST_SAMPLE_S = 3
 
 
@@ -26,6 +29,8 @@ class Telemetry:
 
     def __init__(self, folder: str) -> None:
         self.findings: List[Finding] = []
+        # The stretch of the monotonic clock that the summary is to cover. The caller sets it before leaving.
+        self.window: Optional[Tuple[float, float]] = None
         self._path = os.path.join(folder, TELEMETRY_FILE)
         self._process: Optional["subprocess.Popen[bytes]"] = None
         self._threads: List[threading.Thread] = []
@@ -35,7 +40,7 @@ class Telemetry:
         self._complaint = ""
 
     def __enter__(self) -> "Telemetry":
-        self._started = time.monotonic()
+        self._started, self._began = time.monotonic(), time.time()
         self._over_current_before = sensors.over_current_events()
         self._slowing_devices = sensors.slowing_devices()
         if self._slowing_devices:
@@ -47,36 +52,48 @@ class Telemetry:
 
     def __exit__(self, *exception: object) -> None:
         self._stopping.set()
-        had_its_chance = self._process is not None and (
-            self._process.poll() is not None or time.monotonic() - self._started > _FIRST_SAMPLE_S
-        )
+        if self._process:
+            wait_until(self._has_answered, self._started + _FIRST_SAMPLE_S - time.monotonic())
         self._stop_process()
         for thread in self._threads:
             thread.join(_STOP_TIMEOUT_S)
-        if not self._samples and (had_its_chance or self._complaint):
+        if not self._samples and (self._process or self._complaint):
             self.findings.append(finding("no_telemetry", "tegrastats gave no sample.", evidence=self._complaint))
+        elif self._samples and self.window:
+            # A full disk is the job's to report.
+            with contextlib.suppress(OSError):
+                start, end = (self._began + moment - self._started for moment in self.window)
+                self.findings += [] if mark_window(self._path, start, end) else [too_short_for_telemetry()]
         self.findings += self._throttling()
 
+    def _has_answered(self) -> bool:
+        return bool(self._samples) or not self._process or self._process.poll() is not None
+
     def _start(self, tegrastats: str) -> None:
+        """Into a pipe, tegrastats writes only when its buffer is full. To a terminal it writes each line."""
         try:
-            # If this process is killed, the broken pipe ends tegrastats too.
-            self._process = subprocess.Popen(
-                [tegrastats, "--interval", str(INTERVAL_MS)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-            )
-        except OSError as error:
+            ours, theirs = os.openpty()
+            lines = open(ours, "rb")  # noqa: SIM115 - the recording thread closes it
+            self._in_background(functools.partial(self._record, lines))
+            with open(theirs, "wb") as terminal:
+                self._process = subprocess.Popen(
+                    [tegrastats, "--interval", str(INTERVAL_MS)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=terminal,
+                    stderr=terminal,
+                    start_new_session=True,
+                    # As its controlling terminal, ours hangs up on it if this process is killed.
+                    preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0),  # noqa: PLW1509
+                )
+        except (OSError, subprocess.SubprocessError) as error:
             self._complaint = str(error)
-        else:
-            self._in_background(functools.partial(self._record, cast(IO[bytes], self._process.stdout)))
 
     def _in_background(self, work: Callable[[], None]) -> None:
         self._threads.append(threading.Thread(target=work, daemon=True))
         self._threads[-1].start()
 
     def _record(self, lines: IO[bytes]) -> None:
-        # A full disk ends the recording; the job itself reports it.
+        # A terminal ends with an error. So does a full disk, which the job itself reports.
         with contextlib.suppress(OSError), contextlib.ExitStack() as cleanup:
             writer = None
             for raw in cleanup.enter_context(lines):
@@ -85,7 +102,9 @@ class Telemetry:
                 if sample is None:
                     self._complaint = self._complaint or line.strip()[:400]
                     continue
-                writer = writer or TelemetryWriter(cleanup.enter_context(open(self._path, "w", encoding="utf-8")))
+                writer = writer or TelemetryWriter(
+                    cleanup.enter_context(open(self._path, "w", encoding="utf-8")), self._began
+                )
                 writer.write(time.monotonic() - self._started, sample)
                 self._samples += 1
 

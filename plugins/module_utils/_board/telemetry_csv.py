@@ -3,41 +3,91 @@
 
 import csv
 import math
-from typing import Dict, Iterable, Optional, TextIO
+from typing import Dict, List, Optional, TextIO
 
+from .._files import write_atomically
+from .._records.finding import Finding, finding
 from .._typing import Json
 
 TELEMETRY_FILE = "telemetry.csv"
+_WINDOW = "window_s"
 
 
 class TelemetryWriter:
-    """Writes tegrastats samples. The first one decides which rails and sensors have a column."""
+    """Writes tegrastats samples. `began` is the Unix time at which time_s is 0."""
 
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO, began: Optional[float] = None) -> None:
         self._stream = stream
-        self._rows: Optional["csv.DictWriter[str]"] = None
+        self._began = began
+        self._columns: Dict[str, None] = {}
+        self._lines: List[str] = []
 
     def write(self, time_s: float, sample: Json) -> None:
-        row = {
-            "time_s": round(time_s, 3),
-            "ram_used_mb": sample["ram_used_mb"],
-            "gpu_percent": sample["gpu_percent"],
-            "emc_percent": sample["emc_percent"],
-            "power_mw": sample["total_power_mw"],
-            "temperature_c": sample["temperature_c"],
-        }
-        row.update((name, sample[name]) for name in ("cpu_percent", "gpu_mhz", "emc_mhz", "swap_used_mb"))
-        row.update((rail + "_mw", value) for rail, value in (sample["power_mw"] or {}).items())
-        row.update((sensor + "_c", value) for sensor, value in (sample["temperatures_c"] or {}).items())
-        if self._rows is None:
-            self._rows = csv.DictWriter(self._stream, list(row), extrasaction="ignore", lineterminator="\n")
-            self._rows.writeheader()
-        self._rows.writerow(row)
+        row = _row(time_s, sample)
+        if self._began is not None:
+            row["unix_time"] = round(self._began + time_s, 3)
+        new = [name for name in row if name not in self._columns]
+        if new:
+            # Some boards print an engine or a sensor only while it is on.
+            self._columns.update(dict.fromkeys(new))
+            self._lines = [line + "," * len(new) for line in self._lines]
+            self._stream.seek(0)
+            self._stream.writelines(line + "\n" for line in [",".join(self._columns), *self._lines])
+        self._lines.append(",".join("" if row.get(name) is None else str(row[name]) for name in self._columns))
+        self._stream.write(self._lines[-1] + "\n")
         self._stream.flush()
 
 
+def _row(time_s: float, sample: Json) -> Json:
+    row = {
+        "time_s": round(time_s, 3),
+        "ram_used_mb": sample["ram_used_mb"],
+        "gpu_percent": sample["gpu_percent"],
+        "emc_percent": sample["emc_percent"],
+        "power_mw": sample["total_power_mw"],
+        "temperature_c": sample["temperature_c"],
+    }
+    row.update((name, sample[name]) for name in ("cpu_percent", "gpu_mhz", "emc_mhz", "swap_used_mb"))
+    row.update((rail + "_mw", value) for rail, value in (sample["power_mw"] or {}).items())
+    row.update((sensor + "_c", value) for sensor, value in (sample["temperatures_c"] or {}).items())
+    for engine, figures in (sample["engines"] or {}).items():
+        row.update(("{}_{}".format(engine, unit), figures and figures[unit]) for unit in ("percent", "mhz"))
+    return row
+
+
+def mark_window(path: str, start: float, end: float) -> int:
+    """Note how many seconds between two Unix times each sample stands for. Returns how many samples lie there.
+
+    A sample stands for the time that is nearer to it than to another inside. One outside would show the profiler.
+    """
+    rows = _read_rows(path)
+    if not rows or "unix_time" not in rows[0]:
+        return 0
+    inside = [row for row in rows if start <= float(row["unix_time"]) <= end]
+    times = [float(row["unix_time"]) for row in inside]
+    edges = [start, *((earlier + later) / 2 for earlier, later in zip(times, times[1:])), end]
+    for row in rows:
+        row[_WINDOW] = "0"
+    for row, since, until in zip(inside, edges, edges[1:]):
+        row[_WINDOW] = str(round(until - since, 4))
+    lines = [",".join(rows[0]), *(",".join(row.values()) for row in rows), ""]
+    write_atomically(path, "\n".join(lines).encode(), 0o644)
+    return len(inside)
+
+
+def _read_rows(path: str) -> List[Dict[str, str]]:
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace", newline="") as stream:
+            # A power cut leaves NULs and half a line.
+            return list(
+                csv.DictReader((line for line in stream if line.endswith("\n") and "\0" not in line), restval="")
+            )
+    except FileNotFoundError:
+        return []
+
+
 class _Series:
-    """A column's peak, and its mean over time. A sample stands for the time since the one before."""
+    """A column's peak, and its mean over time."""
 
     def __init__(self) -> None:
         self.peak: Optional[float] = None
@@ -54,28 +104,24 @@ class _Series:
 
 
 def summarise_telemetry(path: str) -> Optional[Json]:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace", newline="") as stream:
-            # A power cut leaves NULs and half a line.
-            return _summarise(csv.DictReader(line for line in stream if line.endswith("\n") and "\0" not in line))
-    except FileNotFoundError:
-        return None
-
-
-def _summarise(rows: Iterable[Dict[str, str]]) -> Optional[Json]:
+    """Of the window, where one is marked. Otherwise each sample stands for the time since the one before."""
+    rows = _read_rows(path)
+    marked = bool(rows) and _WINDOW in rows[0]
     series = {name: _Series() for name in ("power_mw", "temperature_c", "gpu_percent", "emc_percent", "ram_used_mb")}
     samples, elapsed = 0, 0.0
     for row in rows:
-        now = max(_number(row.get("time_s")) or 0, elapsed)
-        for name, column in series.items():
-            column.add(_number(row.get(name)), now - elapsed)
-        samples, elapsed = samples + 1, now
+        seconds = _number(row[_WINDOW]) or 0 if marked else max((_number(row.get("time_s")) or 0) - elapsed, 0)
+        if seconds or not marked:
+            for name, column in series.items():
+                column.add(_number(row.get(name)), seconds)
+            samples, elapsed = samples + 1, elapsed + seconds
     if not samples:
         return None
     power = series["power_mw"]
     return {
         "samples": samples,
-        "duration_s": elapsed,
+        "duration_s": round(elapsed, 3),
+        "covers": "capture" if marked else "all",
         "mean_power_mw": power.mean(),
         "peak_power_mw": power.peak,
         "energy_j": round(power.integral / 1000, 3) if power.seconds else None,
@@ -92,3 +138,8 @@ def _number(cell: Optional[str]) -> Optional[float]:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def too_short_for_telemetry() -> Finding:
+    message = "The capture ended between two samples of tegrastats, so it has no energy or mean power."
+    return finding("no_telemetry", message, severity="info", remedy="Capture for a second or more.")

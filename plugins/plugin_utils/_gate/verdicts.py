@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ...module_utils._records.finding import Finding, errors, finding
 from ...module_utils._records.manifest import Manifest
@@ -33,6 +33,8 @@ _CIRCUMSTANCES: _Facts = {
 # Starting a process under a profiler varies by about this much.
 _WALL_TIME_JITTER_NS = 100_000_000
 _NAMED_CHANGES = 5
+_BY_SPAN = ("energy", "mean_power", "peak_power")
+_SPANS = {"capture": "the capture alone", "all": "the profiler's start and import too"}
 
 
 def compare_result(result: JobResults, baseline: Baseline, gates: list[Gate], limit: float, strict: bool) -> Comparison:
@@ -59,6 +61,11 @@ def compare_result(result: JobResults, baseline: Baseline, gates: list[Gate], li
         findings += unmatched
         for measure in measures:
             checks.setdefault(measure, _check(measure, before, result.repeats, gate, limit))
+    if any(measure.subject in _BY_SPAN for measure in checks) and (spans := _other_span(before, result.repeats)):
+        remedy = "Accept a new baseline."
+        findings.append(finding("conditions_differ", spans, severity="error" if strict else "warning", remedy=remedy))
+        differences += spans
+        checks = {measure: check for measure, check in checks.items() if measure.subject not in _BY_SPAN}
     judged = list(checks.values())
     incomparable = bool(errors(findings) or differences)
     comparison = new_comparison(
@@ -93,6 +100,17 @@ def _differences(facts: _Facts, before: Sequence[Repeat], now: Sequence[Repeat])
     return " ".join(
         f"The {title} is {new}; the baseline's was {old}." for title, (new, old) in values.items() if new != old
     )
+
+
+def _other_span(before: list[list[Repeat]], now: Sequence[Repeat]) -> str:
+    """Telemetry that does not say what it covers is from a release that knew no window."""
+
+    def spans(repeats: Iterable[Repeat]) -> str:
+        covered = {item.summary.telemetry.get("covers", "all") for item in repeats if item.summary.telemetry}
+        return " or ".join(sorted(_SPANS.get(span, span) for span in covered))
+
+    new, old = spans(now), spans(repeat for run in before for repeat in run)
+    return f"Energy and power cover {new}; the baseline's covered {old}. They were not judged." if new != old else ""
 
 
 def _match(gate: Gate, before: Sequence[Repeat], now: Sequence[Repeat]) -> tuple[list[Measure], list[Finding]]:

@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import subprocess
 import sys
 import threading
 import time
@@ -10,9 +11,14 @@ import time
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board import nvpmodel, power, sensors
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.tegrastats import parse_line
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry import Telemetry
-from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry_csv import summarise_telemetry
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry_csv import (
+    TelemetryWriter,
+    summarise_telemetry,
+)
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.processes import is_alive
 from tests.support.checkout import CHECKOUT
 
 STAND_INS = CHECKOUT / "tests/stand_ins"
@@ -59,6 +65,7 @@ def jetson(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "{}:{}".format(tmp_path / "bin", os.environ["PATH"]))
     monkeypatch.setenv("STAND_IN_ROOT", str(tmp_path))
     monkeypatch.setattr(nvpmodel, "CONFIGURATION", str(tmp_path / "etc/nvpmodel.conf"))
+    monkeypatch.setattr(nvpmodel, "CHOSEN_CONFIGURATION", str(tmp_path / "var/lib/nvpmodel/conf_file_path"))
     monkeypatch.setattr(sensors, "SYS", str(tmp_path / "sys"))
     monkeypatch.setattr(power, "BOOT_ID", str(tmp_path / "boot_id"))
     monkeypatch.setattr(os, "geteuid", lambda: 0)
@@ -199,7 +206,8 @@ def test_telemetry_is_recorded_and_tegrastats_ended(jetson):
     header, first, *_ = csv.reader(path.read_text().splitlines())
     assert header[:6] == ["time_s", "ram_used_mb", "gpu_percent", "emc_percent", "power_mw", "temperature_c"]
     assert first[1:6] == ["6185", "63", "43", "12479", "53.968"]
-    assert dict(zip(header, first))["VDD_SOC_mw"] == "2817"
+    named = dict(zip(header, first))
+    assert [named[name] for name in ("VDD_SOC_mw", "VIC_percent", "VIC_mhz", "NVDEC_mhz")] == ["2817", "36", "115", ""]
     assert telemetry.findings == []
     with pytest.raises(ProcessLookupError):
         os.kill(int((jetson.root / "pid").read_text()), 0)
@@ -234,3 +242,89 @@ def test_power_is_averaged_over_time(tmp_path):
     summary = summarise_telemetry(str(path))
     figures = ("mean_power_mw", "peak_power_mw", "energy_j", "peak_temperature_c", "mean_gpu_percent")
     assert [summary[name] for name in figures] == [5000, 6000, 20, 61.5, None]
+
+
+def test_the_stand_in_for_tegrastats_buffers_on_a_pipe(jetson):
+    with subprocess.Popen(["tegrastats", "--interval", "1"], stdout=subprocess.PIPE) as process:
+        first = os.read(process.stdout.fileno(), 4096)
+        process.kill()
+    assert len(first) == 4096 and not first.endswith(b"\n")
+
+
+def test_energy_follows_a_known_curve_and_leaves_out_the_profilers_own(jetson):
+    def draw(watts, seconds):
+        jetson.write("run/stand_in_power", watts * 1000)
+        began = time.monotonic()
+        time.sleep(seconds)
+        return watts * (time.monotonic() - began)
+
+    with Telemetry(str(jetson.root)) as telemetry:
+        draw(30, 0.8)
+        jetson.write("run/stand_in_power", 10000)
+        time.sleep(0.3)
+        start = time.monotonic()
+        joules = draw(10, 1.5) + draw(15, 1.5)
+        telemetry.window = start, time.monotonic()
+        draw(30, 0.8)
+    summary = summarise_telemetry(str(jetson.root / "telemetry.csv"))
+    assert summary["energy_j"] == pytest.approx(joules, rel=0.05)
+    assert summary["mean_power_mw"] == pytest.approx(12500, rel=0.05)
+    assert (summary["peak_power_mw"], summary["covers"], telemetry.findings) == (15000, "capture", [])
+
+
+def test_a_capture_between_two_samples_has_no_energy_and_says_so(jetson):
+    with Telemetry(str(jetson.root)) as telemetry:
+        telemetry.window = (time.monotonic(),) * 2
+    assert codes(telemetry.findings) == ["no_telemetry"] and "between two samples" in telemetry.findings[0]["message"]
+    assert summarise_telemetry(str(jetson.root / "telemetry.csv")) is None
+
+
+def test_a_silent_tegrastats_is_a_warning_however_short_the_job(jetson, monkeypatch):
+    monkeypatch.setattr(sys.modules[Telemetry.__module__], "_FIRST_SAMPLE_S", 0.2)
+    jetson.install("tegrastats", "exec sleep 60")
+    with Telemetry(str(jetson.root)) as telemetry:
+        pass
+    assert [(item["code"], item["severity"]) for item in telemetry.findings] == [("no_telemetry", "warning")]
+
+
+def test_tegrastats_ends_with_a_runner_that_is_killed(jetson):
+    jetson.install("tegrastats", 'echo $$ >"$STAND_IN_ROOT/pid"; exec {} "$@"'.format(STAND_INS / "tegrastats"))
+    runner = os.fork()
+    if not runner:
+        try:
+            with Telemetry(str(jetson.root)):
+                wait_for((jetson.root / "telemetry.csv").exists)
+                os._exit(0)
+        finally:
+            os._exit(1)
+    assert os.waitpid(runner, 0)[1] == 0
+    wait_for(lambda: not is_alive(int((jetson.root / "pid").read_text())))
+
+
+def test_an_engine_that_wakes_later_gets_its_columns(tmp_path):
+    with (tmp_path / "t.csv").open("w") as stream:
+        writer = TelemetryWriter(stream)
+        for second, engine in enumerate(("", "NVENC 716", ""), 1):
+            writer.write(second, parse_line("RAM 1/2MB {} POM_5V_IN 1000/1000".format(engine)))
+    rows = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
+    assert [(row["time_s"], row["NVENC_mhz"]) for row in rows] == [("1", ""), ("2", "716"), ("3", "")]
+
+
+def test_thors_gpu_clock_is_the_gpus(jetson):
+    shown = "{} MinFreq=315000000 MaxFreq=1575000000 CurrentFreq=315000000"
+    jetson.install("jetson_clocks", "echo {}; echo {}".format(shown.format("gpu-gpc-0"), shown.format("gpu-nvd-0")))
+    for which in ("min", "max", "cur"):
+        jetson.write("sys/class/devfreq/gpu-gpc-0/{}_freq".format(which), 315000000)
+    assert sorted(power.conditions()["clocks"]) == ["gpu", "gpu-nvd-0"] and list(sensors.clocks()) == ["gpu"]
+
+
+def test_the_modes_are_those_of_the_file_in_force(jetson):
+    jetson.write("etc/nvpmodel/other.conf", (STAND_INS / "nvpmodel.conf").read_text().replace("MAXN_SUPER", "40W"))
+    jetson.write("var/lib/nvpmodel/conf_file_path", jetson.root / "etc/nvpmodel/other.conf")
+    assert power.check("40W", False) == [] and codes(power.check("MAXN_SUPER", False)) == ["power_mode_unknown"]
+
+
+def test_a_restore_that_exits_0_and_changes_nothing_is_noticed(jetson):
+    power.apply("", True, jetson.journal)
+    jetson.install("jetson_clocks", '[ "$1" = --restore ] || exec {} "$@"'.format(STAND_INS / "jetson_clocks"))
+    assert codes(power.restore(jetson.journal)) == ["power_not_restored"]

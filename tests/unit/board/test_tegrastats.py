@@ -98,3 +98,20 @@ def test_a_recorded_log(samples):
     printed = [int(line.split("VDD_IN ")[1].split("mW")[0]) for line in text.splitlines()]
     assert [sample["total_power_mw"] for sample in parsed] == printed
     assert all(sample[field] is not None for sample in parsed for field in FIELDS)
+
+
+@pytest.mark.parametrize(
+    ("printed", "name", "figures"),
+    [
+        ("NVENC 79%@166", "NVENC", {"percent": 79, "mhz": 166}),
+        ("VIC_FREQ 729", "VIC", {"percent": None, "mhz": 729}),
+        ("NVDEC0_FREQ @314", "NVDEC0", {"percent": None, "mhz": 314}),
+        ("OFA_FREQ @[408]", "OFA", {"percent": None, "mhz": 408}),
+        ("NVDLA1 9%", "NVDLA1", {"percent": 9, "mhz": None}),
+        ("PVA0_FREQ [4%,0%]@115", "PVA0", {"percent": 4, "mhz": 115}),
+        ("NVDLA0 OFF", "NVDLA0", None),
+    ],
+)
+def test_each_engine_is_read(printed, name, figures):
+    sample = parse_line("RAM 1/2MB GR3D_FREQ 0% {} cpu@40C VDD_IN 5/5".format(printed))
+    assert (sample["engines"], sample["power_mw"]) == ({name: figures}, {"VDD_IN": 5})

@@ -312,3 +312,15 @@ def test_unreadable_acceptances_stop_retention_and_are_not_overwritten(results, 
     with pytest.raises(Refusal, match=r"accepted\.json"):
         accept(results)
     assert (results / "accepted.json").read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("earlier", "expected"),
+    [({}, ["incomparable", "conditions_differ!"]), ({"covers": "capture"}, ["improved"])],
+)
+def test_energy_that_took_in_the_profiler_is_not_judged_against_energy_that_does_not(results, earlier, expected):
+    add_run(results, "before", [{"telemetry": {"energy_j": 50 + step, **earlier}} for step in (0, 0.1, 0.2)])
+    add_run(results, "now", [{"telemetry": {"energy_j": 30 + step, "covers": "capture"}} for step in (0, 0.1, 0.2)])
+    entry = compare(results, gates={"demo": [{"figure": "energy"}]})
+    assert outcome(entry) == expected
+    assert earlier or "the baseline's covered the profiler's start and import too" in entry["findings"][0]["message"]
