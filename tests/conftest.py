@@ -1,7 +1,7 @@
 """What every test can use. Python 3.6 loads this file too, for tests/unit/board. docs/testing.md has the rest.
 
     def test_a_job_comes_home(new_board, builds, project, workload):
-        board = new_board("bookworm")  # bullseye, bookworm, trixie or jetpack7; also name=, files={path: text}
+        board = new_board("bookworm")  # bullseye, bookworm, trixie, jetpack4 or jetpack7; also name=, files=
         project.inventory([board], nsight_tools=["nsys"], nsight_nsys_source=builds.nsys_tree("2023.4.4"))
         assert project.play("setup").recap[board.name]["changed"]
         assert "2023.4.4" in board.run("nsys --version", user="nvidia").stdout

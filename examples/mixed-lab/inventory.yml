@@ -24,7 +24,7 @@ all:
         nsight_jobs:
           - "{{ marks_job }}"
           - name: resnet50
-            command: /usr/src/tensorrt/bin/trtexec --loadEngine=/opt/models/resnet50-b{batch}.trt
+            command: trtexec --loadEngine=/opt/models/resnet50-b{batch}.trt
             matrix: {batch: [1, 8]}
             trace: [cuda, nvtx]
             lock_clocks: true

@@ -9,7 +9,7 @@
     result: "{{ nsight_results_dir }}/latest/{{ inventory_hostname }}/demo/1"
     manifest: "{{ lookup('file', result ~ '/manifest.json') | from_json }}"
     summary: "{{ lookup('file', result ~ '/summary.json') | from_json }}"
-    versions: {bullseye: "2020.4", bookworm: "2022.4", trixie: "2023.4", jetpack7: "2023.4"}
+    versions: {bullseye: "2020.4", bookworm: "2022.4", trixie: "2023.4", jetpack4: "2020.4", jetpack7: "2023.4"}
   tasks:
     - name: Run nsys by hand, as the login user and under sudo
       ansible.builtin.raw: uname -m && nsys --version && sudo nsys --version
@@ -26,5 +26,5 @@
           - manifest.status == 'ok'
           - manifest.tool.version.startswith(versions[inventory_hostname])
           - manifest.board.arch in by_hand.stdout_lines
-          - (manifest.board.family == 'jetson') == (inventory_hostname == 'jetpack7')
+          - (manifest.board.family == 'jetson') == inventory_hostname.startswith('jetpack')
           - "summary.nvtx | items2dict(key_name='name', value_name='count') == {'infer': 5, 'preprocess': 5}"

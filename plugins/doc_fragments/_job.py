@@ -79,7 +79,8 @@ options:
     type: raw
   container:
     description:
-      - Run in a new container. Give its image, or C(image), C(args) and C(engine).
+      - Run in a container. Give an image, or a mapping with C(image) or the C(name) of one that runs,
+        and C(args), C(engine) and C(keep_entrypoint).
     type: raw
   service:
     description:

@@ -32,6 +32,8 @@ true
 
 def trees_for(builds, kind):
     arch = KINDS[kind].arch
+    if kind == "jetpack4":
+        return {"nsys-2020.4.3": builds.nsys_tree("2020.4.3", arch)}
     versions = ["2023.4.4"] if arch == "arm64" else NSYS_SUITES
     trees = {f"nsys-{version}": builds.nsys_tree(version, arch) for version in versions}
     trees["ncu-2024.1.1"] = builds.ncu_tree("2024.1.1", arch)

@@ -26,11 +26,12 @@ _LAB_VERSIONS = {suite: version for version, suite in NSYS_SUITES.items()}
 def build(_: argparse.Namespace) -> None:
     """Fill the cache with all that the tests would otherwise fetch on first use."""
     builds = Builds()
-    # The emulated root filesystem is the slowest, so it starts first.
+    # The emulated root filesystems are the slowest, so they start first.
     roots = sorted({(kind.suite, kind.arch) for kind in KINDS.values()}, key=lambda root: root[1] == NATIVE_ARCH)
     steps = [(rootfs.base, *root) for root in roots]
     steps += [(builds.nsys_tree, version) for version in NSYS_SUITES]
-    steps += [(builds.nsys_tree, "2023.4.4", "arm64"), (builds.ncu_tree,), (builds.ncu_tree, "2024.1.1", "arm64")]
+    steps += [(builds.nsys_tree, version, "arm64") for version in ("2020.4.3", "2023.4.4")]
+    steps += [(builds.ncu_tree,), (builds.ncu_tree, "2024.1.1", "arm64")]
     steps += [(builds.nsys_tree, CONDA_VERSION)] if NATIVE_ARCH == "amd64" else []
     steps += [(interpreters.core, release) for release in interpreters.CORES]
     with ThreadPoolExecutor(3) as pool:

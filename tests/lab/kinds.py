@@ -27,9 +27,20 @@ _THOR = {
     "/sys/firmware/devicetree/base/compatible": "nvidia,p4071-0000+p3834-0008\0nvidia,p3834-0008\0nvidia,tegra264\0",
 }
 
+_XAVIER_NX = {
+    "/etc/nv_tegra_release": (
+        "# R32 (release), REVISION: 5.0, GCID: 0, BOARD: t186ref, EABI: aarch64, DATE: Thu Jan  1 00:00:00 UTC 1970\n"
+    ),
+    "/sys/firmware/devicetree/base/model": "NVIDIA Jetson Xavier NX Developer Kit\0",
+    "/sys/firmware/devicetree/base/compatible": (
+        "nvidia,p3449-0000+p3668-0001\0nvidia,p3509-0000+p3668-0001\0nvidia,tegra194\0"
+    ),
+}
+
 KINDS = {
     "bullseye": Kind("bullseye", NATIVE_ARCH),
     "bookworm": Kind("bookworm", NATIVE_ARCH),
     "trixie": Kind("trixie", NATIVE_ARCH),
+    "jetpack4": Kind("bullseye", "arm64", _XAVIER_NX),
     "jetpack7": Kind("trixie", "arm64", _THOR),
 }

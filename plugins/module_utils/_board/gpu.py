@@ -1,7 +1,6 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The GPU, its driver, and who may read its counters."""
 
-import os
 import re
 import sys
 from typing import List, NamedTuple, Optional
@@ -34,7 +33,6 @@ _CARD_CHIPS = {
     "12.0": "gb20[0-9]",
     "12.1": "gb20b",
 }
-_CAP_SYS_ADMIN, _CAP_PERFMON = 21, 38
 _COUNTER_USERS = ("nv-hostengine", "dcgm-exporter")
 
 
@@ -78,23 +76,9 @@ def examine_gpu(board: BoardFacts, files: Sysroot) -> Gpu:
     return Gpu(visible, cuda, chips, integrated, nvgpu, (integrated or visible) and not opened)
 
 
-def may_administer() -> bool:
-    """Root in a container may lack the capability that the driver asks for."""
-    return _has_capability(_CAP_SYS_ADMIN)
-
-
-def may_monitor() -> bool:
-    return may_administer() or _has_capability(_CAP_PERFMON)
-
-
 def counter_users(files: Sysroot) -> List[str]:
     names = (files.text("/proc/{}/comm".format(pid), 64).strip() for pid in files.names("/proc") if pid.isdigit())
     return sorted({name for name in names if name in _COUNTER_USERS})
-
-
-def _has_capability(bit: int) -> bool:
-    match = re.search(r"^CapEff:\s*([0-9a-f]+)", Sysroot().text("/proc/self/status"), re.MULTILINE)
-    return bool(int(match.group(1), 16) >> bit & 1) if match else os.geteuid() == 0
 
 
 def _ask_libcuda() -> Optional[str]:

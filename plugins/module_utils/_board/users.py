@@ -9,6 +9,7 @@ from typing import List, NamedTuple
 
 from .._commands import SYSTEM_PATH
 from .._elf.sysroot import Sysroot
+from .accounts import Account, acting_as
 
 _LOGIN_PATH = "/usr/local/bin:/usr/bin:/bin"
 _PATH_LINE = r"""^\s*(?:export\s+)?PATH=([^\s;#]+)"""
@@ -28,6 +29,17 @@ def login_user() -> User:
     except KeyError:
         return User(uid, os.getegid(), os.path.expanduser("~"))
     return User(uid, entry.pw_gid, entry.pw_dir)
+
+
+def login_name() -> str:
+    """Empty if the playbook did not become root."""
+    return os.environ.get("SUDO_USER", "") if login_user().uid != os.geteuid() else ""
+
+
+def own_folders(account: Account) -> List[str]:
+    """Where the user's terminal looks for programs. pip puts them in the first."""
+    with acting_as(account):
+        return [os.path.join(account.home, ".local/bin"), *shell_path(Sysroot(), User(*account[1:]))]
 
 
 def may_run(path: str) -> bool:

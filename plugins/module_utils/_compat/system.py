@@ -5,8 +5,9 @@ import os
 from typing import List, Optional
 
 from .._board import releases
-from .._board.gpu import Gpu, counter_users, examine_gpu, may_administer, may_monitor
+from .._board.gpu import Gpu, counter_users, examine_gpu
 from .._board.identity import TEGRA_FAMILIES, board_name
+from .._board.privileges import Privileges, own_privileges
 from .._elf.sysroot import Sysroot
 from .._records.board import BoardFacts
 from .._records.build import Install
@@ -61,32 +62,39 @@ def check_viewer(install: Install, viewer_version: Optional[str]) -> List[Findin
     return [finding("viewer_too_old", message, severity="warning", remedy=remedy)]
 
 
-def check_system(install: Install, board: BoardFacts, root: str = "/", gpu: Optional[Gpu] = None) -> List[Finding]:
-    """Pass `gpu` to examine it once for several builds."""
+def check_system(
+    install: Install,
+    board: BoardFacts,
+    root: str = "/",
+    gpu: Optional[Gpu] = None,
+    privileges: Optional[Privileges] = None,
+) -> List[Finding]:
+    """Pass `gpu` to examine it once for several builds, and `privileges` if the profiler's are not ours."""
     files, layout = Sysroot(root), layout_of(install["tool"])
     gpu = gpu or examine_gpu(board, files)
+    privileges = privileges or own_privileges()
     counters = [name for name in layout.capabilities if name in _NEED_COUNTERS]
-    found = layout.check_gpu(install, gpu) + _check_counters(gpu, counters, files)
+    found = layout.check_gpu(install, gpu) + _check_counters(gpu, counters, files, privileges)
     if not gpu.driver_visible:
         blocks = [name for name in layout.capabilities if name in _NEED_GPU]
         found.append(finding("driver_missing", "No NVIDIA GPU driver is visible on the board.", blocks=blocks))
     if "cpu_sampling" in layout.capabilities:
-        found += _check_perf_events(files)
+        found += _check_perf_events(files, privileges)
     return found
 
 
-def _check_counters(gpu: Gpu, blocks: List[str], files: Sysroot) -> List[Finding]:
+def _check_counters(gpu: Gpu, blocks: List[str], files: Sysroot, privileges: Privileges) -> List[Finding]:
     found = []
-    if gpu.counters_need_root and not may_administer():
-        remedy = "Run the playbook with --become."
-        if os.geteuid() == 0:
+    if gpu.counters_need_root and not privileges.administer:
+        remedy = privileges.remedy or "Run the playbook with --become."
+        if os.geteuid() == 0 and not privileges.remedy:
             remedy = "This root lacks CAP_SYS_ADMIN. Start the container with --cap-add SYS_ADMIN."
         elif not gpu.nvgpu:
             remedy += (
                 " Or open the counters to all users: put 'options nvidia NVreg_RestrictProfilingToAdminUsers=0'"
                 " in a file under /etc/modprobe.d, and reboot."
             )
-        message = "Only root may read the GPU's counters on this board."
+        message = "Only root may read the GPU's counters on this board." + privileges.runs_as
         found.append(finding("needs_privileges", message, blocks=blocks, remedy=remedy))
     users = counter_users(files)
     if users:
@@ -95,9 +103,10 @@ def _check_counters(gpu: Gpu, blocks: List[str], files: Sysroot) -> List[Finding
     return found
 
 
-def _check_perf_events(files: Sysroot) -> List[Finding]:
+def _check_perf_events(files: Sysroot, privileges: Privileges) -> List[Finding]:
     level = version_key(files.first_text("/proc/sys/kernel/perf_event_paranoid"))
-    if level < (_NO_PERF_EVENTS,) or may_monitor():
+    if level < (_NO_PERF_EVENTS,) or privileges.monitor:
         return []
     message = "kernel.perf_event_paranoid is {}, which leaves CPU sampling to root.".format(level[0])
-    return [finding("perf_paranoid", message, blocks=["cpu_sampling"])]
+    remedy = privileges.remedy and privileges.remedy + " Or run setup with nsight_perf_event_paranoid: 2."
+    return [finding("perf_paranoid", message + privileges.runs_as, blocks=["cpu_sampling"], remedy=remedy)]

@@ -2,6 +2,7 @@
 """A board's files, on the running board or in a mounted image."""
 
 import os
+import re
 from typing import List, Optional, Tuple
 
 from .._files import MIB, read_text
@@ -11,7 +12,8 @@ _MAX_LINKS = 40
 
 class Sysroot:
     def __init__(self, folder: str = "/") -> None:
-        self.folder = os.path.realpath(folder)
+        # The root of a process in another mount namespace is a link that reads /, and leads elsewhere.
+        self.folder = folder if re.fullmatch(r"/proc/[0-9]+/root", folder) else os.path.realpath(folder)
         self.live = self.folder == "/"
 
     def locate(self, path: str) -> str:

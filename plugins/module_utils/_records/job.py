@@ -6,6 +6,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple, cast
 
 from .._typing import Annotated, Json, TypedDict
 from .build import Install
+from .finding import Finding
 
 DEFAULT_TIMEOUT_S = 600
 
@@ -20,9 +21,14 @@ class Upload(TypedDict):
 
 
 class Container(TypedDict):
+    # One of the two is given: an image for a new container, or the name of one that runs.
     image: str
+    name: str
     args: List[str]
     engine: str
+    keep_entrypoint: bool
+    # In a container that runs, the job's cwd.
+    cwd: str
 
 
 class Option(NamedTuple):
@@ -50,6 +56,10 @@ class Job(TypedDict):
     ]
     # The command starts with the profiler's own options.
     pasted: bool
+    # What reading the job changed or noticed. Each result repeats it.
+    remarks: List[Finding]
+    # Whether the pasted line began with sudo.
+    had_sudo: bool
     tool: Annotated[str, Option("tool", "", "The profiler. By default the one that C(command) names, or else nsys.")]
     extra_args: Annotated[List[str], Option("arguments", [], "More options for the profiler.")]
     expect: Annotated[
@@ -78,11 +88,16 @@ class Job(TypedDict):
             "With ncu, and with an nsys that has no C(--run-as), both run as that user.",
         ),
     ]
-    before: Annotated[List[str], Option("command", [], "One command to run before each repeat, outside the profiler.")]
-    after: Annotated[List[str], Option("command", [], "One command to run after each repeat, also a failed one.")]
+    before: Annotated[List[str], Option("hook", [], "One command to run before each repeat, outside the profiler.")]
+    after: Annotated[List[str], Option("hook", [], "One command to run after each repeat, also a failed one.")]
     container: Annotated[
         Optional[Container],
-        Option("container", None, "Run in a new container. Give its image, or C(image), C(args) and C(engine)."),
+        Option(
+            "container",
+            None,
+            "Run in a container. Give an image, or a mapping with C(image) or the C(name) of one that runs, "
+            "and C(args), C(engine) and C(keep_entrypoint).",
+        ),
     ]
     service: Annotated[str, Option("service", "", "A systemd unit to restart under the profiler.")]
     duration: Annotated[float, Option("seconds", 0, "Seconds after which the capture stops. This is a success.")]
@@ -131,6 +146,8 @@ class Order(TypedDict):
     policy: Policy
     installs: Dict[str, Install]
     search_path: str
+    # Who logged in, if become then made another user of them.
+    login_user: str
     trigger: str
     # A profile run has an id. A timer's run has the time it was due, from which the controller makes one.
     run_id: Optional[str]
@@ -146,11 +163,19 @@ def new_job(name: str, tool: str, command: List[str]) -> Job:
 
 def read_job(stored: Json) -> Job:
     """An option that is newer than the stored job takes its default."""
-    return cast(Job, {**{name: copy.copy(option.default) for name, option in OPTIONS.items()}, **stored})
+    defaults = {name: copy.copy(option.default) for name, option in OPTIONS.items()}
+    job = {**defaults, "remarks": [], "had_sudo": False, **stored}
+    job["container"] = job["container"] and read_container(job["container"])
+    return cast(Job, job)
+
+
+def read_container(stored: Json) -> Container:
+    empty = {"image": "", "name": "", "args": [], "engine": "", "keep_entrypoint": False, "cwd": ""}
+    return cast(Container, {**empty, **stored})
 
 
 def read_order(stored: Json) -> Order:
-    return cast(Order, {"sequence": 0, **stored, "jobs": [read_job(job) for job in stored["jobs"]]})
+    return cast(Order, {"sequence": 0, "login_user": "", **stored, "jobs": [read_job(job) for job in stored["jobs"]]})
 
 
 def time_limit(job: Job) -> float:

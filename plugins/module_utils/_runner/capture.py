@@ -40,7 +40,7 @@ def record(capture: Capture, launch: Launch, supervisor: Supervisor, folder: str
         command = launch.start(capture, builder.command(capture.install, capture.plan, capture.session, output))
         ending = supervisor.watch()
     finally:
-        closing = launch.close(capture.session)
+        closing = launch.close(capture)
         sweep(spare=earlier)
     # Asked only after the sweep, since an agent that was cut off may still start the workload.
     if capture.scratch.workload_pid() is None and not closing:

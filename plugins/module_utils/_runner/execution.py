@@ -3,13 +3,15 @@
 
 import contextlib
 import os
-from typing import Callable, Dict, List
+import shutil
+from typing import Callable, List
 
 from .._analysis.causes import telling_line
 from .._analysis.diagnose import read_log
 from .._board import power
 from .._board.accounts import is_other
 from .._board.telemetry import Telemetry
+from .._board.telemetry_csv import TELEMETRY_FILE
 from .._deletion import remove_tree
 from .._files import MIB, free_bytes
 from .._paths import expand
@@ -23,6 +25,7 @@ from . import workdir
 from .capture import despite_false_starts, record
 from .hooks import run_hook
 from .launch import Capture, Launch
+from .login_user import only_for_login_user
 from .output import OutputLog
 from .preflight import Prepared, launch_for
 from .processes import sweep
@@ -53,7 +56,8 @@ class JobRun:
             self._open_private_folder()
             workdir.place_uploads(spool_of(batch), job, self._workdir, self._user)
             if not os.path.isdir(self._workdir):
-                raise Refusal(finding("workload_failed", "The cwd {} does not exist.".format(self._workdir)))
+                missing = finding("workload_failed", "The cwd {} does not exist.".format(self._workdir))
+                raise Refusal(missing, *self._login_user_has(""))
             power.apply(job["power_mode"], job["lock_clocks"], batch.folder)
             for repeat in range(1, job["repeat"] + 1):
                 if self._interrupted():
@@ -83,7 +87,7 @@ class JobRun:
                 findings += power.cool_down(self._job["cool_down"], _COOL_DOWN_LIMIT_S, self._interrupted)
             despite_false_starts(lambda: self._run_in_scratch(folder, findings, manifest))
         except Exception as error:
-            self._recorder.add_result(self._job, manifest, findings + explain(error))
+            self._recorder.add_result(self._job, manifest, findings + explain(error) + self._login_user_has(""))
             return
         # Each range of a repeated capture has a report, which becomes a result of its own.
         for each in [folder, *_separate_reports(folder)]:
@@ -121,10 +125,23 @@ class JobRun:
             self._note_after_ran()
             sweep()
             findings += output.close()
-            _quote_last_words(findings, os.path.join(folder, "output.log"), self._job["env"])
+            self._explain_failure(findings, os.path.join(folder, "output.log"))
             remove_tree(capture.scratch.folder)
         if not any(item["code"] == "disk_space" for item in errors(findings)):
             findings += workdir.gather(self._workdir, patterns, earlier, self._user, folder)
+
+    def _explain_failure(self, findings: List[Finding], log: str) -> None:
+        """A failed program's last line usually names the cause."""
+        failures = [item for item in findings if item["code"] in ("workload_failed", "hook_failed")]
+        if failures:
+            output = read_log(log).strip()
+            line = telling_line(output.rpartition("\n")[2])
+            if line and not any(value in line for value in self._job["env"].values() if len(value) > 3):
+                failures[0]["message"] += " The output ends: " + line
+            findings += self._login_user_has(output)
+
+    def _login_user_has(self, output: str) -> List[Finding]:
+        return only_for_login_user(self._recorder.order, self._prepared.plan, self._workdir, output)
 
     def _new_capture(self, launch: Launch, folder: str) -> Capture:
         install, plan, _ = self._prepared
@@ -142,6 +159,7 @@ class JobRun:
         # An image may lack the importer's libraries, so a container's stream is imported outside it.
         tool_env = self._builder.environment(install, self._policy["process_on_board"] and not launch.anonymous)
         log = os.path.join(folder, "profiler.log")
+        plan = self._builder.in_folder(plan, self._workdir)
         return Capture(
             install, plan, session, scratch, self._workdir, self._recorder.order["search_path"], tool_env, log
         )
@@ -160,6 +178,7 @@ class JobRun:
         supervisor = Supervisor(capture, launch, max(self._policy["min_free_mb"] // 2, 1) * MIB, self._interrupted)
         with Telemetry(folder) as telemetry:
             manifest["profiler_command"], ending = record(capture, launch, supervisor, folder)
+            telemetry.window = ending.window
         manifest["exit_status"], manifest["duration_s"] = ending.exit_status, ending.duration_s
         manifest["stopped"] = ending.stopped
         findings += ending.findings + telemetry.findings
@@ -198,12 +217,6 @@ def _separate_reports(folder: str) -> List[str]:
         further.add(repeat)
         target = make_folder(os.path.join(above, str(repeat)), 0o700)
         os.replace(os.path.join(folder, name), os.path.join(target, "report." + extension))
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copyfile(os.path.join(folder, TELEMETRY_FILE), os.path.join(target, TELEMETRY_FILE))
     return [os.path.join(above, str(repeat)) for repeat in sorted(further)]
-
-
-def _quote_last_words(findings: List[Finding], log: str, env: Dict[str, str]) -> None:
-    """A failed program's last line usually names the cause."""
-    failures = [item for item in findings if item["code"] in ("workload_failed", "hook_failed")]
-    line = telling_line(read_log(log).strip().rpartition("\n")[2]) if failures else ""
-    if line and not any(value in line for value in env.values() if len(value) > 3):
-        failures[0]["message"] += " The output ends: " + line

@@ -7,11 +7,11 @@ from typing import Dict, List, Set
 from .._files import read_text
 from .._records.finding import Finding, finding
 from .processes import all_pids, stat_fields
+from .programs import SHELLS
 
 _FORKED_WITHOUT_EXEC = 0x40
 # Between fork and exec, a child on a busy board can be seen once or twice.
 _SIGHTINGS = 3
-_SHELLS = ("sh", "bash", "dash", "zsh", "busybox")
 
 
 class ForkWatch:
@@ -51,7 +51,7 @@ class ForkWatch:
             fields = stat_fields(pid)
             if fields and int(fields[1]) in self._family:
                 self._family.add(pid)
-                if _program(pid) not in ("", *_SHELLS):
+                if _program(pid) not in ("", *SHELLS):
                     self._sightings[pid] = 0
                     self._watched.add(pid)
         self._known = present

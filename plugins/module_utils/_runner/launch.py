@@ -8,8 +8,11 @@ from typing import Dict, List, NamedTuple, Optional
 
 from .._analysis.causes import with_cause
 from .._board.accounts import Account, account_of, acting_as, is_other, login_variables, own_account
+from .._board.privileges import Privileges, own_privileges
+from .._board.users import own_folders
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
+from .._store.builds import abi_findings
 from .._tools.command import Plan
 from .processes import finish_within, signal_group, spawn
 from .scratch import Scratch
@@ -44,8 +47,15 @@ class Launch:
         return own_account() if self.plan.switches_user else self.user
 
     def check(self, install: Install) -> List[Finding]:
-        """What stands in the way here, beyond what holds for the whole board."""
-        return []
+        """What keeps the build from loading here."""
+        return abi_findings(install)
+
+    def privileges(self) -> Privileges:
+        """Those of the profiler. `check` comes first."""
+        if not is_other(self.profiler_user):
+            return own_privileges()
+        runs_as = " With run_as, this profiler itself runs as {}.".format(self.user.name)
+        return Privileges(False, False, runs_as, "Leave run_as out of this job.")
 
     def start(self, capture: Capture, profiler: List[str]) -> List[str]:
         """Start the profiler on the workload, and return the whole command line."""
@@ -79,7 +89,7 @@ class Launch:
         if pid:
             signal_group(pid, number)
 
-    def close(self, session: str) -> List[Finding]:
+    def close(self, capture: Capture) -> List[Finding]:
         """Put back what `start` changed. It also runs, on a new object, after a crash."""
         if self._process and self._process.poll() is None:
             self._process.kill()
@@ -95,7 +105,9 @@ class Launch:
 
 
 def workload_variables(job_env: Dict[str, str], user: Account, search_path: str) -> Dict[str, str]:
-    return {**login_variables(user), "PATH": search_path, "LANG": "C.UTF-8", **job_env}
+    # The user's own folders come last, so that they add programs and replace none.
+    folders = dict.fromkeys([*search_path.split(os.pathsep), *(own_folders(user) if user.uid else ())])
+    return {**login_variables(user), "PATH": os.pathsep.join(folders), "LANG": "C.UTF-8", **job_env}
 
 
 def locate(command: List[str], workdir: str, search_path: str, user: Account) -> List[str]:

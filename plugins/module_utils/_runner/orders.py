@@ -7,6 +7,7 @@ import re
 import sys
 from typing import Dict, List, Optional
 
+from .._board.users import login_name
 from .._files import read_text
 from .._paths import SYSTEM, Paths
 from .._records.build import Install
@@ -31,6 +32,7 @@ def new_order(paths: Paths, jobs: List[Job], policy: Policy, trigger: str, run_i
         "policy": policy,
         "installs": installs,
         "search_path": os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders))),
+        "login_user": login_name(),
         "trigger": trigger,
         "run_id": run_id,
         "due": None,

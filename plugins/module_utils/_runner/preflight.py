@@ -2,27 +2,28 @@
 """Decides, before anything starts, whether a job can work on this board."""
 
 import os
-from typing import Dict, List, NamedTuple
+from typing import List, NamedTuple, Optional
 
 from .._board import power
+from .._board.accounts import own_account
+from .._board.gpu import Gpu, examine_gpu
 from .._compat.system import check_system, check_viewer
+from .._elf.sysroot import Sysroot
 from .._records.board import BoardFacts
 from .._records.build import Install
-from .._records.finding import Finding, Refusal, bad_input, errors, finding
+from .._records.finding import Finding, Refusal, as_warnings, bad_input, errors, finding
 from .._records.job import Job, Order
-from .._store.builds import abi_findings
 from .._tools.command import Plan
 from .._tools.registry import command_builder_of
-from .container import ContainerLaunch
 from .launch import Launch
+from .new_container import NewContainerLaunch
+from .programs import ENGINES, SHELLS, WRAPPERS
+from .running_container import RunningContainerLaunch
 from .safety import check_root_job
 from .service import ServiceLaunch
 
 # Programs that hand the work to another user or to a daemon: the profiler exits 0 having recorded nothing.
 _ESCAPES = ("sudo", "su", "runuser", "setpriv", "doas", "pkexec", "systemd-run")
-_ENGINES = ("docker", "podman", "nerdctl", "nvidia-docker", "docker-compose")
-_SHELLS = ("sh", "bash", "dash", "zsh")
-_WRAPPERS = ("env", "nice", "time", "timeout", "taskset", "stdbuf", "nohup", "exec", "chrt", "numactl")
 
 
 class Prepared(NamedTuple):
@@ -33,8 +34,9 @@ class Prepared(NamedTuple):
 
 def launch_for(plan: Plan) -> Launch:
     """A launch serves one capture."""
-    if plan.job["container"]:
-        return ContainerLaunch(plan, plan.job["container"])
+    container = plan.job["container"]
+    if container:
+        return (RunningContainerLaunch if container["name"] else NewContainerLaunch)(plan, container)
     return ServiceLaunch(plan) if plan.job["service"] else Launch(plan)
 
 
@@ -43,7 +45,7 @@ class Preflight:
         self._order = order
         self._board = board
         self._spool = spool
-        self._board_findings: Dict[str, List[Finding]] = {}
+        self._gpu: Optional[Gpu] = None
 
     def prepare(self, job: Job) -> Prepared:
         """The job fitted to its build, with the warnings that bear on it; or a Refusal."""
@@ -54,35 +56,49 @@ class Preflight:
         if not plan.workload and not job["service"]:
             raise bad_input("The command of {} has options and no program to profile.".format(job["name"]))
         launch = launch_for(plan)
-        findings = plan.findings + escapes(plan.workload) + power.check(job["power_mode"], job["lock_clocks"])
+        findings = job["remarks"] + plan.findings + _lost_sudo(job) + escapes(plan.workload)
+        findings += power.check(job["power_mode"], job["lock_clocks"])
         if self._order["trigger"] == "timer" and os.geteuid() == 0:
             findings += check_root_job(self._order, plan, launch.user, self._spool)
-        about_build = self._about_board(install) + ([] if job["container"] else abi_findings(install))
-        for item in about_build + ([] if errors(findings) else launch.check(install)):
+        for item in self._about_build(install, launch, may_start=not errors(findings)):
             if not item["blocks"] or set(item["blocks"]) & set(plan.needs):
                 findings.append(item)
+            elif set(item["blocks"]) & set(plan.wants):
+                findings += as_warnings([item])
         # The report is still worth having, since its summary reads without a viewer.
         findings += check_viewer(install, self._order["policy"]["viewer_version"])
         if errors(findings):
             raise Refusal(*findings)
         return Prepared(install, plan, findings)
 
-    def _about_board(self, install: Install) -> List[Finding]:
-        if install["tool"] not in self._board_findings:
-            self._board_findings[install["tool"]] = check_system(install, self._board)
-        return self._board_findings[install["tool"]]
+    def _about_build(self, install: Install, launch: Launch, may_start: bool) -> List[Finding]:
+        """What the build cannot do where this launch runs it."""
+        if launch.plan.job["container"] and not may_start:
+            return []
+        loading = launch.check(install)
+        if any(item["code"] == "container_failed" for item in loading):
+            return loading
+        self._gpu = self._gpu or examine_gpu(self._board, Sysroot())
+        return check_system(install, self._board, gpu=self._gpu, privileges=launch.privileges()) + loading
+
+
+def _lost_sudo(job: Job) -> List[Finding]:
+    if not job["had_sudo"] or os.geteuid() == 0:
+        return []
+    message = "sudo was left out of the pasted line, so the profiler runs as {}.".format(own_account().name)
+    return [finding("option_changed", message, severity="warning", remedy="Run the playbook with --become.")]
 
 
 def escapes(command: List[str]) -> List[Finding]:
     """An error when the command itself is such a program; a warning when a shell script in it seems to use one."""
     names = [os.path.basename(word) for word in command]
-    wrapped = names if names[:1] and names[0] in _WRAPPERS else names[:1]
-    direct = [name for name in wrapped if name in _ESCAPES + _ENGINES]
+    wrapped = names if names[:1] and names[0] in WRAPPERS else names[:1]
+    direct = [name for name in wrapped if name in _ESCAPES + ENGINES]
     if direct:
         return [finding("escapes_profiler", "The profiler records nothing behind {}.".format(direct[0]))]
-    if set(wrapped) & set(_SHELLS):
+    if set(wrapped) & set(SHELLS):
         words = " ".join(command).replace(";", " ").replace("(", " ").split()
-        scripted = [word for word in map(os.path.basename, words) if word in _ESCAPES + _ENGINES]
+        scripted = [word for word in map(os.path.basename, words) if word in _ESCAPES + ENGINES]
         if scripted:
             message = "The command's script uses {}, behind which the profiler records nothing.".format(scripted[0])
             return [finding("escapes_profiler", message, severity="warning")]

@@ -91,7 +91,7 @@ def _end_capture(recorder: BatchRecorder, current: Json) -> List[Finding]:
                 None, (builder.stop_command(install, session), builder.shutdown_command(install, session))
             ):
                 launch.control(capture, command, finishing_limit(0))
-        findings += launch.close(session)
+        findings += launch.close(capture)
     except (Refusal, OSError) as error:
         findings += explain(error)
     kill_all(lambda: carrying(marker))

@@ -40,6 +40,10 @@ class Scratch:
             hand_to(workload, path)
 
     def write_wrapper(self, variables: Dict[str, str], cwd: Optional[str], umask: str = "022") -> None:
+        with open(self.wrapper, "w", encoding="utf-8") as stream:
+            stream.write(self.wrapper_script(variables, cwd, umask))
+
+    def wrapper_script(self, variables: Dict[str, str], cwd: Optional[str], umask: str = "022") -> str:
         """The script that the profiler starts. Variables and output that pass through it stay out of the report."""
         lines = [
             "echo $$ >{}".format(shlex.quote(self._pid_file)),
@@ -51,8 +55,7 @@ class Scratch:
             lines.append("export {}={}{}".format(name, earlier, shlex.quote(value)))
         if cwd:
             lines.append("cd {} || exit".format(shlex.quote(cwd)))
-        with open(self.wrapper, "w", encoding="utf-8") as stream:
-            stream.write("\n".join([*lines, 'exec "$@"', ""]))
+        return "\n".join([*lines, 'exec "$@"', ""])
 
     def wrapped(self, workload: Sequence[str]) -> List[str]:
         return ["/bin/sh", self.wrapper, *workload]
@@ -61,6 +64,11 @@ class Scratch:
         """As the workload sees it, once it has started."""
         match = re.fullmatch(r"([0-9]+)\n", read_text(self._pid_file, 20) or "")
         return int(match.group(1)) if match else None
+
+    def note_workload_pid(self, pid: int) -> None:
+        """For a workload that cannot reach this folder."""
+        with open(self._pid_file, "w") as stream:
+            stream.write("{}\n".format(pid))
 
     def harvest(self, suffixes: Sequence[str], destination: str) -> None:
         """Move reports into a result's folder: report.EXT, and for further capture ranges report.2.EXT and so on.

@@ -10,6 +10,7 @@ from typing import List, Optional
 
 from .._analysis.causes import with_cause
 from .._board.accounts import Account, account_of
+from .._board.privileges import Privileges
 from .._files import read_text, remove_file, write_atomically
 from .._links import read_plain
 from .._records.finding import Finding, Refusal, finding
@@ -21,6 +22,7 @@ from .systemd import command_line, is_booted, properties, quoted, systemctl
 _DROP_IN = "/run/systemd/system/{}.d/zz-boardlab-nsight.conf"
 _WAS_ACTIVE = "# The service was active."
 _PROPERTIES = ("Id", "LoadState", "Type", "User", "UMask", "DynamicUser", "RootDirectory", "RootImage")
+_CAPABILITY_SETS = ("CapabilityBoundingSet", "AmbientCapabilities")
 
 
 class ServiceLaunch(Launch):
@@ -48,6 +50,19 @@ class ServiceLaunch(Launch):
     @property
     def profiler_user(self) -> Account:
         return self.user
+
+    def privileges(self) -> Privileges:
+        sets = properties(self.name, *_CAPABILITY_SETS)
+        # Root has all that the unit allows, and another user only what it is given.
+        held = sets[_CAPABILITY_SETS[bool(self.user.uid)]].split()
+        administer = "cap_sys_admin" in held and "cap_sys_admin" in sets[_CAPABILITY_SETS[0]].split()
+        return Privileges(
+            administer,
+            administer or "cap_perfmon" in held,
+            " The profiler would run as {} does: as {}, without CAP_SYS_ADMIN.".format(self.name, self.user.name),
+            "Give the unit AmbientCapabilities=CAP_SYS_ADMIN, and allow that in any CapabilityBoundingSet. "
+            "Or give the job the service's command, and stop and start the service with before and after.",
+        )
 
     def start(self, capture: Capture, profiler: List[str]) -> List[str]:
         self._capture = capture
@@ -91,7 +106,7 @@ class ServiceLaunch(Launch):
                 return 1
         return None
 
-    def close(self, session: str) -> List[Finding]:
+    def close(self, capture: Capture) -> List[Finding]:
         path = _DROP_IN.format(self.name)
         drop_in = read_text(path)
         if drop_in is None:

@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Proves a staged build by using it. Only a real profile shows what its dlopen calls do."""
 
+import functools
 import os
 from typing import List
 
@@ -8,7 +9,7 @@ from .._commands import SYSTEM_PATH
 from .._deletion import remove_tree
 from .._files import read_text
 from .._records.build import Install
-from .._records.finding import Finding, Refusal
+from .._records.finding import Finding, Refusal, errors
 from .._records.job import Job
 from .._spool.folders import make_folder
 from .._tools.registry import command_builder_of, reader_of
@@ -23,11 +24,15 @@ from .supervision import Supervisor, finishing_limit
 def prove(install: Install, scratch: str) -> List[Finding]:
     """`scratch` is a folder to make, use and remove."""
     builder = command_builder_of(install["tool"])
-    job = builder.smoke_job()
+    findings: List[Finding] = []
     try:
         if builder.start_check:
             builder.ask_help(install, *builder.start_check)
-        return despite_false_starts(lambda: _profile(install, job, make_folder(scratch, 0o700))) if job else []
+        for job in builder.smoke_jobs():
+            findings = despite_false_starts(functools.partial(_profile, install, job, scratch))
+            if [item["code"] for item in errors(findings)] != ["no_osrt_calls"]:
+                break
+        return findings
     except Refusal as refusal:
         return refusal.findings
     finally:
@@ -35,6 +40,8 @@ def prove(install: Install, scratch: str) -> List[Finding]:
 
 
 def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
+    remove_tree(folder)
+    make_folder(folder, 0o700)
     builder = command_builder_of(install["tool"])
     plan = builder.plan(install, job)
     launch = Launch(plan)

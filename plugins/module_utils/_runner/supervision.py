@@ -3,13 +3,13 @@
 
 import signal
 import time
-from typing import Callable, List, NamedTuple, Optional
+from typing import Callable, List, NamedTuple, Optional, Tuple
 
 from .._analysis.causes import with_cause
 from .._commands import wait_until
 from .._files import MIB, free_bytes, read_text
 from .._records.finding import Finding, errors, finding
-from .._records.job import time_limit
+from .._records.job import DEFAULT_TIMEOUT_S, time_limit
 from .._spool.folders import tree_bytes
 from .._tools.registry import command_builder_of
 from .forks import ForkWatch
@@ -28,6 +28,8 @@ class Ending(NamedTuple):
     findings: List[Finding]
     # Whether the job's `duration` ended the workload.
     stopped: bool = False
+    # When the capture of the workload began and ended, by the monotonic clock.
+    window: Optional[Tuple[float, float]] = None
 
 
 def finishing_limit(work_bytes: int) -> float:
@@ -57,16 +59,16 @@ class Supervisor:
         forks = ForkWatch(pid)
         in_time = wait_until(lambda: self._has_ended(pid, forks), time_limit(self._job))
         duration = round(time.monotonic() - started, 3)
-        stopped = is_alive(pid)
-        if stopped:
-            self._stop(pid)
-        findings = self._await_report()
+        cut_short = is_alive(pid)
+        stopped, findings = self._stop(pid, started) if cut_short else (False, [])
+        findings += self._await_report()
         status = self._launch.status()
         findings = self._outside_causes() or findings + self._judge_exit(status, stopped, in_time)
-        if not stopped and not errors(findings):
+        if not cut_short and not errors(findings):
             findings += self._ended_early(duration)
         findings += forks.findings()
-        return Ending(status, duration, findings, stopped and not in_time and bool(self._job["duration"]))
+        timed = cut_short and not in_time and bool(self._job["duration"])
+        return Ending(status, duration, findings, timed, (started + self._job["delay"], started + duration))
 
     def _has_ended(self, pid: int, forks: ForkWatch) -> bool:
         if self._builder.misses_forks(self._capture.plan):
@@ -94,20 +96,38 @@ class Supervisor:
         return self._disk_ran_low
 
     def _must_stop(self) -> bool:
-        return self._interrupted() or self._disk_is_low() or self._profiler_ended()
+        # With --kill=none, nsys may end at a capture range's end, and the workload is to go on.
+        profiler_decides = bool(self._capture.plan.stop_signal)
+        return self._interrupted() or self._disk_is_low() or (profiler_decides and self._profiler_ended())
 
     def _limit(self) -> float:
         return finishing_limit(tree_bytes(self._capture.scratch.tmp))
 
-    def _stop(self, pid: int) -> None:
-        """Signalling nsys itself can lose the report, so ask it to stop, and then end the workload."""
+    def _stop(self, pid: int, started: float) -> Tuple[bool, List[Finding]]:
+        """Signalling nsys itself can lose the report, so ask it to stop, and then end the workload.
+
+        Answers whether the workload had to be ended.
+        """
         stop = self._builder.stop_command(self._capture.install, self._capture.session)
         if stop and not self._disk_ran_low:
             self._launch.control(self._capture, stop, self._limit())
-        for number in (signal.SIGTERM, signal.SIGKILL):
+        first, findings = self._capture.plan.stop_signal, []
+        if not first and self._job["duration"]:
+            if self._runs_out(pid, started):
+                return False, []
+            message = "With --kill=none the workload ran on after the capture, until the job's timeout ended it."
+            findings.append(finding("timeout", message, severity="warning", remedy="Leave --kill=none out."))
+        for number in (first or signal.SIGTERM, signal.SIGKILL):
             if is_alive(pid):
                 self._launch.signal_workload(self._capture, number)
                 wait_until(lambda: not is_alive(pid), 0 if self._disk_ran_low else _GRACE_S)
+        return True, findings
+
+    def _runs_out(self, pid: int, started: float) -> bool:
+        limit = self._job["timeout"] or self._job["delay"] + self._job["duration"] + DEFAULT_TIMEOUT_S
+        left = started + limit - time.monotonic()
+        wait_until(lambda: not is_alive(pid) or self._interrupted() or self._disk_is_low(), left)
+        return not is_alive(pid)
 
     def _await_report(self) -> List[Finding]:
         def ended() -> bool:

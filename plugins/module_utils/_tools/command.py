@@ -1,14 +1,17 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """How a job becomes a tool's command line."""
 
+import os
+import signal
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from .._analysis.causes import with_cause
-from .._commands import SYSTEM_PATH, run
+from .._commands import SYSTEM_PATH, Completed, run
 from .._records.build import Install
 from .._records.finding import Finding, Refusal
 from .._records.job import Job
 from .layout import Layout
+from .options import OptionReader
 
 
 class Plan(NamedTuple):
@@ -23,6 +26,10 @@ class Plan(NamedTuple):
     findings: List[Finding]
     # Whether the tool can stay root and start the workload as run_as. If not, both run as that user.
     switches_user: bool = False
+    # Capabilities that an option relies on. Their loss is a warning.
+    wants: Tuple[str, ...] = ()
+    # What ends the workload when the capture has ended. With 0 it runs to its own end.
+    stop_signal: int = signal.SIGTERM
 
 
 class CommandBuilder:
@@ -30,6 +37,10 @@ class CommandBuilder:
     program_names: Tuple[str, ...] = ()
     # The words that a pasted command line has between the program and its options.
     subcommand: Tuple[str, ...] = ()
+    # The options that take no value, for telling where a pasted line's program starts without the build's help.
+    switches: Tuple[str, ...] = ()
+    # Options whose value is a path, which a pasted line gives from the working folder.
+    path_options: Tuple[str, ...] = ()
     report_suffixes: Tuple[str, ...] = ()
     # Patterns of the files that count as artifacts without being asked for.
     artifacts: Tuple[str, ...] = ()
@@ -43,9 +54,22 @@ class CommandBuilder:
         """Fit the job to this build, or raise a Refusal that names what does not fit."""
         raise NotImplementedError
 
+    def option_reader(self, install: Install, *subcommand: str) -> OptionReader:
+        """The options of one of the build's commands."""
+        raise NotImplementedError
+
     def command(self, install: Install, plan: Plan, session: str, output: str) -> List[str]:
         """The words before the workload. `output` is the report's path without a suffix."""
         raise NotImplementedError
+
+    def in_folder(self, plan: Plan, workdir: str) -> Plan:
+        """The profiler runs in a folder of its own, so a relative path would miss."""
+
+        def anchored(option: str) -> str:
+            name, _, value = option.partition("=")
+            return "{}={}".format(name, os.path.join(workdir, value)) if name[2:] in self.path_options else option
+
+        return plan._replace(options=list(map(anchored, plan.options)))
 
     def stop_command(self, install: Install, session: str) -> Optional[List[str]]:
         """What makes a running capture write its report, if ending the workload is not enough."""
@@ -74,12 +98,17 @@ class CommandBuilder:
         """Little else is passed, since a report records the profiler's environment."""
         return self.layout.environment(install)
 
-    def smoke_job(self) -> Optional[Job]:
-        """A job that proves a build with no GPU, if the tool can run one."""
-        return None
+    def smoke_jobs(self) -> List[Job]:
+        """Jobs that prove a build with no GPU, the quickest first. The next runs only if one has recorded nothing."""
+        return []
+
+    def ask(self, install: Install, *words: str) -> Completed:
+        # ncu copies its sections into any home folder that it can write to.
+        env = {"PATH": SYSTEM_PATH, "HOME": os.devnull, **self.environment(install)}
+        return run([install["executable"], *words], env=env)
 
     def ask_help(self, install: Install, *words: str) -> str:
-        answer = run([install["executable"], *words], env={"PATH": SYSTEM_PATH, **self.environment(install)})
+        answer = self.ask(install, *words)
         if answer.status != 0:
             message = "{} {} failed.".format(install["executable"], " ".join(words))
             raise Refusal(with_cause("broken_launcher", message, answer.output))

@@ -141,3 +141,9 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 def _kind(value: object) -> str:
     kinds: dict[type, str] = {dict: "a mapping", list: "a list", str: "text", type(None): "empty"}
     return kinds.get(type(value), f"a {type(value).__name__}")
+
+
+def refuse_unknown_keys(given: dict[str, Any], known: list[str], name: str) -> None:
+    for key in given:
+        if key not in known:
+            raise bad_input(f"{name} has no option {key!r}.", suggestion(key, known))

@@ -7,11 +7,13 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from ...module_utils._records.finding import bad_input
+from ...module_utils._records.finding import Finding, bad_input, distinct
 from ...module_utils._records.job import OPTIONS, Job, new_job, read_job
 from ...module_utils._tools.registry import reader_of
-from . import coerce, matrix, words
-from .job_readers import kind_of, refuse_unknown_keys
+from . import coerce, matrix, pasting
+from .coerce import refuse_unknown_keys
+from .job_readers import kind_of
+from .profiler_lines import recognise
 
 MAX_RUNS = 1000
 _MAX_FOLDER_NAME = 200
@@ -46,7 +48,7 @@ def with_default_name(options: dict[str, Any]) -> dict[str, Any]:
     """A job that is given alone may take its name from its service or program."""
     if options.get("name") is not None:
         return options
-    command = words.recognise(words.split(options.get("command") or [], "command"), "command")
+    command = recognise(pasting.split_command(options.get("command") or [], "command"), "command")
     # Which word of a pasted line is the program, only the board's profiler can tell.
     program = str(options.get("service") or command.pasted_tool or next(iter(command.words), ""))
     name = re.sub(r"[^A-Za-z0-9._-]+", "_", os.path.basename(program)).lstrip("._-")[:64]
@@ -67,19 +69,23 @@ def _parse_job(given: dict[str, Any], index: int) -> list[ParsedJob]:
     refuse_unknown_keys(given, list(OPTIONS), f"The job {name}")
     variable = set(OPTIONS) - {"name", "matrix"}
     options = {key: value for key, value in given.items() if key in variable and value is not None}
-    for key, value in options.items():
-        if kind_of(key).is_split:
-            options[key] = kind_of(key).read(value, f"{name}.{key}")
+    typed = {key: value for key, value in options.items() if kind_of(key).is_split}
+    for key, value in typed.items():
+        options[key] = kind_of(key).read(value, f"{name}.{key}")
     points = matrix.expand(options, given.get("matrix") or {}, f"{name}.matrix", variable - {"schedule"})
-    return [_parse_point(name, point) for point in points]
+    return [_parse_point(name, point, _remarks(name, typed) + _remarks(name, point.options)) for point in points]
 
 
-def _parse_point(name: str, point: matrix.Point) -> ParsedJob:
+def _remarks(name: str, options: dict[str, Any]) -> list[Finding]:
+    return [item for key, value in options.items() for item in kind_of(key).remarks(value, f"{name}.{key}")]
+
+
+def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> ParsedJob:
     if len(name + point.suffix) > _MAX_FOLDER_NAME:
         raise bad_input(f"The axes and values of {name}.matrix make too long a name for a folder.")
     options = {key: kind_of(key).read(value, f"{name}.{key}") for key, value in point.options.items()}
     upload = options.pop("upload", [])
-    command = words.recognise(options.pop("command", []), f"{name}.command")
+    command = recognise(options.pop("command", []), f"{name}.command")
     tool = options.setdefault("tool", command.pasted_tool or "nsys")
     if command.pasted_tool not in (None, tool):
         raise bad_input(f"The job {name} has tool: {tool}, but its command is one of {command.pasted_tool}.")
@@ -88,7 +94,17 @@ def _parse_point(name: str, point: matrix.Point) -> ParsedJob:
     job["matrix"] = point.values
     job["pasted"] = command.pasted_tool is not None
     job["env"] = {**command.env, **job["env"]}
+    job["run_as"], job["had_sudo"] = job["run_as"] or command.run_as, command.had_sudo
+    job["remarks"] = distinct([*remarks, *command.remarks])
     _refuse_conflicts(job)
+    if job["container"] and job["container"]["name"]:
+        if job["cwd"] and (upload or job["artifacts"] or not job["cwd"].startswith("/")):
+            message = (
+                f"In a container that runs, the cwd of {name} must be a whole path, and takes no upload or artifacts."
+            )
+            raise bad_input(message, "For those, leave cwd out: the job then gets a fresh folder in the container.")
+        # The folder is the container's, and the runner's steps on the board have no use for it.
+        job["container"]["cwd"], job["cwd"] = job["cwd"], ""
     _refuse_other_tools_options(job)
     return ParsedJob(job, upload)
 

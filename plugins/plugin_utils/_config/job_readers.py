@@ -8,21 +8,15 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from ...module_utils._records.finding import bad_input
-from ...module_utils._records.job import OPTIONS, Container
+from ...module_utils._records.finding import Finding, bad_input
+from ...module_utils._records.job import OPTIONS
 from ...module_utils._tools.registry import TOOLS
 from ...module_utils._typing import Json
-from . import coerce, words
+from . import coerce, containers, pasting, words
 from .gates import read_gates
 
 MAX_REPEAT = 100
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-
-
-def refuse_unknown_keys(given: dict[str, Any], known: list[str], name: str) -> None:
-    for key in given:
-        if key not in known:
-            raise bad_input(f"{name} has no option {key!r}.", coerce.suggestion(key, known))
 
 
 def _lower_words(value: object, name: str) -> list[str]:
@@ -52,20 +46,6 @@ def _artifacts(value: object, name: str) -> list[str]:
                 f"{pattern!r} in {name} is outside the working folder.", "Set cwd, or copy it in with after."
             )
     return patterns
-
-
-def _container(value: object, name: str) -> Container:
-    given = {"image": value} if isinstance(value, str) else coerce.mapping(value, name)
-    refuse_unknown_keys(given, ["image", "args", "engine"], name)
-    image = coerce.word(given.get("image") or "", f"{name}.image")
-    if not image or image.startswith("-"):
-        raise bad_input(f"{name} needs an image.")
-    engine = given.get("engine") and coerce.OneOf("docker", "podman")(given["engine"], f"{name}.engine")
-    return {
-        "image": image,
-        "args": words.split_options(given.get("args") or [], f"{name}.args"),
-        "engine": engine or "",
-    }
 
 
 def _service(value: object, name: str) -> str:
@@ -101,12 +81,15 @@ class Kind(NamedTuple):
     type: str = "raw"
     # Such a value is split into words before a matrix fills it, so that an axis's value stays one word.
     is_split: bool = False
+    # What the user should know of how the value was read.
+    remarks: Callable[[object, str], list[Finding]] = lambda value, name: []
 
 
 KINDS = {
     "name": Kind(_name, "str"),
-    "command": Kind(words.split, is_split=True),
-    "arguments": Kind(words.split_options, is_split=True),
+    "command": Kind(pasting.split_command, is_split=True, remarks=pasting.command_remarks),
+    "hook": Kind(words.split, is_split=True, remarks=words.command_remarks),
+    "arguments": Kind(words.split_options, is_split=True, remarks=words.option_remarks),
     "tool": Kind(coerce.OneOf(*TOOLS), "str"),
     "words": Kind(_lower_words, "list"),
     "texts": Kind(coerce.texts, "list"),
@@ -119,7 +102,7 @@ KINDS = {
     "repeat": Kind(_repeat, "int"),
     "matrix": Kind(coerce.mapping, "dict"),
     "env": Kind(_env, "dict"),
-    "container": Kind(_container),
+    "container": Kind(containers.read, remarks=containers.remarks),
     "service": Kind(_service, "str"),
     "gate": Kind(_gate),
     "schedule": Kind(_schedule, "str"),

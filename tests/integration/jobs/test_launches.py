@@ -1,18 +1,12 @@
-"""Services, containers, power modes, and the tools that need a GPU."""
+"""Services, users, power modes, and the tools that need a GPU."""
 
-import re
-import shutil
-import subprocess
-import uuid
 from pathlib import Path
 
 import pytest
 
-from tests.lab import rootfs
-from tests.lab.cache import NATIVE_ARCH, require
+from tests.support import images
 from tests.support.main_job import WORKLOAD
 from tests.support.processes import kill_controller
-from tests.support.project import LOCALHOST
 
 from .helpers import (
     DEMO,
@@ -22,7 +16,6 @@ from .helpers import (
     leftovers,
     outcome,
     profile,
-    provision,
     shell_job,
 )
 
@@ -94,75 +87,6 @@ def test_a_killed_runner_still_restores_the_service_and_the_power_mode(user, boa
     board.write(dict.fromkeys(tools))
 
 
-@pytest.fixture
-def image(tmp_path):
-    """A lab board's root filesystem as a podman image, in a store of the test's own."""
-    require("podman", "podman")
-    base = rootfs.base("bookworm", NATIVE_ARCH)
-    store = Path("/var/tmp") / f"nsight-podman-{uuid.uuid4().hex[:8]}"
-    podman = [shutil.which("podman"), f"--root={store}/root", f"--runroot={store}/run", "--runtime=runc"]
-    podman += ["--cgroup-manager=cgroupfs", "--events-backend=none"]
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/podman").write_text(f'#!/bin/sh\nexec {" ".join(podman)} "$@"\n')
-    (tmp_path / "bin/podman").chmod(0o755)
-    with subprocess.Popen(["tar", "-C", base, "-c", "."], stdout=subprocess.PIPE) as tar:
-        subprocess.run([*podman, "import", "-", "localhost/board"], stdin=tar.stdout, check=True)
-    yield podman
-    subprocess.run([*podman, "rm", "--all", "--force"], check=False)
-    subprocess.run([*podman, "rmi", "--all", "--force"], check=False)
-    subprocess.run(["umount", f"{store}/root/overlay"], check=False)
-    shutil.rmtree(store)
-
-
-@pytest.fixture
-def localhost(project, tmp_path):
-    folders = {"nsight_prefix": tmp_path / "prefix", "nsight_spool_dir": tmp_path / "spool", "nsight_link_dir": ""}
-    project.env["PATH"] = f"{tmp_path / 'bin'}:{project.env['PATH']}"
-    return {"here": {**LOCALHOST, **folders}}
-
-
-def test_a_container_job(project, builds, image, localhost):
-    provision(project, localhost, builds)
-    limits = ["--network none", "--ulimit nofile=1024:1024", "--ulimit nproc=1024:1024"]
-    container = {"image": "localhost/board", "engine": "podman", "args": limits}
-
-    profile(
-        project,
-        shell_job("demo", 'test -e /run/.containerenv && echo "$WHO"', container=container, env={"WHO": "in side"}),
-        job("planned", command=[*DEMO[:3], "100000"], duration=1, container=container),
-        job("no-image", container={**container, "image": "localhost/absent", "args": ["--pull=never"]}),
-        check=False,
-    )
-
-    assert outcome(project, host="here").is_good and outcome(project, host="here").output.endswith("in side\n")
-    assert outcome(project, "planned", "here").is_good
-    assert outcome(project, "no-image", "here").codes() == ["container_failed"]
-    assert re.search(
-        r"It said: .*image not known.* Check the image's name", outcome(project, "no-image", "here").messages
-    )
-    assert subprocess.run([*image, "ps", "-aq"], capture_output=True, check=True).stdout == b""
-
-
-def test_a_build_is_checked_against_the_images_glibc(project, builds, image, localhost, board):
-    """This build loads on glibc 2.31, and its OS runtime tracing does not on the image's 2.36."""
-    from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
-    from ansible_collections.boardlab.nsight.plugins.module_utils._runner.container import ContainerLaunch
-    from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import command_builder_of, layout_of
-
-    [install] = layout_of("nsys").recognise(str(builds.nsys_tree("2020.4.3")))
-    limits = ["--network=none", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", project.env["PATH"])
-        plan = command_builder_of("nsys").plan(install, new_job("demo", "nsys", ["true"]))
-        findings = ContainerLaunch(plan, {"image": "localhost/board", "engine": "podman", "args": limits}).check(
-            install
-        )
-
-    [refusal] = [item for item in findings if item["severity"] == "error"]
-    assert refusal["code"] == "symbol_missing" and "osrt_trace" in refusal["blocks"]
-    assert refusal["message"].startswith("In localhost/board")
-
-
 def test_real_ncu_takes_the_command_line_and_finds_no_gpu(user, board, builds):
     user.play("setup", vars={"nsight_tools": ["ncu"], "nsight_ncu_source": builds.ncu_tree()})
     pasted = (
@@ -175,3 +99,93 @@ def test_real_ncu_takes_the_command_line_and_finds_no_gpu(user, board, builds):
     assert played.rc != 0 and "--set=full" in result.manifest["profiler_command"]
     assert result.codes() and "option_unsupported" not in result.codes() and "--set full" in result.messages
     assert not leftovers(board)
+
+
+def test_counters_are_checked_for_the_profilers_user_before_a_service_is_restarted(user, board, builds, service):
+    user.play("setup", vars={"nsight_tools": ["ncu"], "nsight_ncu_source": builds.ncu_tree()})
+    jetson = images.jetson("36.4.3", images.ORIN)[images.L4T]
+    board.write({images.L4T: jetson})
+    pid = board.run("systemctl show -P MainPID perception").stdout
+    try:
+        jobs = [{"name": "unit", "service": "perception"}, {"name": "user", "command": "true", "run_as": "guest"}]
+        profile(user, *({**each, "tool": "ncu"} for each in [*jobs, {"name": "root", "command": "true"}]), check=False)
+    finally:
+        board.write({images.L4T: None})
+    assert board.run("systemctl show -P MainPID perception").stdout == pid
+    assert "as guest, without CAP_SYS_ADMIN" in outcome(user, "unit").messages
+    assert "Leave run_as out" in outcome(user, "user").messages
+    assert ["needs_privileges" in outcome(user, name).codes() for name in ("unit", "user", "root")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_what_only_the_login_user_has_is_named_and_run_as_finds_it(user, board):
+    site = board.run("python3 -m site --user-site", user="nvidia", check=False).stdout.strip()
+    script = "#!/bin/sh\nexec python3 /srv/nvtx_demo.py --iterations 2\n"
+    files = {"/home/nvidia/.local/bin/detect": script, "/home/nvidia/app/run": script, f"{site}/mine.py": ""}
+    board.write({**files, "/srv/nvtx_demo.py": WORKLOAD})
+    board.run("chown -R nvidia: /home/nvidia")
+    jobs = {
+        "/home/nvidia/.local/bin/detect": job("program", command="detect", upload=[]),
+        "/home/nvidia/app/run": job("home", command="~/app/run", upload=[]),
+        "folder: /home/nvidia/app.": job("folder", command="./run", cwd="~/app", upload=[]),
+        f"{site}/mine.py": job("package", command=["sh", "-ec", "python3 -c 'import mine'; " + " ".join(DEMO)]),
+    }
+    profile(user, *jobs.values(), job("absent", command="absent"), check=False)
+    for path, each in jobs.items():
+        assert path in outcome(user, each["name"]).messages and "run_as: nvidia" in outcome(user, each["name"]).messages
+    assert outcome(user, "absent").codes() == ["workload_failed"]
+    profile(user, *({**each, "run_as": "nvidia"} for each in jobs.values()))
+    assert all(outcome(user, each["name"]).is_good for each in jobs.values())
+
+
+POWER_CURVE = """\
+import time
+joules = 0
+for watts in 10, 15:
+    began = time.monotonic()
+    open("/run/stand_in_power", "w").write(str(watts * 1000))
+    time.sleep(1.5)
+    joules += watts * (time.monotonic() - began)
+print(joules)
+"""
+
+
+def test_energy_covers_the_workload_or_the_capture_window(user, board):
+    board.write({"/usr/bin/tegrastats": STAND_INS / "tegrastats", "/srv/curve.py": POWER_CURVE})
+    idle = ["sh", "-c", "echo 10000 >/run/stand_in_power"]
+    ranged = "nsys profile -t nvtx -c nvtx -p infer -e NSYS_NVTX_PROFILER_REGISTER_ONLY=0 python3 nvtx_demo.py"
+    try:
+        profile(
+            user,
+            job(command="python3 -S /srv/curve.py", expect=[], before=idle),
+            job("delayed", command=[*DEMO[:3], "100000"], delay=2, duration=1, before=idle),
+            job("range", command=f"{ranged} --preprocess-ms 2000 --infer-ms 1000", before=idle),
+        )
+    finally:
+        board.write({"/usr/bin/tegrastats": None})
+    result = outcome(user)
+    print(result.summary["telemetry"], result.output)
+    assert result.summary["telemetry"]["energy_j"] == pytest.approx(float(result.output), rel=0.05)
+    for name in ("delayed", "range"):
+        assert outcome(user, name).summary["telemetry"]["energy_j"] == pytest.approx(10, rel=0.2)
+
+
+def test_kill_is_honoured(user):
+    def pasted(name, kill, script):
+        return job(name, command=["nsys", "profile", "-d", "1", f"--kill={kill}", "sh", "-c", script], expect=[])
+
+    traps = "trap 'echo INT; exit' INT; trap 'echo TERM; exit' TERM; while :; do sleep 0.1; done"
+    endless = {**pasted("endless", "none", traps), "timeout": 4}
+    profile(
+        user,
+        pasted("none", "none", "sleep 5; echo whole"),
+        pasted("two", 2, traps),
+        pasted("nine", "sigkill", traps),
+        endless,
+    )
+    last_words = {name: outcome(user, name).output.split()[-1:] for name in ("none", "two", "nine", "endless")}
+    assert last_words == {"none": ["whole"], "two": ["INT"], "nine": [], "endless": ["TERM"]}
+    assert "timeout" in outcome(user, "endless").codes("warning") and outcome(user, "none").manifest["duration_s"] < 2

@@ -4,6 +4,7 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board import gpu, users
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.privileges import Privileges
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat import system
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat.path_checks import driver_info
 from ansible_collections.boardlab.nsight.plugins.module_utils._elf.sysroot import Sysroot
@@ -33,7 +34,7 @@ def ncu_stand_in(version="2024.3.1", chips="ga10b, gv11b", target="linux-v4l_l4t
 @pytest.fixture
 def judge(tmp_path, monkeypatch):
     def findings(*file_sets, root=True):
-        monkeypatch.setattr(gpu, "_has_capability", lambda bit: root)
+        monkeypatch.setattr(system, "own_privileges", lambda: Privileges(root, root))
         monkeypatch.setattr(system.os, "geteuid", lambda: 0 if root else 1000)
         found = driver_info("/tool", image(tmp_path, *file_sets))["findings"]
         return [item for item in found if item["severity"] != "info"]

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
-from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import OPTIONS, read_job
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import OPTIONS, read_container, read_job
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs, with_default_name
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_readers import KINDS
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.roles import misspelt
@@ -36,7 +36,7 @@ def refusal(**options):
         ("cwd", "~/app/", "~/app"),
         ("env", {"N": 4}, {"N": "4"}),
         ("extra_args", ["--sample none", "--x=a b"], ["--sample", "none", "--x=a b"]),
-        ("container", "my/llm", {"image": "my/llm", "args": [], "engine": ""}),
+        ("container", "my/llm", read_container({"image": "my/llm"})),
         ("command", "./app \\\n  --x 1", ["./app", "--x", "1"]),
         ("command", "./app \\\r\n  --x 1\r\n", ["./app", "--x", "1"]),
         ("command", "./app \\ --x 1", ["./app", "--x", "1"]),

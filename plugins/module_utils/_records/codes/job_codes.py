@@ -44,9 +44,14 @@ CODES = {
         symptoms=("unrecognised option", "Illegal --trace argument"),
     ),
     "option_changed": Code(
-        "An option was renamed between versions, or is one that the collection sets itself.",
+        "The collection translated, dropped or added an option. It is a warning where that alters the measurement.",
         "Nothing is needed: manifest.json holds the command line that ran.",
         "info",
+    ),
+    "taken_literally": Code(
+        "A command holds text that a shell would expand or act on, such as $HOME. No shell runs it.",
+        "Write the value itself, or use [sh, -c, '...']. If the text is meant, put it in single quotes.",
+        "warning",
     ),
     "escapes_profiler": Code(
         "The command starts its work through sudo, Docker or the like, where the profiler cannot follow.",
@@ -60,6 +65,10 @@ CODES = {
         "The profiled program is missing, crashed or exited with an error.",
         "Read output.log in the result's folder, and try the command by hand on the board.",
         symptoms=("The application returned an error code",),
+    ),
+    "login_user_only": Code(
+        "With become a job runs as root, and its program, folder or Python package is in the login user's home.",
+        "Give the job run_as. With nsys the profiler stays root.",
     ),
     "hook_failed": Code("A job's before or after command failed.", "Read output.log in the result's folder."),
     "timeout": Code(

@@ -5,59 +5,121 @@ import re
 from typing import List, Optional, Tuple
 
 from ..._records.build import Install
-from ..._records.finding import Finding, bad_input, finding
+from ..._records.finding import Refusal, bad_input, finding
 from ..._records.job import Job
 from ..command import CommandBuilder, Plan
 from ..layout import label
-from ..options import Given, Option, OptionReader, as_words
+from ..options import Dialect, Given, Option, OptionReader, as_words
 
-_HEADING = re.compile(r"^  (?:-(\w) \[ --([\w-]+) \]|--([\w-]+))( arg)?", re.M)
-_RENAMES = (
-    ("kernel-name", "kernel-regex"),
-    ("kernel-name-base", "kernel-regex-base"),
-    ("print-units", "units"),
-    ("print-fp", "fp"),
-    ("print-summary", "summary"),
-    ("print-kernel-base", "kernel-base"),
+_HEADING = re.compile(r"^  (?:-(\w) \[ --([\w-]+) \]|--([\w-]+))( arg)?(?: \(=(\S*)\))?", re.M)
+_DIALECT = Dialect(
+    renames=(
+        ("kernel-name", "kernel-regex"),
+        ("kernel-name-base", "kernel-regex-base"),
+        ("print-units", "units"),
+        ("print-fp", "fp"),
+        ("print-summary", "summary"),
+        ("print-kernel-base", "kernel-base"),
+        ("warp-sampling-interval", "sampling-interval"),
+        ("warp-sampling-max-passes", "sampling-max-passes"),
+        ("warp-sampling-buffer-size", "sampling-buffer-size"),
+    ),
+    ours={"export": True, "force-overwrite": False, "log-file": True, "csv": False, "open-in-ui": False},
 )
-_OURS = {"export": True, "force-overwrite": False, "log-file": True, "csv": False, "open-in-ui": False}
+_PROFILES_NOTHING = re.compile(r"help|version|list-.*|query-metrics|section-folder-restore|clock-control=reset")
 
 
 def parse_help(text: str) -> List[Option]:
+    """An option's description is its default."""
+    found = _HEADING.findall(text)
     return [
-        Option(named or alone, short or None, bool(value), "") for short, named, alone, value in _HEADING.findall(text)
+        Option(named or alone, short or None, bool(value), default) for short, named, alone, value, default in found
     ]
 
 
 class NcuCommandBuilder(CommandBuilder):
     program_names = ("ncu", "nv-nsight-cu-cli")
+    switches = (
+        *("-f", "--force-overwrite", "--csv", "--open-in-ui", "--quiet", "--verbose", "--nvtx", "--call-stack"),
+        *("--null-stdin", "--support-32bit", "--forward-signals", "--disable-profiler-start-stop", "--print-fp"),
+        *("--disable-extra-suffixes", "--disable-pm-warp-sampling", "--print-rule-details"),
+    )
+    path_options = ("section-folder", "section-folder-recursive", "config-file-path", "rename-kernels-path")
     report_suffixes = (".ncu-rep", ".ncu-repz")
     start_check = ("--version",)
 
     def plan(self, install: Install, job: Job) -> Plan:
-        return plan_with_help(self.ask_help(install, "--help"), label(install), job)
+        reader = self.option_reader(install)
+        reader.require("export")
+        pasted, workload = reader.read(_with_regex(reader, job["command"])) if job["pasted"] else ([], job["command"])
+        typed = pasted + reader.read_all(_with_regex(reader, job["extra_args"]))
+        given: Given = [_without_metrics_all(reader, name, value) for name, value in typed]
+        _refuse_other_work(given)
+        self._check_values(install, given)
+        for kind in ("set", "section"):
+            self._check_listed(install, kind, given)
+        _follow_children(reader, given, job["pasted"])
+        expect = ["kernels"] if job["expect"] is None else job["expect"]
+        return Plan(job, as_words(given), workload, ["kernels"], expect, ["kernel_counters"], reader.findings)
+
+    def option_reader(self, install: Install, *subcommand: str) -> OptionReader:
+        options = parse_help(self.ask_help(install, "--help"))
+        return OptionReader(label(install), options, _DIALECT, lambda words: self.ask(install, "--help", *words))
 
     def command(self, install: Install, plan: Plan, session: str, output: str) -> List[str]:
         # ncu expands % patterns in the report's name.
         return [install["executable"], *plan.options, "--export=" + output.replace("%", "%%")]
 
+    def _check_values(self, install: Install, given: Given) -> None:
+        """ncu checks its modes before it prints its version."""
+        said = self.ask(install, "--version", *as_words(given)).output if given else ""
+        wrong = re.search(r"argument .*?for option '--([\w-]+)' is invalid", said)
+        if wrong:
+            name = wrong.group(1)
+            message = "{} does not take --{}={}.".format(label(install), name, dict(given).get(name))
+            remedy = "ncu --help on the board lists the values of --{}.".format(name)
+            raise Refusal(finding("option_unsupported", message, remedy=remedy))
 
-def plan_with_help(help_text: str, build: str, job: Job) -> Plan:
-    reader = OptionReader(build, parse_help(help_text), _RENAMES, _OURS)
-    pasted, workload = reader.read(_with_regex(reader, job["command"])) if job["pasted"] else ([], job["command"])
-    typed = pasted + reader.read_all(_with_regex(reader, job["extra_args"]))
-    findings: List[Finding] = []
-    given: Given = [_without_metrics_all(name, value, findings) for name, value in typed]
-    names = {name for name, _ in given}
-    if "import" in names:
+    def _check_listed(self, install: Install, kind: str, given: Given) -> None:
+        """For a set or section that it lacks, ncu only warns, and then profiles nothing."""
+        typed = [value or "" for name, value in given if name == kind and not (value or "").startswith("regex:")]
+        # The user's own folders may define more.
+        if not typed or any(name.startswith("section-folder") for name, _ in given):
+            return
+        table = self.ask(install, "--list-{}s".format(kind)).output.rpartition("--\n")[2]
+        known = re.findall(r"^(\w+) .* (?:yes|no) ", table, re.M)
+        # Where only root may list them, the job's own run tells.
+        for value in typed if known else ():
+            if value not in known and (kind, value) != ("set", "none"):
+                message = "{} has no {} {!r}.".format(label(install), kind, value)
+                meant = {"all": "full", "default": "basic"}.get(value, value).lower()
+                close = [name for name in known if name.lower() == meant]
+                remedy = "Use --{} {}.".format(kind, close[0]) if close else "It has: {}.".format(", ".join(known))
+                raise Refusal(finding("option_unsupported", message, remedy=remedy))
+
+
+def _refuse_other_work(given: Given) -> None:
+    values = dict(given)
+    if "import" in values:
         raise bad_input(
             "ncu --import reads a report and profiles nothing.", "Give the report to boardlab.nsight.inspect."
         )
-    # Before 2023.3, ncu profiles only the first process unless told.
-    if "target-processes" in reader.options and "target-processes" not in names:
-        given.append(("target-processes", "all"))
-    expect = ["kernels"] if job["expect"] is None else job["expect"]
-    return Plan(job, as_words(given), workload, ["kernels"], expect, ["kernel_counters"], reader.findings + findings)
+    if values.get("mode") in ("launch", "attach"):
+        message = "ncu --mode={} needs a second ncu, and a job starts only one.".format(values["mode"])
+        raise bad_input(message, "Leave --mode out.")
+    for word in as_words(given):
+        if _PROFILES_NOTHING.fullmatch(word[2:]):
+            raise bad_input("ncu {} profiles nothing.".format(word), "Leave it out, or run it by hand on the board.")
+
+
+def _follow_children(reader: OptionReader, given: Given, pasted: bool) -> None:
+    """Before 2023.3, ncu profiles only the first process unless told."""
+    option = reader.options.get("target-processes")
+    if option and option.name not in dict(given):
+        given.append((option.name, "all"))
+        if pasted and option.description != "all":
+            remedy = "Write it into the line, with this value or application-only."
+            reader.warn("The collection added --target-processes=all to the pasted line.", remedy)
 
 
 def _with_regex(reader: OptionReader, words: List[str]) -> List[str]:
@@ -70,9 +132,8 @@ def _with_regex(reader: OptionReader, words: List[str]) -> List[str]:
     ]
 
 
-def _without_metrics_all(name: str, value: Optional[str], findings: List[Finding]) -> Tuple[str, Optional[str]]:
+def _without_metrics_all(reader: OptionReader, name: str, value: Optional[str]) -> Tuple[str, Optional[str]]:
     if (name, value) != ("metrics", "all"):
         return name, value
-    message = "--metrics all is nvprof's spelling, and not ncu's; --set full was used."
-    findings.append(finding("option_changed", message, severity="warning", remedy="Write --set full."))
+    reader.warn("--metrics all is nvprof's spelling, and not ncu's; --set full was used.", "Write --set full.")
     return "set", "full"

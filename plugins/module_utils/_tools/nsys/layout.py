@@ -135,7 +135,8 @@ def _misses_its_neighbours(path: str) -> bool:
     elf = read_elf(path)
     if not elf or any("ORIGIN" in folder for folder in elf.rpath + elf.runpath):
         return False
-    return any(os.path.exists(os.path.join(os.path.dirname(path), name)) for name in elf.needed)
+    # In an image, a link to one of its libraries leads nowhere until it boots.
+    return any(os.path.lexists(os.path.join(os.path.dirname(path), name)) for name in elf.needed)
 
 
 def _check_cupti(install: Install, gpu: "Gpu") -> List[Finding]:

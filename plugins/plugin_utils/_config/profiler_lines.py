@@ -1,0 +1,153 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Tells a profiler's command line from its words, and keeps one profiler from running inside another."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from typing import NamedTuple
+
+from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
+from ...module_utils._runner.programs import ENGINES, WRAPPERS, script_position
+from ...module_utils._tools.registry import TOOLS, command_builder_of
+from .words import VARIABLE_NAME
+
+_PLAIN_SUDO = re.compile(r"-[EHnS]+|--|--preserve-env(=.*)?|--set-home|--non-interactive")
+_LAUNCHERS = (
+    *WRAPPERS,
+    *ENGINES,
+    "sudo",
+    "ssh",
+    "mpirun",
+    "mpiexec",
+    "srun",
+    "torchrun",
+    "ionice",
+    "setsid",
+    "xvfb-run",
+)
+_SAYS_OR_READS = re.compile(r"-[hvi]|--(help|version|import|list-.*|query-.*)(=.*)?")
+
+
+class Command(NamedTuple):
+    words: list[str]
+    env: dict[str, str]
+    # The tool whose command line this is, if it is one.
+    pasted_tool: str | None = None
+    had_sudo: bool = False
+    run_as: str = ""
+    remarks: tuple[Finding, ...] = ()
+
+
+def tool_called(word: str) -> str | None:
+    program = "" if "=" in word else os.path.basename(word)
+    return next((tool for tool in TOOLS if program in command_builder_of(tool).program_names), None)
+
+
+def recognise(words: list[str], name: str) -> Command:
+    """Take leading variables off a command, and a profiler's name with the sudo and env before it."""
+    words = words[1:] if words[:1] == ["$"] else words
+    prefixed = _without_prefixes(words)
+    program, *rest = prefixed.words or [""]
+    tool = tool_called(program)
+    if not tool:
+        env, plain = _take_variables(words)
+        _refuse_inner_profiler(plain, name)
+        return Command(plain, env)
+    expected = list(command_builder_of(tool).subcommand)
+    if rest[: len(expected)] != expected:
+        raise bad_input(f"{name} is not a profiling command.", f"Start it with: {shlex.join([tool, *expected])}")
+    rest = rest[len(expected) :]
+    if inner := profiler_in(["", *rest]):
+        raise bad_input(f"{name} runs {inner} inside {tool}.", "Keep one of the two, or make two jobs.")
+    message = f"The collection's {tool} runs in place of {program}."
+    remedy = f"Write just its name. For the board's own copy, run setup with nsight_{tool}_source: installed."
+    remarks = (finding("option_changed", message, severity="warning", remedy=remedy),) * ("/" in program)
+    return prefixed._replace(words=rest, pasted_tool=tool, remarks=remarks)
+
+
+def profiler_in(words: list[str]) -> str | None:
+    """The tool that a command starts, anywhere: also in a script, or in a word such as ros2's --prefix."""
+    script = script_position(words)
+    lines = [words]
+    for index, word in enumerate(words):
+        for line in re.split(r"[;&|()`\n]|--[\w-]*prefix=", re.sub(r"\$\((?:which|command -v) (\S+)\)", r"\1", word)):
+            inner = [part.strip("'\"") for part in line.split()]
+            # Any other word may be a sentence that mentions a profiler.
+            if index == script or (inner[1:] and tool_called(inner[0])):
+                lines.append(inner)
+    return next((tool for line in lines for _, tool in _profilers(line)), None)
+
+
+def _profilers(words: list[str]) -> list[tuple[int, str]]:
+    """Where words start a profile. A name alone, as in `grep ncu log`, does not."""
+    first = next(iter(_take_variables(words)[1]), "")
+    found = []
+    for index, word in enumerate(words[:-1]):
+        tool, following = tool_called(word), words[index + 1]
+        if not tool or _SAYS_OR_READS.fullmatch(following):
+            continue
+        if command_builder_of(tool).subcommand:
+            starts = following in (*command_builder_of(tool).subcommand, "launch")
+        else:
+            is_value = re.fullmatch(r"--?[\w-]+", words[index - 1]) or (
+                "/" in word and not re.search("bin/|nsight", word)
+            )
+            has_options = following.startswith("-") and not is_value
+            starts = word == first or os.path.basename(first) in _LAUNCHERS or has_options
+        if starts and first not in ("echo", "printf", "#"):
+            found.append((index, tool))
+    return found
+
+
+def _refuse_inner_profiler(words: list[str], name: str) -> None:
+    for index, tool in _profilers(words)[:1]:
+        raise _behind(words[:index], tool, name)
+    if inner := profiler_in(words):
+        remedy = (
+            f"Start the command with {' '.join([inner, *command_builder_of(inner).subcommand])} and its options, "
+            "and put the rest behind them, without the profiler: ... sh -c './app > out.txt'"
+        )
+        raise bad_input(f"{name} starts {inner} itself, which would run inside the collection's profiler.", remedy)
+
+
+def _behind(before: list[str], tool: str, name: str) -> Refusal:
+    typed, programs = shlex.join(before), set(map(os.path.basename, before))
+    if programs & set(ENGINES):
+        remedy = "Drop that, and give the job container: its image and args, or the name of one that runs."
+    elif programs & {"export"}:
+        remedy = "Drop the word export, or put the variables into the job's env."
+    elif programs & {"ssh", "sudo", "nohup", "exec", "time"} or not programs & set(_LAUNCHERS):
+        remedy = f"Start the command with {tool}. Put a launcher after its options; for sudo, use --become and run_as."
+    else:
+        remedy = f"Put {typed} after the profiler's options, in front of the program."
+    return bad_input(
+        f"{name} has {typed} before {tool}, which would then run inside the collection's profiler.", remedy
+    )
+
+
+def _without_prefixes(words: list[str]) -> Command:
+    env, rest = _take_variables(words)
+    had_sudo, user = False, ""
+    while rest:
+        program = os.path.basename(rest[0])
+        named = re.fullmatch(r"(?:-[EHnS]*u|--user=?)(.*)", rest[0]) if had_sudo else None
+        if named:
+            user, rest = (named[1], rest) if named[1] else ("".join(rest[1:2]), rest[1:])
+        elif program not in ("sudo", "env") and not (had_sudo and _PLAIN_SUDO.fullmatch(rest[0])):
+            break
+        had_sudo |= program == "sudo"
+        more, rest = _take_variables(rest[1:])
+        env |= more
+    return Command(rest, env, None, had_sudo and user in ("", "root"), "" if user == "root" else user)
+
+
+def _take_variables(words: list[str]) -> tuple[dict[str, str], list[str]]:
+    env: dict[str, str] = {}
+    for index, word in enumerate(words):
+        variable, equals, value = word.partition("=")
+        if not (equals and VARIABLE_NAME.fullmatch(variable)):
+            return env, words[index:]
+        env[variable] = value
+    return env, []
