@@ -117,13 +117,15 @@ def apt_repository(base, suite, arch, debs, signer, extra_fields=""):
     """{path: content} of a repository. `debs` is {(name, version): content}; the suite "/" makes a flat one."""
     files, stanzas = {}, []
     for (name, version), content in debs.items():
-        path = f"{name}_{version}_{arch}.deb"
-        path = f"./{path}" if suite == "/" else f"pool/main/n/{name}/{path}"
+        # In NVIDIA's flat repository, a file's name says nothing of its package's.
+        flat = f"./NsightSystems-linux-{'cli-' * ('-cli' in name)}public-{version}.deb"
+        path = flat if suite == "/" else f"pool/main/n/{name}/{name}_{version}_{arch}.deb"
         files[str(Path(base, path))] = content
         fields = {
             "Package": name,
             "Version": version,
             "Architecture": arch,
+            "Depends": "libc6, libglib2.0-0,\n libxcb-xinerama0",
             "Filename": path,
             "SHA256": sha256(content),
         }
@@ -144,22 +146,38 @@ def apt_repository(base, suite, arch, debs, signer, extra_fields=""):
     return files
 
 
+def _with_meta_packages(debs, *names):
+    """They have a later version than any real package, and hold no file."""
+    return debs | {(name, "2099.1.1.1-1"): b"" for name in names}
+
+
 def jetson_repository(suite, debs, signer):
+    debs = _with_meta_packages(
+        debs, "nvidia-nsight-systems", "cuda-nsight-compute-12-6", "nsight-graphics-for-embeddedlinux"
+    )
     files = apt_repository("/jetson/common", suite, "arm64", debs, signer)
     return files | {"/jetson/jetson-ota-public.asc": signer.public_key}
 
 
 def devtools_repository(ubuntu, arch, debs, signer):
     base = f"/devtools/{ubuntu}/{arch}"
+    debs = _with_meta_packages(debs, "nsight-systems", "nsight-systems-cli")
     return apt_repository(base, "/", arch, debs, signer) | {f"{base}/nvidia.pub": signer.public_key}
 
 
 def redist_repository(cuda, platform, archives):
     """`archives` is {(component, version): content}."""
-    files, manifest = {}, {"release_label": cuda}
+    files, manifest = {}, {"release_date": "2024-04-03", "release_label": cuda, "release_product": "cuda"}
     for (component, version), content in archives.items():
         path = f"{component}/{platform}/{component}-{platform}-{version}-archive.tar.xz"
         files[f"/cuda-redist/{path}"] = content
         entry = {"relative_path": path, "sha256": sha256(content), "size": str(len(content))}
-        manifest[component] = {"version": version, platform: entry}
+        entry["md5"] = hashlib.md5(content).hexdigest()
+        elsewhere = entry | {"relative_path": path.replace(platform, "windows-x86_64").replace(".tar.xz", ".zip")}
+        manifest[component] = {
+            "license": "NVIDIA SLA",
+            "version": version,
+            "windows-x86_64": elsewhere,
+            platform: entry,
+        }
     return files | {f"/cuda-redist/redistrib_{cuda}.json": json.dumps(manifest).encode()}

@@ -44,6 +44,7 @@ ORDER = {
         "_api",
     ],
     "plugin_utils": [
+        "_letter_case",
         "_terminal",
         "_task_result",
         "_play_memory",

@@ -6,13 +6,15 @@ from __future__ import annotations
 import errno
 import hashlib
 import shutil
+from collections import Counter
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._api.results import WaitingResult
 from ...module_utils._paths import Paths
-from ...module_utils._records.finding import Refusal, finding
+from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._records.manifest import Manifest, set_findings
 from ...module_utils._tools.reader import SUMMARY_FILE
+from .._letter_case import twin_of
 from .._remote.download import DAMAGED, Download
 from .._remote.work import BoardWork
 from .._runs.layout import folder_name, make_private
@@ -30,6 +32,7 @@ def fetch_files(work: BoardWork, paths: Paths, results_dir: Path, waiting: Waiti
     if needed > shutil.disk_usage(incoming).free:
         raise OSError(errno.ENOSPC, f"no room for {manifest['job']}", str(results_dir))
     damaged = []
+    kept_as = _names_here(list(manifest["files"]), incoming)
     for name, sha256 in manifest["files"].items():
         if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
             raise Refusal(finding("bad_archive", f"{waiting['folder']} lists a file outside itself."))
@@ -37,7 +40,7 @@ def fetch_files(work: BoardWork, paths: Paths, results_dir: Path, waiting: Waiti
             damaged.append(name)
             continue
         download = Download(
-            work.board, paths, f"{waiting['folder']}/{name}", incoming / name, waiting["sizes"][name], sha256
+            work.board, paths, f"{waiting['folder']}/{name}", incoming / kept_as[name], waiting["sizes"][name], sha256
         )
         try:
             if not download.run(waiting["inline"].get(name), work.progress.meter(f"fetching {name}")):
@@ -47,8 +50,23 @@ def fetch_files(work: BoardWork, paths: Paths, results_dir: Path, waiting: Waiti
             if "Input/output error" not in str(refusal):
                 raise
             damaged.append(name)
-    _note_damage(manifest, damaged)
+    manifest["files"] = {kept_as[name]: sha256 for name, sha256 in manifest["files"].items()}
+    remedy = "Nothing is lost. To keep the name, put nsight_results_dir on a case-sensitive volume."
+    messages = [f"This disk ignores case, so {old} is kept as {new}." for old, new in kept_as.items() if old != new]
+    _note(manifest, [finding("file_error", message, severity="warning", remedy=remedy) for message in messages[:5]])
+    _note_damage(manifest, [kept_as[name] for name in damaged])
     return incoming
+
+
+def _names_here(names: list[str], incoming: Path) -> dict[str, str]:
+    """A workload may write a.txt and A.txt. Where the disk takes them for one, the second gets a number."""
+    ignores_case = twin_of(incoming.parent.parent.with_name(INCOMING.upper())) is not None
+    seen: Counter[str] = Counter()
+    kept_as = {}
+    for name in names:
+        seen[name.casefold()] += 1
+        kept_as[name] = f"{name}.case{seen[name.casefold()]}" if ignores_case and seen[name.casefold()] > 1 else name
+    return kept_as
 
 
 def _note_damage(manifest: Manifest, names: list[str]) -> None:
@@ -59,6 +77,10 @@ def _note_damage(manifest: Manifest, names: list[str]) -> None:
         message = f"{name} was damaged or lost on the board. What was left of it is kept as {name}{DAMAGED}."
         remedy = "Check the board's disk." + (" Run the job again." if vital else "")
         findings.append(finding("damaged_file", message, severity="error" if vital else "warning", remedy=remedy))
+    _note(manifest, findings)
+
+
+def _note(manifest: Manifest, findings: list[Finding]) -> None:
     if findings:
         set_findings(manifest, manifest["findings"] + findings)
         if "unfinished" in manifest:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from ...module_utils._files import locked, read_json, write_json
 from ...module_utils._records.finding import bad_input
 from .._config.run_ids import check_run_id
+from .._letter_case import twin_of
 
 RECORD = "run.json"
 PAGE = "report.html"
@@ -52,13 +53,20 @@ def make_private(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
+def _make_own(folder: Path) -> None:
+    make_private(folder)
+    if twin := twin_of(folder):
+        message = f"This disk ignores case, so the results of {folder.name} would mix with those of {twin}."
+        raise bad_input(message, "Rename one of the two, or move nsight_results_dir. Results stay on the board.")
+
+
 def result_folder(results_dir: Path, run_id: str, host: str, job: str, repeat: int) -> Path:
     """Where one result belongs. Its parents are made; the folder itself is not."""
     folder = results_dir
     make_private(folder)
     for name in (check_run_id(run_id), folder_name(host), folder_name(job)):
         folder /= name
-        make_private(folder)
+        _make_own(folder)
     return folder / str(int(repeat))
 
 
@@ -88,7 +96,7 @@ def open_run(results_dir: Path, run_id: str, labels: dict[str, str]) -> str:
     make_private(results_dir)
     with locked(str(results_dir)):
         folder = results_dir / (run_id or new_run_id(results_dir))
-        make_private(folder)
+        _make_own(folder)
         record = read_json(str(folder / RECORD)) or {"run_id": folder.name, "started": timestamp()}
         write_json(str(folder / RECORD), {**record, "labels": {**record.get("labels", {}), **labels}})
     return folder.name

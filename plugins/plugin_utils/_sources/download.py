@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.error import HTTPError, URLError
 from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies_environment
 
 from ansible.module_utils import urls
 
@@ -158,6 +159,8 @@ def _open(address: str, headers: dict[str, str] | None = None) -> Any:
         parts._replace(netloc=parts.netloc.rpartition("@")[2], path=parts.path.replace(" ", "%20")).geturl(),
         headers=headers,
         timeout=_TIMEOUT_S,
+        # With no proxy in the environment, urllib asks macOS for its own, and that kills a forked worker.
+        use_proxy=bool(getproxies_environment()),
         url_username=unquote(parts.username or "") or None,
         url_password=unquote(parts.password or ""),
         force_basic_auth=bool(parts.username),

@@ -12,6 +12,7 @@ from typing import IO
 
 from ...module_utils._files import MIB, remove_file
 from ...module_utils._records.finding import Refusal, finding
+from .._letter_case import twin_of
 
 MAX_UNPACKED_BYTES = 16 * 1024 * MIB
 MAX_MEMBERS = 200_000
@@ -72,6 +73,9 @@ class Extraction:
             raise refuse(package, f"holds more than the limit of {MAX_MEMBERS} files")
 
     def _write(self, archive: tarfile.TarFile, member: tarfile.TarInfo, path: Path, package: str) -> None:
+        if twin := twin_of(path):
+            message = f"{package} holds {twin} and {path.name} in one folder, and the cache's disk ignores case."
+            raise Refusal(finding("bad_archive", message, remedy="Put nsight_cache_dir on a case-sensitive volume."))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             remove_file(str(path))

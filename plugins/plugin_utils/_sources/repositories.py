@@ -7,7 +7,7 @@ import functools
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 from ...module_utils._board import releases
 from ...module_utils._board.identity import board_name
@@ -20,7 +20,7 @@ from .._config.builds import ToolRequest
 from .._config.sources import AptSource, is_url, portable
 from .catalog import JetsonPackage, catalog, jetson_packages, tool_facts
 from .fetcher import Fetcher
-from .offers import Offer, Package, needing, offer
+from .offers import Offer, Package, offer
 
 _NOT_FOR_TEGRA = "its Arm builds are for servers and JetPack 7"
 
@@ -199,6 +199,8 @@ def _redist_packages(query: OfferQuery, cuda: str) -> list[Package]:
 
 
 def _conda(query: OfferQuery) -> Iterator[Offer]:
+    from . import conda
+
     name = tool_facts(query.request.tool)["conda"]
     if query.is_tegra_flavour:
         yield offer("conda-forge", "", [], "", _NOT_FOR_TEGRA)
@@ -206,31 +208,14 @@ def _conda(query: OfferQuery) -> Iterator[Offer]:
         subdir = "linux-64" if query.board["arch"] == "x86_64" else f"linux-{query.board['arch']}"
         channel = query.fetcher.settings.mirrors.get("conda-forge", "conda-forge")
         _check_trusted(channel)
-        index = f"{portable(channel)} {subdir} {name}"
-        for version, file, sha256 in query.fetcher.index(index, lambda: _conda_index(query, channel, subdir, name)):
+        index = f"{portable(channel)} {subdir} {name} for servers"
+        read = functools.partial(conda.read_index, query.fetcher.folder("indexes") / "conda", channel, subdir, name)
+        for version, file, sha256 in query.fetcher.index(index, read):
             # The nsys inside has the same version, up to the build number.
             shared = ".".join(version.split(".")[:3])
             yield offer(
                 file, shared, [Package(f"conda-forge:{subdir}/{file}", sha256)], "the newest that fits in conda-forge"
             )
-
-
-def _conda_index(query: OfferQuery, channel: str, subdir: str, name: str) -> list[tuple[str, str, str]]:
-    import asyncio
-
-    from .download import without_secrets
-
-    with needing("py-rattler", "for the conda-forge source"):
-        import rattler
-
-    gateway = rattler.Gateway(cache_dir=query.fetcher.folder("indexes") / "conda")
-    try:
-        found = asyncio.run(gateway.query([channel], [cast(Any, subdir)], [name], recursive=False))
-    except Exception as error:  # rattler's errors have no common base.
-        reason = without_secrets(str(error), channel)
-        raise Refusal(finding("download_failed", f"The index of {portable(channel)}: {reason}")) from None
-    records = sorted((record for records in found for record in records), key=lambda r: (r.version, r.build_number))
-    return [(str(record.version), record.file_name, record.sha256.hex()) for record in records[::-1] if record.sha256]
 
 
 def _check_trusted(address: str) -> None:

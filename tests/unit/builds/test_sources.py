@@ -2,14 +2,16 @@
 
 import contextlib
 import json
+import os
 import sys
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.local import local_install
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.builds import BuildSettings
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import download
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import conda, download
 from tests.support import packaging
 from tests.support.mirror import Mirror
 from tests.support.packaging import Signer, sha256
@@ -149,7 +151,7 @@ def test_a_mirror_may_be_a_folder(bench, signer):
         (bench.folder / path[1:]).parent.mkdir(parents=True, exist_ok=True)
         (bench.folder / path[1:]).write_bytes(content)
     bench.must_set_up(nsys_source="devtools", mirrors={"devtools": "devtools"})
-    assert bench.locked()["nsys"]["packages"][0]["location"].startswith("devtools:ubuntu2204/amd64/nsight-systems-2024")
+    assert bench.locked()["nsys"]["packages"][0]["location"].startswith("devtools:ubuntu2204/amd64/NsightSystems-")
 
 
 def test_conda_gives_both_tools_from_one_download(bench, mirror):
@@ -211,3 +213,30 @@ def test_a_build_for_the_controller(bench, monkeypatch):
     assert list(bench.cache.glob(f"local/*/{NATIVE}/nsys"))
     monkeypatch.setattr(sys, "platform", "darwin")
     assert version_for(None, False) is None
+
+
+def test_a_mac_is_not_asked_for_its_proxies(bench, url_source, monkeypatch):
+    """urllib does so where the environment names none."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    for name in ("getproxies", "proxy_bypass"):
+        monkeypatch.setattr(urllib.request, name, lambda *_: pytest.fail("the system was asked"))
+    bench.must_set_up(**url_source)
+
+
+def test_conda_is_read_outside_the_worker_and_a_server_gets_no_tegra_build(tmp_path, mirror, monkeypatch):
+    monkeypatch.setattr("rattler.Gateway", None)
+    record = {"name": "nsight-compute", "version": "2025.2.1.3", "sha256": "0" * 64}
+    variants = {"h1_0": (0, "arm-variant * sbsa"), "h2_1": (1, "arm-variant * tegra")}
+    packages = {
+        f"nsight-compute-2025.2.1.3-{build}.conda": {
+            **record,
+            "build": build,
+            "build_number": number,
+            "depends": [need],
+        }
+        for build, (number, need) in variants.items()
+    }
+    mirror.files["/conda-forge/linux-aarch64/repodata.json"] = json.dumps({"packages.conda": packages}).encode()
+    found = conda.read_index(tmp_path, mirror.mirrors["conda-forge"], "linux-aarch64", "nsight-compute")
+    assert [file for _, file, _ in found] == ["nsight-compute-2025.2.1.3-h1_0.conda"]
