@@ -6,17 +6,18 @@ from __future__ import annotations
 from ..module_utils._records.finding import as_warnings
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._builds.provisioning import Provisioning
-from ..plugin_utils._config.boards import BoardSettings, ViewerSettings
+from ..plugin_utils._config.boards import ImageSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings, SetupSettings
 from ..plugin_utils._config.tasks import LaterSettings, NameSettings, StateSettings
 from ..plugin_utils._remote.python_support import check_python
 
 
 class ActionModule(BoardTask):
-    groups = (StateSettings, SetupSettings, BuildSettings, ViewerSettings, BoardSettings, NameSettings, LaterSettings)
+    groups = (StateSettings, SetupSettings, BuildSettings, ViewerSettings, ImageSettings, NameSettings, LaterSettings)
     always_returns = {"tools": {}, "in_use": []}
 
     def work(self) -> None:
+        self.anchor_image()
         if StateSettings(self.given).state == "absent":
             self._remove()
             return
@@ -28,6 +29,6 @@ class ActionModule(BoardTask):
         from ..module_utils._api.removal import remove_builds
         from ..plugin_utils._builds.removing import note_removal
 
-        paths, tools = BoardSettings(self.given).paths(), SetupSettings(self.given).tools
+        paths, tools = ImageSettings(self.given).paths(), SetupSettings(self.given).tools
         answer = self.board_work.board.call(remove_builds, paths=paths, tools=tools, check_mode=self.check_mode)
         note_removal(self.board_work, answer)

@@ -44,6 +44,15 @@ options:
     type: str
 """
 
+    IMAGE = r"""
+options:
+  root:
+    description:
+      - An unbooted root filesystem on the host, such as C(Linux_for_Tegra/rootfs), to work on in place
+        of the host.
+    type: str
+"""
+
     VIEWER = r"""
 options:
   viewer_version:

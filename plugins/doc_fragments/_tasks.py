@@ -58,8 +58,8 @@ options:
     type: str
   root:
     description:
-      - With C(path), the root file system to check against, such as a mounted image. C(path) is looked
-        for inside it first, and then on the host.
+      - The root file system to check against, such as a mounted image. C(path) is looked for inside it
+        first, and then on the host.
     type: str
     default: /
 """

@@ -7,7 +7,12 @@ import pwd
 from ._typing import TypedDict
 
 
-class Paths(TypedDict):
+class _Image(TypedDict, total=False):
+    # An unbooted root filesystem on this host. The other paths are then as it will have them.
+    root: str
+
+
+class Paths(_Image):
     prefix: str
     link_dir: str
     spool: str
@@ -38,6 +43,8 @@ def expand(path: str) -> str:
 
 def resolve(asked: Paths) -> Paths:
     """The paths in force: without root, each that was left at its default moves into the user's home."""
+    if asked.get("root"):
+        return {**asked, "root": expand(asked["root"])}
 
     def choose(path: str, system: str, personal: str) -> str:
         if path == system and os.geteuid() != 0:

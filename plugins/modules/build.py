@@ -33,6 +33,7 @@ extends_documentation_fragment:
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board
+  - boardlab.nsight._boards.image
   - boardlab.nsight._tasks.name
   - boardlab.nsight._tasks.later
 seealso:

@@ -24,6 +24,7 @@ extends_documentation_fragment:
   - boardlab.nsight._attributes.no_async
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board
+  - boardlab.nsight._boards.image
   - boardlab.nsight._boards.output
   - boardlab.nsight._jobs.remove
   - boardlab.nsight._tasks.name

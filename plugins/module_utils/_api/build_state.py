@@ -8,11 +8,12 @@ from .._board.identity import identify
 from .._paths import Paths, resolve
 from .._records.board import BoardFacts
 from .._records.build import InstalledBuild
-from .._records.finding import Finding, Refusal, finding
+from .._records.finding import Finding
 from .._store.builds import intact_abi_findings
+from .._store.images import check_image
 from .._store.integrity import inspect, libraries_state, stamp
 from .._store.links import command_path, link_path
-from .._store.store import Store
+from .._store.store import Store, store_of
 from .._store.switching import activate
 from .._store.system import apply_settings, pending_settings
 from .._typing import Json, TypedDict
@@ -44,10 +45,17 @@ class StoreState(TypedDict):
 
 
 def read_state(paths: Paths, wanted: Dict[str, str], keep: int, settings: Json, check_mode: bool) -> StoreState:
-    """`wanted` gives each tool's digest, or nothing where the build is still to be chosen."""
-    resolved, board = resolve(paths), identify()
-    store = Store(resolved["prefix"])
+    """`wanted` gives each tool's digest, or nothing where the build is still to be chosen.
+
+    In that case `present` has the build that came with the board's image, if there is one.
+    """
+    resolved, store = resolve(paths), store_of(paths)
+    board = identify(store.system.folder)
     pending, findings = pending_settings(store, board, settings)
+    findings += check_image(store.system, board) if store.is_image else []
+    in_use = {tool: store.current(tool) for tool in wanted}
+    unproved = {tool: record["digest"] for tool, record in in_use.items() if record and record.get("unproved")}
+    wanted = {tool: digest or unproved.get(tool, "") for tool, digest in wanted.items()}
     return {
         "board": board,
         "present": {tool: look_for(paths, digest, keep, check_mode) for tool, digest in wanted.items()},
@@ -61,7 +69,7 @@ def read_state(paths: Paths, wanted: Dict[str, str], keep: int, settings: Json, 
 
 def look_for(paths: Paths, digest: str, keep: int, check_mode: bool) -> Optional[StoredBuild]:
     paths = resolve(paths)
-    store = Store(paths["prefix"])
+    store = store_of(paths)
     record = next((record for record in store.records() if record["digest"] == digest), None)
     files = store.files(record["name"]) if record else None
     if not record or not files:
@@ -70,8 +78,8 @@ def look_for(paths: Paths, digest: str, keep: int, check_mode: bool) -> Optional
     if damaged:
         return {"record": record, "damaged": damaged, "findings": [], "pending": []}
     libraries = libraries_state()
-    findings = intact_abi_findings(record)
-    if not check_mode and (touched or record["libraries"] != libraries):
+    findings = intact_abi_findings(store, record)
+    if not (check_mode or store.is_image) and (touched or record["libraries"] != libraries):
         record["libraries"], record["abi_findings"] = libraries, findings
         _remember(store, record, files)
     pending = activate(store, paths, record, keep, builds_in_use, check_mode=True)
@@ -88,12 +96,9 @@ def _remember(store: Store, record: InstalledBuild, files: Json) -> None:
 def switch(paths: Paths, name: str, keep: int) -> List[str]:
     """Returns what changed."""
     paths = resolve(paths)
-    store = Store(paths["prefix"])
+    store = store_of(paths)
     with store.changing():
-        record = store.record(name)
-        if not record:
-            raise Refusal(finding("not_installed", "{} was removed while setup ran.".format(store.folder(name))))
-        return activate(store, paths, record, keep, builds_in_use, check_mode=False)
+        return activate(store, paths, store.require_record(name), keep, builds_in_use, check_mode=False)
 
 
 def builds_in_use(spool: str) -> List[str]:

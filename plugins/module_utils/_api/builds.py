@@ -17,3 +17,7 @@ __all__ = ["describe_installed", "find_installed", "graphics_for", "in_use", "in
 
 def install(paths: Paths, build: Build, checked: Json, options: InstallOptions) -> Installed:
     return installing.install(paths, build, checked, options, prove, builds_in_use)
+
+
+def prove_in_place(paths: Paths, name: str, options: InstallOptions) -> Installed:
+    return installing.prove_in_place(paths, name, options, prove)

@@ -6,11 +6,11 @@ from typing import Callable, List, Optional
 
 from .._call import Call
 from .._compat.grading import graded
-from .._paths import SYSTEM, resolve
+from .._paths import SYSTEM
 from .._records.build import Install
 from .._records.finding import Finding, errors, finding
 from .._store.builds import abi_findings, current
-from .._store.store import Store
+from .._store.store import Store, store_of
 from .._typing import Json, TypedDict
 
 # For the modules, which run on their own only under `async`.
@@ -37,7 +37,12 @@ def abi_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix:
         from .._compat import path_checks
 
         return path_checks.abi_info(_absolute(path), _absolute(root))
-    return _check_in_use("abi", abi_findings, tools, prefix)
+    store = _store(prefix, root)
+    if not store.is_image:
+        return _check_in_use("abi", abi_findings, tools, store)
+    from .._compat.abi import check_install
+
+    return _check_in_use("abi", lambda install: check_install(install, store.system.folder), tools, store)
 
 
 def driver_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix: str) -> Json:
@@ -48,12 +53,18 @@ def driver_info(path: Optional[str], root: str, tools: Optional[List[str]], pref
     from .._board.gpu import examine_gpu
     from .._board.identity import identify
     from .._compat.system import check_system
-    from .._elf.sysroot import Sysroot
 
-    board = identify()
-    gpu = examine_gpu(board, Sysroot())
-    answer = _check_in_use("driver", lambda install: check_system(install, board, gpu=gpu), tools, prefix)
+    store = _store(prefix, root)
+    board = identify(store.system.folder)
+    gpu = examine_gpu(board, store.system)
+    answer = _check_in_use(
+        "driver", lambda install: check_system(install, board, store.system.folder, gpu), tools, store
+    )
     return {**answer, "driver_cuda": gpu.cuda, "gpus": [chip.label for chip in gpu.chips]}
+
+
+def _store(prefix: str, root: str) -> Store:
+    return store_of({**SYSTEM, "prefix": prefix, "root": "" if root == "/" else root})
 
 
 def _absolute(path: str) -> str:
@@ -62,11 +73,10 @@ def _absolute(path: str) -> str:
 
 
 def _check_in_use(
-    name: str, check: Callable[[Install], List[Finding]], tools: Optional[List[str]], prefix: str
+    name: str, check: Callable[[Install], List[Finding]], tools: Optional[List[str]], store: Store
 ) -> Json:
-    prefix = resolve({**SYSTEM, "prefix": prefix})["prefix"]
     named = [tool for tool in tools or [] if tool != "auto"]
-    installs = {tool: current(prefix, tool) for tool in named or Store(prefix).versions()}
+    installs = {tool: current(store.prefix, tool, store.system.folder) for tool in named or store.versions()}
     builds = [
         BuildCheck(check=name, tool=tool, version=install["version"], root=install["root"], findings=check(install))
         for tool, install in installs.items()
@@ -74,5 +84,5 @@ def _check_in_use(
     ]
     findings = graded(item for build in builds for item in build["findings"])
     absent = [tool for tool, install in installs.items() if not install] if installs else ["profiler"]
-    findings += [finding("not_installed", "{} holds no {}.".format(prefix, tool)) for tool in absent]
+    findings += [finding("not_installed", "{} holds no {}.".format(store.prefix, tool)) for tool in absent]
     return {"compatible": not errors(findings), "findings": findings, "builds": builds}

@@ -11,7 +11,7 @@ from .._spool.batch import left_behind
 from .._spool.dismantling import dismantle
 from .._spool.spool import Spool, all_spools, own_spool
 from .._store.removal import builds_of, remove_all, remove_tools
-from .._store.store import Store
+from .._store.store import store_of
 from .._timers import timers, units
 from .._tools.registry import TOOLS
 from .._typing import TypedDict
@@ -25,6 +25,8 @@ class Removed(TypedDict):
 
 def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
     """It refuses before it removes anything. The builds stay for as long as another project has a spool here."""
+    if paths.get("root"):
+        return remove_builds(paths, [], check_mode)
     paths = resolve(paths)
     spool = own_spool(paths)
     if spool.exists() and not check_mode:
@@ -51,8 +53,10 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
 def remove_builds(paths: Paths, tools: List[str], check_mode: bool) -> Removed:
     """With no tool named, all that setup did is undone."""
     paths = resolve(paths)
-    store = Store(paths["prefix"])
-    needed = set(builds_in_use(paths["spool"])) & set(map(store.folder, builds_of(store, tools or TOOLS)))
+    store = store_of(paths)
+    needed = set(builds_in_use(store.place(paths["spool"]))) & set(
+        map(store.on_board, builds_of(store, tools or TOOLS))
+    )
     if needed:
         remedy = "Take the job's schedule away and run boardlab.nsight.schedule, or run boardlab.nsight.remove."
         raise Refusal(finding("board_busy", "A timer or a running job uses {}.".format(min(needed)), remedy=remedy))

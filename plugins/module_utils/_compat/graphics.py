@@ -5,6 +5,7 @@ from typing import List, Optional
 
 from .._board.gpu import examine_gpu
 from .._elf.sysroot import Sysroot
+from .._paths import expand
 from .._records.board import BoardFacts
 from .._tools.registry import layout_of
 from .._typing import TypedDict
@@ -17,8 +18,8 @@ class Graphics(TypedDict):
     compute_capabilities: List[str]
 
 
-def graphics_for(tool: str, board: BoardFacts) -> Graphics:
+def graphics_for(tool: str, board: BoardFacts, root: str) -> Graphics:
     """Refuses a GPU on which no build of the tool can do its work."""
-    gpu = examine_gpu(board, Sysroot())
+    gpu = examine_gpu(board, Sysroot(expand(root) if root else "/"))
     require_usable(layout_of(tool).check_chip(gpu))
     return {"cuda": gpu.cuda, "compute_capabilities": [chip.compute_capability for chip in gpu.chips]}

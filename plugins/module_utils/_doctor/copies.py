@@ -87,6 +87,7 @@ def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, found: Dict[str, List[Find
     version = None if is_spare else layout.ask_version(install)
     if copy.origin == OURS:
         copy.findings += (found["abi"] if "abi" in found else builds.abi_findings(install)) + _damage(install)
+        copy.findings += [] if is_spare else _unproved(install)
     else:
         install["version"] = version or install["version"]
         copy.findings += check_install(install) + layout.check_placement(install)
@@ -111,6 +112,15 @@ def _damage(install: Install) -> List[Finding]:
         return []
     message = "Since setup installed {}, {} changed or went missing.".format(label(install), listed(damaged))
     return [finding("install_damaged", message, severity="error", blocks=layout_of(install["tool"]).capabilities)]
+
+
+def _unproved(install: Install) -> List[Finding]:
+    folder, name = os.path.split(install["root"])
+    record = Store(folder).record(name)
+    if not (record and record.get("unproved")):
+        return []
+    message = "{} came with the board's image, and setup has not yet proved it here.".format(label(install))
+    return [finding("unproved", message, blocks=layout_of(install["tool"]).capabilities)]
 
 
 def _one_for_each_root(installs: List[Install], board: BoardFacts) -> List[Install]:

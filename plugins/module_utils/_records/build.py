@@ -33,7 +33,12 @@ class Build(TypedDict):
     payload_sha256: str
 
 
-class InstalledBuild(TypedDict):
+class _Occasional(TypedDict, total=False):
+    # True for a build that was put into an image, until setup has run it on the board.
+    unproved: bool
+
+
+class InstalledBuild(_Occasional):
     name: str
     digest: str
     install: Install

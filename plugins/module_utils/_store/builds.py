@@ -10,10 +10,12 @@ from .integrity import inspect, libraries_state
 from .store import Store
 
 
-def current(prefix: str, tool: str) -> Optional[Install]:
+def current(prefix: str, tool: str, root: str = "") -> Optional[Install]:
     """The build that the tool's command and new jobs use."""
-    record = Store(prefix).current(tool)
-    return record["install"] if record and os.path.exists(record["install"]["executable"]) else None
+    store = Store(prefix, root)
+    record = store.current(tool)
+    install = record and store.reachable(record["install"])
+    return install if install and os.path.exists(install["executable"]) else None
 
 
 def installed(prefix: str) -> List[Install]:
@@ -26,15 +28,15 @@ def abi_findings(install: Install) -> List[Finding]:
     record = store.record(os.path.basename(install["root"]))
     files = store.files(record["name"]) if record else None
     if record and files and not inspect(install["root"], files)[0]:
-        return intact_abi_findings(record)
+        return intact_abi_findings(store, record)
     from .._compat.abi import check_install
 
     return check_install(install)
 
 
-def intact_abi_findings(record: InstalledBuild) -> List[Finding]:
-    if record["libraries"] == libraries_state():
+def intact_abi_findings(store: Store, record: InstalledBuild) -> List[Finding]:
+    if not store.is_image and record["libraries"] == libraries_state():
         return record["abi_findings"]
     from .._compat.abi import check_install
 
-    return check_install(record["install"])
+    return check_install(store.reachable(record["install"]), store.system.folder)

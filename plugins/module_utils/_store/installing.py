@@ -5,6 +5,7 @@ import contextlib
 import errno
 import os
 import re
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, List, Optional
@@ -25,7 +26,7 @@ from .._versions import version_key
 from . import payload
 from .integrity import describe_file, inspect, libraries_state, stamp
 from .links import check_link, command_path, link_path, write_launcher
-from .store import Store, link_target
+from .store import Store, link_target, store_of
 from .switching import BuildsInUse, activate, check_pointer
 
 # The smoke profile's temporary files. nsys warns below this much.
@@ -53,21 +54,21 @@ class Installed(TypedDict):
 def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Json, check_mode: bool) -> Json:
     """Before anything is sent: is there room, and can the build load here? Answers `findings` and `upload`."""
     paths = resolve(paths)
-    store = Store(paths["prefix"])
-    _check_prefix(store.prefix)
+    store = store_of(paths)
+    _check_prefix(store)
     check_pointer(store, tool)
-    check_link(paths["link_dir"], tool)
+    check_link(store, paths["link_dir"], tool)
     link = link_path(paths["link_dir"], tool)
-    if link and link_target(link) != command_path(store, tool):
-        _check_writable(paths["link_dir"])
+    if link and link_target(store.place(link)) != command_path(store, tool):
+        _check_writable(os.path.dirname(store.place(link)))
     upload = os.path.join(store.uploads, digest)
     if not check_mode and os.path.isdir(store.records_dir):
         with store.changing():
             _clear_other_uploads(store, upload)
     arrived = sum(os.path.getsize(path) for path in (upload, upload + ".part") if os.path.exists(path))
-    _check_space(store.prefix, size - arrived + _SCRATCH_BYTES)
-    libraries = libraries_state()
-    findings = check_needs(needs)
+    _check_space(os.path.dirname(store.records_dir), size - arrived + _SCRATCH_BYTES)
+    libraries = "" if store.is_image else libraries_state()
+    findings = check_needs(needs, store.system.folder)
     if not check_mode and _acceptable(findings):
         store.make_folder(store.prefix)
     return {"findings": findings, "libraries": libraries, "upload": upload}
@@ -78,7 +79,7 @@ def install(
 ) -> Installed:
     """Unpack the uploaded payload, prove it and switch to it. `checked` is preflight's answer."""
     paths = resolve(paths)
-    store = Store(paths["prefix"])
+    store = store_of(paths)
     with store.changing():
         twin = _installed_meanwhile(store, build)
         if twin:
@@ -92,7 +93,11 @@ def install(
                 payload.unpack(checked["upload"], build["files"], staged)
                 remove_file(checked["upload"])
             candidate = rooted(build["install"], staged)
-            findings = _prove(candidate, build, options, os.path.join(store.staging, "scratch"), prove)
+            with ThreadPoolExecutor(1) as disk:
+                # The disk catches up while the smoke profile runs.
+                flushed = disk.submit(payload.flush, build["files"], staged)
+                findings = _prove(store, candidate, options, os.path.join(store.staging, "scratch"), prove)
+                flushed.result()
             record = _move_in(store, staged, candidate, build, checked)
         finally:
             remove_tree(store.staging)
@@ -115,30 +120,39 @@ def check_version(candidate: Install, pin: str) -> None:
         raise Refusal(finding("no_build", message))
 
 
-def _prove(candidate: Install, build: Build, options: InstallOptions, scratch: str, prove: Prove) -> List[Finding]:
-    with ThreadPoolExecutor(1) as disk:
-        # The disk catches up while the smoke profile runs.
-        flushed = disk.submit(payload.flush, build["files"], candidate["root"])
+def prove_in_place(paths: Paths, name: str, options: InstallOptions, prove: Prove) -> Installed:
+    """For a build that came with the board's image."""
+    store = store_of(paths)
+    record = store.require_record(name)
+    with tempfile.TemporaryDirectory(prefix="nsight-") as folder:
+        findings = _prove(store, record["install"], options, os.path.join(folder, "scratch"), prove)
+    record["unproved"] = False
+    # An image's root is often read-only. Its build is then proved at every setup.
+    with contextlib.suppress(OSError), store.changing():
+        store.save_record(record)
+    return {"version": record["install"]["version"], "findings": findings, "changes": []}
+
+
+def _prove(store: Store, candidate: Install, options: InstallOptions, scratch: str, prove: Prove) -> List[Finding]:
+    """Nothing of an image is run, so there the build is only read."""
+    if not store.is_image:
         candidate["version"] = layout_of(candidate["tool"]).ask_version(candidate) or candidate["version"]
-        check_version(candidate, options["version"])
-        findings = require_usable(
-            check_viewer(candidate, options["viewer_version"]) + check_system(candidate, options["board"])
-        )
-        findings += require_usable(prove(candidate, scratch))
-        flushed.result()
-    return findings
+    check_version(candidate, options["version"])
+    about_board = check_system(candidate, options["board"], store.system.folder)
+    findings = require_usable(check_viewer(candidate, options["viewer_version"]) + about_board)
+    return findings + ([] if store.is_image else require_usable(prove(candidate, scratch)))
 
 
 def _move_in(store: Store, staged: str, candidate: Install, build: Build, checked: Json) -> InstalledBuild:
     version = ".".join(map(str, version_key(candidate["version"]))) or "unknown"
     name = "{}-{}-{}".format(candidate["tool"], version, build["digest"][:12])
     folder = store.folder(name)
-    launcher = write_launcher(staged, candidate, folder)
+    launcher = write_launcher(staged, candidate, store.on_board(name))
     files = {
         path: {key: entry[key] for key in ("sha256", "link") if key in entry} for path, entry in build["files"].items()
     }
     files[launcher] = describe_file(os.path.join(staged, launcher))
-    final = rooted(build["install"], folder)
+    final = rooted(build["install"], store.on_board(name))
     final["version"] = candidate["version"]
     record: InstalledBuild = {
         "name": name,
@@ -148,6 +162,8 @@ def _move_in(store: Store, staged: str, candidate: Install, build: Build, checke
         "abi_findings": checked["findings"],
         "libraries": checked["libraries"],
     }
+    if store.is_image:
+        record["unproved"] = True
     # The record comes first: a folder without one would never be removed.
     store.save_record(record)
     store.save_files(name, stamp(staged, files))
@@ -174,13 +190,14 @@ def _clear_other_uploads(store: Store, upload: str) -> None:
                 remove_file(path)
 
 
-def _check_prefix(prefix: str) -> None:
+def _check_prefix(store: Store) -> None:
+    prefix, folder = store.prefix, os.path.dirname(store.records_dir)
     if re.search(r"[\s:]", prefix):
         message = "The prefix {} holds a space or a colon, and the loader cannot preload from there.".format(prefix)
         raise bad_input(message, "Choose another nsight_prefix.")
-    _check_writable(prefix)
-    refuse_planted_links(prefix)
-    if os.statvfs(nearest_existing(prefix)).f_flag & getattr(os, "ST_NOEXEC", 0):
+    _check_writable(folder)
+    refuse_planted_links(folder)
+    if not store.is_image and os.statvfs(nearest_existing(prefix)).f_flag & getattr(os, "ST_NOEXEC", 0):
         raise bad_input("{} is on a disk that is mounted noexec.".format(prefix), "Choose another nsight_prefix.")
 
 

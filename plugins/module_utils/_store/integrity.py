@@ -45,7 +45,9 @@ def inspect(folder: str, files: Json) -> Tuple[List[str], List[str]]:
             now = _stat(path)
             if now == entry["stat"]:
                 continue
-            same = now[:3] == entry["stat"][:3] and describe_file(path).items() <= entry.items()
+            mode, owner, size = entry["stat"][:3]
+            # Packing an image may give its files to root.
+            same = now[:3] in ([mode, owner, size], [mode, 0, size]) and describe_file(path).items() <= entry.items()
         except OSError:
             same = False
         if same:

@@ -39,7 +39,7 @@ def install_packages(paths: Paths, packages: List[str]) -> List[str]:
 
 def remove_packages(store: Store, check_mode: bool) -> List[str]:
     """Remove the packages that setup added, except those that something else has come to depend on."""
-    ours = set(store.journal()["packages"])
+    ours = set() if store.is_image else set(store.journal()["packages"])
     ours &= _installed() if ours else set()
     if ours and not check_mode:
         # Unlike apt, dpkg refuses to take dependants along.

@@ -37,16 +37,16 @@ def write_launcher(folder: str, install: Install, final_folder: str) -> str:
 
 def command_path(store: Store, tool: str) -> str:
     """The command of whichever build is in use."""
-    return os.path.join(store.pointer(tool), "bin", layout_of(tool).command_name)
+    return os.path.join(store.on_board(tool + "-current"), "bin", layout_of(tool).command_name)
 
 
 def link_path(link_dir: str, tool: str) -> Optional[str]:
     return os.path.join(link_dir, layout_of(tool).command_name) if link_dir else None
 
 
-def check_link(link_dir: str, tool: str) -> None:
+def check_link(store: Store, link_dir: str, tool: str) -> None:
     """Refuse now a link that could not be made after the upload."""
-    link = link_path(link_dir, tool)
+    link = link_dir and store.place(str(link_path(link_dir, tool)))
     if not link or not os.path.lexists(link) or _is_ours(link):
         return
     if os.path.isdir(link) and not os.path.islink(link):
@@ -62,8 +62,8 @@ def relink(store: Store, link_dir: str, tool: str, check_mode: bool) -> List[str
     name = os.path.basename(command)
     stale = [link for link in store.journal()["links"] if os.path.basename(link) == name and link != wanted]
     changes = ["unlinked " + link for link in stale]
-    if wanted and link_target(wanted) != command:
-        check_link(link_dir, tool)
+    if wanted and link_target(store.place(wanted)) != command:
+        check_link(store, link_dir, tool)
         changes.append("linked " + wanted)
         if not check_mode:
             _take(store, wanted, command)
@@ -77,7 +77,8 @@ def relink(store: Store, link_dir: str, tool: str, check_mode: bool) -> List[str
     return changes
 
 
-def give_back(store: Store, link: str) -> None:
+def give_back(store: Store, noted: str) -> None:
+    link = store.place(noted)
     target, theirs = link_target(link), aside(link)
     if not os.path.lexists(link) or (target and target.startswith(store.prefix + "/") and _is_ours(link)):
         if os.path.lexists(theirs):
@@ -87,12 +88,13 @@ def give_back(store: Store, link: str) -> None:
     elif not _is_ours(link) and os.path.islink(theirs):
         # Someone has taken the place since, as an upgrade of JetPack's package does. Theirs is the newer link.
         remove_file(theirs)
-    store.note(links=[other for other in store.journal()["links"] if other != link])
+    store.note(links=[other for other in store.journal()["links"] if other != noted])
 
 
 def _take(store: Store, link: str, command: str) -> None:
     store.make_folder(os.path.dirname(link))
     store.note(links=sorted({*store.journal()["links"], link}))
+    link = store.place(link)
     if os.path.lexists(link) and not _is_ours(link):
         os.replace(link, aside(link))
     replace_link(link, command)

@@ -11,13 +11,13 @@ from .._paths import Paths
 from .._tools.registry import TOOLS, layout_of
 from .libraries import remove_packages
 from .links import command_path, give_back, link_path
-from .store import Store, link_target
+from .store import Store, link_target, store_of
 from .system import UNCHANGED, change_settings
 
 
 def remove_all(paths: Paths, check_mode: bool) -> List[str]:
-    """Returns what was removed, or would be. The paths are resolved already."""
-    store = Store(paths["prefix"])
+    """Returns what was removed, or would be."""
+    store = store_of(paths)
     if not os.path.isdir(store.records_dir):
         return []
     with locked(store.records_dir):
@@ -27,7 +27,10 @@ def remove_all(paths: Paths, check_mode: bool) -> List[str]:
         # The journal may be damaged.
         usual = [(link_path(paths["link_dir"], tool) or "", command_path(store, tool)) for tool in TOOLS]
         journal["links"] = sorted(
-            {*journal["links"], *(link for link, command in usual if link_target(link) == command)}
+            {
+                *journal["links"],
+                *(link for link, command in usual if link and link_target(store.place(link)) == command),
+            }
         )
         removed = journal["links"] + [store.folder(name) for name in names]
         removed += change_settings(store, UNCHANGED, check_mode) + remove_packages(store, check_mode)
@@ -37,13 +40,13 @@ def remove_all(paths: Paths, check_mode: bool) -> List[str]:
             for folder in sorted(journal["folders"], reverse=True):
                 # One that has gained other things stays.
                 with contextlib.suppress(OSError):
-                    os.rmdir(folder)
+                    os.rmdir(store.place(folder))
     return removed or [store.records_dir]
 
 
 def remove_tools(paths: Paths, tools: List[str], check_mode: bool) -> List[str]:
     """As `remove_all`, for the builds and commands of some tools."""
-    store = Store(paths["prefix"])
+    store = store_of(paths)
     names = builds_of(store, tools)
     commands = [layout_of(tool).command_name for tool in tools]
     links = [link for link in store.journal()["links"] if os.path.basename(link) in commands]

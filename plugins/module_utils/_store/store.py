@@ -14,26 +14,54 @@ import os
 from typing import Dict, Iterator, List, Optional, cast
 
 from .._deletion import remove_tree
+from .._elf.sysroot import Sysroot
 from .._files import locked, missing_folders, read_rebuildable, remove_file, write_json
-from .._records.build import InstalledBuild
+from .._paths import Paths, resolve
+from .._records.build import Install, InstalledBuild
+from .._records.finding import Refusal, finding
 from .._typing import Json
+from .images import require_image
 
 RECORDS_DIR = ".boardlab-nsight"
 _READABLE = 0o644
 
 
 class Store:
-    def __init__(self, prefix: str) -> None:
+    """Records and links hold paths as the board has them. For an image, `place` says where such a path lies here."""
+
+    def __init__(self, prefix: str, root: str = "") -> None:
         self.prefix = prefix
-        self.records_dir = os.path.join(prefix, RECORDS_DIR)
+        self.system = Sysroot(root or "/")
+        self.is_image = not self.system.live
+        self._top = self.system.locate(prefix) if self.is_image else prefix
+        self.records_dir = os.path.join(self._top, RECORDS_DIR)
         self.uploads = os.path.join(self.records_dir, "uploads")
         self.staging = os.path.join(self.records_dir, "staging")
+        for folder in ("", "builds", "contents", "uploads") if self.is_image else ():
+            _refuse_link(os.path.normpath(os.path.join(self.records_dir, folder)))
+
+    def place(self, path: str) -> str:
+        """A link on the way leads where it will after boot, and so never out of the image. The last name is kept."""
+        above, name = os.path.split(path)
+        return os.path.join(self.system.locate(above), name) if self.is_image else path
 
     def folder(self, name: str) -> str:
+        return os.path.join(self._top, name)
+
+    def on_board(self, name: str) -> str:
         return os.path.join(self.prefix, name)
 
+    def reachable(self, install: Install) -> Install:
+        """An installed build, with the paths that its files have here."""
+        return {
+            **install,
+            "root": self.place(install["root"]),
+            "executable": self.place(install["executable"]),
+            "importer": install["importer"] and self.place(install["importer"]),
+        }
+
     def pointer(self, tool: str) -> str:
-        return os.path.join(self.prefix, tool + "-current")
+        return self.folder(tool + "-current")
 
     def names(self) -> List[str]:
         try:
@@ -43,7 +71,14 @@ class Store:
         return sorted(entry[: -len(".json")] for entry in entries if entry.endswith(".json"))
 
     def record(self, name: str) -> Optional[InstalledBuild]:
-        return cast(Optional[InstalledBuild], self._read("builds", name))
+        record = self._read("builds", name)
+        return cast(InstalledBuild, record) if record and record.get("name") == name else None
+
+    def require_record(self, name: str) -> InstalledBuild:
+        record = self.record(name)
+        if not record:
+            raise Refusal(finding("not_installed", "{} was removed while setup ran.".format(self.folder(name))))
+        return record
 
     def records(self) -> List[InstalledBuild]:
         return [record for record in map(self.record, self.names()) if record]
@@ -87,7 +122,8 @@ class Store:
 
     def make_folder(self, path: str) -> None:
         """Make a folder and its parents, and remember which were missing, so that removal can take them away."""
-        missing = missing_folders(path)
+        path = self.system.locate(path) if self.is_image else path
+        missing = list(map(self.system.on_board, missing_folders(path)))
         os.makedirs(self.records_dir, exist_ok=True)
         if missing:
             self.note(folders=sorted(set(self.journal()["folders"] + missing)))
@@ -116,6 +152,19 @@ class Store:
     def _write(self, kind: str, name: str, document: Json) -> None:
         os.makedirs(os.path.join(self.records_dir, kind), exist_ok=True)
         write_json(self._path(kind, name), document, _READABLE)
+
+
+def store_of(paths: Paths) -> Store:
+    paths = resolve(paths)
+    if paths.get("root"):
+        require_image(paths["root"])
+    return Store(paths["prefix"], paths.get("root", ""))
+
+
+def _refuse_link(path: str) -> None:
+    if os.path.islink(path):
+        message = "{} is a link, and the collection keeps its records in a folder there.".format(path)
+        raise Refusal(finding("unsafe_path", message, remedy="Delete the link from the image."))
 
 
 def link_target(path: str) -> Optional[str]:

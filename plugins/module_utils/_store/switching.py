@@ -47,5 +47,5 @@ def _surplus(store: Store, spool: str, record: InstalledBuild, keep: int, in_use
     others = [name for name in others if name != record["name"]]
     others.sort(key=lambda name: history.index(name) if name in history else -1, reverse=True)
     surplus = others[keep - 1 :]
-    needed = in_use(spool) if surplus else []
-    return [name for name in surplus if store.folder(name) not in needed]
+    needed = in_use(store.place(spool)) if surplus else []
+    return [name for name in surplus if store.on_board(name) not in needed]

@@ -5,11 +5,11 @@ import os
 from typing import List, Optional, Tuple
 
 from .._files import read_text, remove_file, write_atomically
-from .._paths import Paths, resolve
+from .._paths import Paths
 from .._records.board import BoardFacts
 from .._records.finding import Finding, Refusal, finding
 from .._typing import Json
-from .store import Store
+from .store import Store, store_of
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 PARANOID_FILE = "/etc/sysctl.d/99-zz-boardlab-nsight.conf"
@@ -17,6 +17,8 @@ COUNTERS_FILE = "/etc/modprobe.d/boardlab-nsight.conf"
 DRIVER_PARAMETERS = "/proc/driver/nvidia/params"
 UNCHANGED: Json = {"perf_event_paranoid": None, "counter_access": False}
 
+# In an image there is no earlier value to note.
+_UNBOOTED = "the default at the next boot"
 _HEADER = "# Written by boardlab.nsight.setup, and taken away by boardlab.nsight.remove.\n"
 _COUNTERS = _HEADER + "options nvidia NVreg_RestrictProfilingToAdminUsers=0\n"
 
@@ -27,16 +29,16 @@ def pending_settings(store: Store, board: BoardFacts, settings: Json) -> Tuple[L
     if settings["counter_access"] and not _has_counter_option(board):
         message = "This GPU's driver has no option that opens its counters to users other than root."
         findings.append(finding("setting_unavailable", message))
-    elif settings["counter_access"] and "RmProfilingAdminOnly: 1" in (read_text(DRIVER_PARAMETERS) or ""):
+    elif settings["counter_access"] and "RmProfilingAdminOnly: 1" in store.system.text(DRIVER_PARAMETERS):
         remedy = "Reboot the board. If its initramfs loads the driver, run update-initramfs -u first."
         findings.append(finding("reboot_needed", "The GPU's counters are still root's alone.", remedy=remedy))
     return change_settings(store, _possible(board, settings), check_mode=True), findings
 
 
 def apply_settings(paths: Paths, board: BoardFacts, settings: Json) -> List[str]:
-    if os.geteuid() != 0:
+    store = store_of(paths)
+    if os.geteuid() != 0 and not store.is_image:
         raise Refusal(finding("needs_privileges", "nsight_perf_event_paranoid and nsight_counter_access need root."))
-    store = Store(resolve(paths)["prefix"])
     with store.changing():
         return change_settings(store, _possible(board, settings), check_mode=False)
 
@@ -52,30 +54,32 @@ def _change_paranoid(store: Store, level: Optional[int], check_mode: bool) -> Li
         if earlier is None:
             return []
         if not check_mode:
-            remove_file(PARANOID_FILE)
-            _set_paranoid(earlier)
+            remove_file(store.place(PARANOID_FILE))
+            if earlier != _UNBOOTED and not store.is_image:
+                _set_paranoid(earlier)
             _note(store, perf_event_paranoid=None)
         return ["perf_event_paranoid back to {}".format(earlier)]
     text = "{}kernel.perf_event_paranoid = {}\n".format(_HEADER, level)
-    if _paranoid() == level and read_text(PARANOID_FILE) == text:
+    if (store.is_image or _paranoid() == level) and store.system.text(PARANOID_FILE) == text:
         return []
     if not check_mode:
         if earlier is None:
-            _note(store, perf_event_paranoid=_paranoid())
-        _set_paranoid(level)
+            _note(store, perf_event_paranoid=_UNBOOTED if store.is_image else _paranoid())
+        if not store.is_image:
+            _set_paranoid(level)
         _write(store, PARANOID_FILE, text)
     return ["perf_event_paranoid to {}".format(level)]
 
 
 def _change_counters(store: Store, wanted: bool, check_mode: bool) -> List[str]:
-    if wanted and read_text(COUNTERS_FILE) != _COUNTERS:
+    if wanted and store.system.text(COUNTERS_FILE) != _COUNTERS:
         if not check_mode:
             _note(store, counter_access=True)
             _write(store, COUNTERS_FILE, _COUNTERS)
         return ["GPU counters open to all users"]
     if not wanted and store.journal()["settings"].get("counter_access"):
         if not check_mode:
-            remove_file(COUNTERS_FILE)
+            remove_file(store.place(COUNTERS_FILE))
             _note(store, counter_access=False)
         return ["GPU counters back to root alone, from the next boot"]
     return []
@@ -110,4 +114,4 @@ def _note(store: Store, **settings: object) -> None:
 
 def _write(store: Store, path: str, text: str) -> None:
     store.make_folder(os.path.dirname(path))
-    write_atomically(path, text.encode(), 0o644)
+    write_atomically(store.place(path), text.encode(), 0o644)

@@ -11,6 +11,7 @@ from ansible import constants
 from ansible.errors import AnsibleError
 
 from ...module_utils._records.finding import Refusal, as_warnings
+from .._config import coerce
 from .._config.boards import PrefixSettings
 from .._config.job_parsing import job_name
 from .._config.jobs import JobSettings
@@ -51,6 +52,12 @@ class BoardTask(Task):
     def close(self) -> None:
         if not self.later:
             say_board(self.terminal, self.board_work.host, self.result)
+
+    def anchor_image(self) -> None:
+        """On the controller itself, a relative root starts where the user ran the command."""
+        root = self.given.get("nsight_root")
+        if root and self._connection.transport == "local":
+            self.given["nsight_root"] = str(coerce.controller_path(root, "nsight_root"))
 
     def job_names_of(self, hosts: Iterable[str]) -> Iterator[set[str]]:
         """Those of each other board, if the task may look at them."""

@@ -27,13 +27,17 @@ class CheckTask(BoardTask):
         return super().run(tmp, task_vars)
 
     def check(self, function: Callable[..., Json]) -> None:
+        if "path" not in self.options:
+            self.anchor_image()
         where, tools = PathSettings(self.given), ToolSettings(self.given).tools
         if "path" in self.options and not where.path:
             raise bad_input("path is empty.", "Name a file or a folder, or leave path out.")
-        if tools if where.path else where.root != "/":
-            raise bad_input("path and root name what to check, and so does tools.", "Give path, or tools alone.")
+        if tools and where.path:
+            raise bad_input("path names what to check, and so does tools.", "Give path, or tools alone.")
         prefix = PrefixSettings(self.given).prefix
-        answer = self.board_work.board.call(function, path=where.path, root=where.root, tools=tools, prefix=prefix)
+        answer = self.board_work.board.call(
+            function, path=where.path, root=where.root or "/", tools=tools, prefix=prefix
+        )
         self.result.findings += answer.pop("findings")
         self.result.details.update(answer)
 

@@ -4,16 +4,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...module_utils._api import build_state
 from ...module_utils._api.build_state import StoredBuild
-from ...module_utils._records.finding import Finding, as_warnings
+from ...module_utils._records.finding import Finding, as_warnings, bad_input
 from ...module_utils._store.system import UNCHANGED
-from .._config.boards import BoardSettings, ViewerSettings
+from .._config.boards import ImageSettings, ViewerSettings
 from .._config.builds import BuildSettings, SetupSettings, ToolRequest
 from .._remote.work import BoardWork
 from .._task_result import difference
+
+if TYPE_CHECKING:
+    from ...module_utils._store.installing import InstallOptions
 
 
 class BoardSetup:
@@ -22,7 +25,11 @@ class BoardSetup:
         self.work = work
         self.builds = BuildSettings(given)
         self.settings = SetupSettings(given)
-        self.paths = BoardSettings(given).paths()
+        self.paths = ImageSettings(given).paths()
+        self.is_image = "root" in self.paths
+        if self.is_image and self.settings.system_libraries:
+            message = "nsight_system_libraries needs the image's apt, and setup runs nothing inside an image."
+            raise bad_input(message, "Add the packages when you build the image. Setup names those that it lacks.")
         self.viewer_version = ViewerSettings(given).viewer_version
         self._system = {name: getattr(self.settings, name) for name in UNCHANGED}
         self.state = work.board.call(
@@ -50,7 +57,20 @@ class BoardSetup:
             changes = self.work.board.call(
                 build_state.switch, paths=self.paths, name=record["name"], keep=self.settings.keep_builds
             )
-        self.report(request, record["install"]["version"], why, changes, [])
+        version, findings = record["install"]["version"], []
+        if record.get("unproved") and not self.is_image:
+            changes = [*changes, "proved"]
+            if not self.work.check_mode:
+                from ...module_utils._api.builds import prove_in_place
+
+                options = self.install_options(request)
+                done = self.work.board.call(prove_in_place, paths=self.paths, name=record["name"], options=options)
+                version, findings = done["version"], done["findings"]
+        self.report(request, version, why, changes, findings)
+
+    def install_options(self, request: ToolRequest) -> InstallOptions:
+        keep = self.settings.keep_builds
+        return {"board": self.board, "version": request.version, "viewer_version": self.viewer_version, "keep": keep}
 
     def report(
         self, request: ToolRequest, version: str | None, why: str, changes: list[str], findings: list[Finding]

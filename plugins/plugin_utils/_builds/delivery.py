@@ -8,7 +8,7 @@ from ...module_utils._api.build_state import StoredBuild
 from ...module_utils._compat.grading import require_usable
 from ...module_utils._files import MIB
 from ...module_utils._records.build import Build
-from ...module_utils._records.finding import Finding, Refusal, finding
+from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
 from ...module_utils._store import installing, libraries
 from ...module_utils._typing import Json
 from .._config.builds import ToolRequest
@@ -33,7 +33,9 @@ class Delivery:
 
     def choose(self, request: ToolRequest) -> Entry | None:
         """Install the best build of the source. Answers with its lock entry, unless check mode stopped short."""
-        graphics = self._call(builds.graphics_for, tool=request.tool, board=self._board)
+        graphics = self._call(
+            builds.graphics_for, tool=request.tool, board=self._board, root=self._paths.get("root", "")
+        )
         if request.source.kind == "installed":
             return self._adopt(request, None)
 
@@ -78,6 +80,11 @@ class Delivery:
         return build
 
     def _adopt(self, request: ToolRequest, entry: Entry | None) -> Entry:
+        if self._setup.is_image:
+            message = (
+                f"To take up the image's own {request.tool}, setup must run it, and it runs nothing inside an image."
+            )
+            raise bad_input(message, "Name another source, or use installed on the flashed board.")
         found = self._call(builds.find_installed, paths=self._paths, tool=request.tool)
         locked = [item for item in found if entry and item["version"] == entry.version]
         install = choice.pick(locked or found, request, self._board, "The board")
@@ -117,7 +124,8 @@ class Delivery:
             self._setup.report(request, build["install"]["version"], why, [change], findings)
             return build["install"]["version"]
         done = self._install(request, build, checked)
-        changes = [f"{change} and proved", *(item for item in done["changes"] if item.startswith("pruned"))]
+        proof = "unproved until setup runs on the board" if self._setup.is_image else "proved"
+        changes = [f"{change} and {proof}", *(item for item in done["changes"] if item.startswith("pruned"))]
         self._setup.report(request, done["version"], why, changes, _merged(findings, done["findings"]))
         return done["version"]
 
@@ -161,12 +169,7 @@ class Delivery:
             progress = self._work.progress.meter(f"sending {request.tool}")
             payload = self._cache.payload(build["digest"])
             upload(self._work.board, payload, checked["upload"], build["payload_sha256"], progress)
-        options: installing.InstallOptions = {
-            "board": self._board,
-            "version": request.version,
-            "viewer_version": self._setup.viewer_version,
-            "keep": self._setup.settings.keep_builds,
-        }
+        options = self._setup.install_options(request)
         build = {**build, "needs": {}}
         return self._call(builds.install, paths=self._paths, build=build, checked=checked, options=options)
 

@@ -51,6 +51,11 @@ class LockFile:
         tools = self._mapping(self._hosts().get(host), f"hosts.{host}")
         return {tool.strip().lower(): self._entry(fields, f"hosts.{host}.{tool}") for tool, fields in tools.items()}
 
+    def entry_for(self, tool: str, digest: str) -> Entry | None:
+        """Any host's entry for this build."""
+        entries = (self.entries(host).get(tool) for host in self._hosts())
+        return next((entry for entry in entries if entry and entry.build == digest), None)
+
     def record(self, host: str, entries: dict[str, Entry]) -> None:
         """Change these entries and no others. Forks take turns, and each reads what the last one wrote."""
         path = self.path.resolve()

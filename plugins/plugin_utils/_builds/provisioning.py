@@ -82,7 +82,7 @@ class Provisioning:
 
     def _binding_entry(self, request: ToolRequest) -> Entry | None:
         """The lock file's entry, unless the build is to be chosen anew."""
-        entry = self._locked.get(request.tool)
+        entry = self._locked.get(request.tool) or self._entry_of_image(request)
         if self._setup.settings.lock == "update":
             return None
         objection = self._objection(request, entry) if entry else "has no entry"
@@ -95,6 +95,11 @@ class Provisioning:
             remedy = "Setup chooses anew. Commit the lock file."
             self._work.result.findings.append(finding("lock_outdated", message, severity="warning", remedy=remedy))
         return None
+
+    def _entry_of_image(self, request: ToolRequest) -> Entry | None:
+        """A newly flashed board takes over what was locked for its image, whose name it need not share."""
+        present = self._setup.state["present"][request.tool]
+        return self._lock.entry_for(request.tool, present["record"]["digest"]) if present else None
 
     def _objection(self, request: ToolRequest, entry: Entry) -> str:
         """Why the entry no longer answers what the variables ask. One that was left at auto asks nothing."""

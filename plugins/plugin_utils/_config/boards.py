@@ -60,6 +60,24 @@ class BoardSettings(PrefixSettings):
         return {"prefix": self.prefix, "link_dir": self.link_dir, "spool": self.spool_dir, "project": self.project}
 
 
+class ImageSettings(BoardSettings):
+    root = Variable(
+        coerce.board_path,
+        "",
+        "An unbooted root filesystem on the host, such as C(Linux_for_Tegra/rootfs), to work on in place of the host.",
+    )
+
+    def paths(self) -> Paths:
+        if self.root in ("", "/"):
+            return super().paths()
+        for path in filter(None, (self.prefix, self.link_dir)):
+            if not path.startswith("/"):
+                raise bad_input(
+                    f"{path} depends on a user's home, and an image has no user yet.", "Give the whole path."
+                )
+        return {**super().paths(), "root": self.root}
+
+
 class ViewerSettings(Settings):
     viewer_version = Variable(coerce.version, "", "The version of the Nsight Systems GUI that will open the reports.")
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...module_utils._records.finding import Finding, finding
-from .boards import BoardSettings, OutputSettings, ViewerSettings
+from .boards import BoardSettings, ImageSettings, OutputSettings, ViewerSettings
 from .builds import BuildSettings, SetupSettings, ToolSettings, WorkstationSettings
 from .inspection import InspectSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
@@ -18,7 +18,7 @@ from .variable import PREFIX, Settings, Variable
 # BuildSettings is also in the roles that may need a profiler on the controller.
 ROLES: dict[str, tuple[type[Settings], ...]] = {
     "doctor": (ToolSettings, ViewerSettings, OutputSettings, BoardSettings, BuildSettings),
-    "setup": (SetupSettings, BuildSettings, ViewerSettings, BoardSettings),
+    "setup": (SetupSettings, BuildSettings, ViewerSettings, ImageSettings),
     "profile": (JobSettings, RunSettings, BuildSettings),
     "schedule": (ScheduleSettings, OutputSettings),
     "collect": (WaitSettings, RetentionSettings, BoardSettings, BuildSettings),
@@ -27,7 +27,7 @@ ROLES: dict[str, tuple[type[Settings], ...]] = {
     "accept": (AcceptSettings,),
     "inspect": (InspectSettings, ViewerSettings, OutputSettings, BuildSettings),
     "workstation": (WorkstationSettings, ViewerSettings, BoardSettings, BuildSettings),
-    "remove": (RemoveSettings, OutputSettings),
+    "remove": (RemoveSettings, ImageSettings, OutputSettings),
 }
 
 # The playbooks read the first. Roles and modules set the rest.

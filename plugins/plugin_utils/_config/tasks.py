@@ -69,7 +69,7 @@ class PathSettings(Settings):
     root = Variable(
         coerce.text,
         "/",
-        "With C(path), the root file system to check against, such as a mounted image. "
+        "The root file system to check against, such as a mounted image. "
         "C(path) is looked for inside it first, and then on the host.",
     )
 

@@ -6,4 +6,5 @@ nsight_spool_dir: /var/lib/nsight
 nsight_project: ''
 nsight_unreachable: fail
 nsight_prefix: /opt/nsight
+nsight_root: ''
 nsight_results_dir: nsight-results

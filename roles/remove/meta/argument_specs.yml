@@ -38,6 +38,11 @@ argument_specs:
         description: The board's folder for builds. Without root the default is C(~/.local/share/nsight).
         type: str
         default: /opt/nsight
+      nsight_root:
+        description: An unbooted root filesystem on the host, such as C(Linux_for_Tegra/rootfs), to work
+          on in place of the host.
+        type: str
+        default: ''
       nsight_results_dir:
         description: The controller's folder for results.
         type: str

@@ -7,6 +7,7 @@
     project: "{{ nsight_project }}"
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
+    root: "{{ nsight_root }}"
     results_dir: "{{ nsight_results_dir }}"
     report_later: true
   register: nsight_outcome

@@ -25,6 +25,7 @@ nsight_ndld_source: auto
 nsight_ndld_sha256: ''
 nsight_ndld_target_dir: ''
 nsight_viewer_version: ''
+nsight_root: ''
 nsight_link_dir: /usr/local/bin
 nsight_spool_dir: /var/lib/nsight
 nsight_project: ''

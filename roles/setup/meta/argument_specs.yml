@@ -128,6 +128,11 @@ argument_specs:
         description: The version of the Nsight Systems GUI that will open the reports.
         type: str
         default: ''
+      nsight_root:
+        description: An unbooted root filesystem on the host, such as C(Linux_for_Tegra/rootfs), to work
+          on in place of the host.
+        type: str
+        default: ''
       nsight_link_dir:
         description: The board's folder for the commands; empty for none. Without root the default is
           C(~/.local/bin).

@@ -31,6 +31,7 @@
     project: "{{ nsight_project }}"
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
+    root: "{{ nsight_root }}"
     report_later: true
   register: nsight_built
 
@@ -38,6 +39,7 @@
   boardlab.nsight.abi_info:
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
+    root: "{{ nsight_root }}"
     tools: "{{ nsight_built.in_use }}"
     report_later: true
   register: nsight_abi
@@ -47,6 +49,7 @@
   boardlab.nsight.driver_info:
     unreachable: "{{ nsight_unreachable }}"
     prefix: "{{ nsight_prefix }}"
+    root: "{{ nsight_root }}"
     tools: "{{ nsight_built.in_use }}"
     report_later: true
   register: nsight_driver

@@ -154,7 +154,7 @@ def signer():
 def bench(tmp_path, monkeypatch, mirror):
     made = Bench(tmp_path, mirror)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(build_state, "identify", lambda: made.facts)
+    monkeypatch.setattr(build_state, "identify", lambda root: made.facts if root == "/" else identify(root))
     # A stand-in cannot profile.
     monkeypatch.setattr(builds, "prove", lambda install, scratch: [])
     monkeypatch.setattr(download, "RETRY_PAUSES_S", (0, 0, 0))

@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import build_state
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import builds as builds_api
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner import smoke
 from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds, installing, integrity, system
 from ansible_collections.boardlab.nsight.plugins.module_utils._store.removal import remove_all
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.layout import NsysLayout
@@ -32,7 +33,9 @@ def versions(bench):
 
 
 def remove(bench, check_mode=False):
-    return remove_all({"prefix": str(bench.prefix), "link_dir": str(bench.links), "spool": ""}, check_mode)
+    return remove_all(
+        {"prefix": str(bench.prefix), "link_dir": str(bench.links), "spool": "", "project": ""}, check_mode
+    )
 
 
 def test_upgrade_downgrade_and_pruning(bench, trees, monkeypatch):
@@ -267,3 +270,21 @@ def test_killed_at_any_step_the_old_build_works_and_a_second_run_converges(bench
 def test_a_package_for_another_board_is_not_answered_with_run_setup(bench):
     (item,) = bench.setup(nsys_source=bench.tree(targets=[TEGRA]), tools="nsys").findings
     assert "nsight_nsys_source" in item["remedy"] and "boardlab.nsight.setup" not in item["remedy"]
+
+
+def test_a_smoke_profile_that_recorded_nothing_is_tried_with_a_longer_program(tmp_path, monkeypatch):
+    def proved(*outcomes):
+        pending, tried = list(outcomes), []
+
+        def profile(install, job, folder):
+            tried.append(job["command"])
+            return [finding(code, "") for code in pending.pop(0)]
+
+        monkeypatch.setattr(smoke, "_profile", profile)
+        codes = [item["code"] for item in smoke.prove({"tool": "nsys"}, str(tmp_path / "scratch"))]
+        return codes, len(set(map(tuple, tried)))
+
+    empty = ["no_osrt_calls"]
+    assert proved(empty, []) == ([], 2)
+    assert proved(empty, empty, empty) == (empty, 3)
+    assert proved(["workload_failed"]) == (["workload_failed"], 1)

@@ -51,6 +51,11 @@ CODES = {
         "Run boardlab.nsight.setup, which repairs it.",
         "warning",
     ),
+    "unproved": Code(
+        "A build was installed into an image, where it could be read but not run.",
+        "Run boardlab.nsight.setup on the board. It uploads nothing, and runs the smoke profile.",
+        "warning",
+    ),
     "link_blocked": Code(
         "A command could not be put into the link folder.",
         'Set nsight_link_dir to a folder that can be written, or to "" for no links.',
