@@ -2,15 +2,17 @@
 """A failure's finding, with the line in which the program said why, and the remedy for that."""
 
 import re
+from typing import List
 
 from .._records.finding import Finding, errors, finding
-from .diagnose import diagnose
+from .diagnose import causes_in, diagnose
 
 _TELLING = re.compile(r"error|fail|denied|cannot|could not|unable|not found|no such|invalid|unknown|too many", re.I)
 # Docker ends with such a line whatever went wrong.
 _EMPTY_ADVICE = re.compile(r"(See|Run) '.* --help'")
 _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUOTED_CHARACTERS = 300
+_UNEXPLAINED = ("profiler_failed", "container_failed", "service_failed")
 _ENGINE_REMEDIES = (
     (r"not a TTY", "Take -t and -it out of container.args."),
     (r"docker\.sock.*permission denied|permission denied.*docker\.sock", "Use --become, or join the group docker."),
@@ -36,11 +38,19 @@ def telling_line(said: str) -> str:
 
 
 def with_cause(code: str, message: str, said: str) -> Finding:
+    """A failure that says no more than "it did not run" takes the code of a cause that is known."""
     line = telling_line(said)
     if not line:
         return finding(code, message)
     engine = _ENGINE_REMEDIES if code == "container_failed" else ()
     remedies = [remedy for pattern, remedy in engine if re.search(pattern, said, re.I)]
-    remedies += [item["remedy"] for item in errors(diagnose(said))]
+    # The runner judges a lost agent itself, by when it happened.
+    causes = [item for item in errors(causes_in(said)) if item["code"] != "agent_lost"]
+    blocks: List[str] = []
+    if causes and not remedies and code in _UNEXPLAINED:
+        code, blocks = causes[0]["code"], causes[0]["blocks"]
+        message, line = "{} {}".format(message, causes[0]["message"]), telling_line(causes[0]["evidence"])
+    remedies += [item["remedy"] for item in causes or errors(diagnose(said))]
     remedies.append("Act on that line. Run with -v to see all that it printed.")
-    return finding(code, "{} It said: {}".format(message, line), evidence=said[-1000:].strip(), remedy=remedies[0])
+    message = "{} It said: {}".format(message, line)
+    return finding(code, message, blocks=blocks, evidence=said[-1000:].strip(), remedy=remedies[0])

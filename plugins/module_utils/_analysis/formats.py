@@ -13,6 +13,8 @@ from .protobuf import fields
 
 _NSYS_REPORT = b"NVIDIA Tegra Profiler Report "
 _NSYS_MARK = b"U3w[END]"
+# What a stream starts with until nsys closes it.
+_OPEN_STREAM = b"\0\xff" * 4 + b"NVIDIA "
 _NCU_REPORT = b"NVR\0"
 _SQLITE = b"SQLite format 3\0"
 
@@ -44,7 +46,7 @@ def identify(path: str) -> FileInfo:
         if head.startswith(_NSYS_REPORT):
             version = _header_version(head) or _tail_version(stream, size)
             return FileInfo(_nsys_format(path, version), version, _has_trailer(stream, size))
-        if head.startswith(_NSYS_MARK):
+        if head.startswith((_NSYS_MARK, _OPEN_STREAM)):
             return FileInfo("qdstrm", _header_version(head) or _tail_version(stream, size), _has_trailer(stream, size))
         if head.startswith(_NCU_REPORT):
             return _walk_ncu_report(stream, size)

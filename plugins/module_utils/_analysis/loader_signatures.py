@@ -36,15 +36,15 @@ LOADER = (
     ),
     Signature(
         "library_missing",
-        r"error while loading shared libraries: (?:\S{0,400}/)?(?P<library>[\w.+-]{1,120})",
+        r"error while loading shared libraries: (?:[^:\n]{0,400}/)?(?P<library>[\w.+-]{1,120})",
         "{file} could not load {library}.",
-        "Install the package that provides {library}; boardlab.nsight.doctor names it. If it is one of the "
-        "profiler's own files, install the profiler with boardlab.nsight.setup, which sets the library path.",
+        "{get_library} If it is one of the profiler's own files, install the profiler with boardlab.nsight.setup, "
+        "which sets the library path.",
     ),
     Signature(
         "library_missing",
-        r"(?<!libraries: )\b(?P<library>lib[\w.+-]{1,120}): cannot open shared object file",
+        r"\b(?P<library>lib[\w.+-]{1,120}): cannot open shared object file",
         "{library} could not be loaded.",
-        "Install the package that provides {library}, or add its folder to LD_LIBRARY_PATH in the job's env.",
+        "{get_library} If it is installed, add its folder to LD_LIBRARY_PATH in the job's env.",
     ),
 )

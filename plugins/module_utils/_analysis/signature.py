@@ -8,9 +8,12 @@ VERSION = r"\d[\d.]{0,30}"
 
 class Signature(NamedTuple):
     code: str
-    # Matched without regard to case. Its named groups fill the message and the remedy.
+    # Matched without regard to case, and a space in it also stands for a line break, since terminals and mail wrap
+    # lines. Its named groups fill the message and the remedy.
     pattern: str
     message: str
     remedy: Optional[str] = None
     blocks: Tuple[str, ...] = ()
     severity: Optional[str] = None
+    # The signature does not apply to a text that also holds this pattern.
+    unless: Optional[str] = None

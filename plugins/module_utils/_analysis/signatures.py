@@ -5,12 +5,20 @@ from .signature import VERSION, Signature
 
 _COUNTERS = ("gpu_metrics", "kernel_counters")
 _IMPORT = ("report_import",)
+_GUI_LACKS_TARGET = r"Missing directory with target binaries"
+_PROFILE_WITHOUT_GUI = (
+    "Run boardlab.nsight.profile, which needs no Nsight on your machine. On Linux, boardlab.nsight.workstation can "
+    "add the folder."
+)
+# ncu, and CUPTI inside a workload, have the rights of the workload's user.
+_WORKLOAD_NEEDS_ROOT = r"Insufficient privileges? to|Launch app with root|CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"
 
 SPECIFIC = (
     Signature(
         "too_many_files",
         r"Too many open files",
-        "A program ran out of file descriptors. Old builds of nsys keep some open for each process that they trace.",
+        "A program ran out of file descriptors.",
+        "Raise its limit (ulimit -n), have the workload start fewer processes, or try a newer nsys.",
     ),
     Signature(
         "wrong_architecture",
@@ -20,12 +28,18 @@ SPECIFIC = (
     ),
     Signature(
         "wrong_target_directory",
+        _GUI_LACKS_TARGET + r"[\s\S]{0,500}?(?P<name>target-linux-[\w-]{1,30})",
+        "This install of the Nsight Systems GUI cannot launch on that board: it has no {name} folder.",
+        _PROFILE_WITHOUT_GUI,
+    ),
+    Signature(
+        "wrong_target_directory",
         r"(?:missing|not find|not found|no such|n't exist|not exist).{0,200}?"
         r"(?P<name>target-linux-[\w-]{1,30})(?![\w/-])"
         r"|(?P<name_>target-linux-[\w-]{1,30})(?![\w/-]).{0,80}(?:missing|not found|no such|n't exist|not exist)",
         "The Nsight install has no {name} folder, which this board needs.",
-        "Run boardlab.nsight.profile, which needs no Nsight on your machine, or add the folder with "
-        "boardlab.nsight.workstation.",
+        _PROFILE_WITHOUT_GUI,
+        unless=_GUI_LACKS_TARGET,
     ),
     Signature(
         "broken_launcher",
@@ -47,26 +61,27 @@ SPECIFIC = (
         ("osrt_trace",),
     ),
     Signature(
-        "not_installed",
-        r"\b(?P<tool>nsys|ncu|ndld-prof): (?:command )?not found|command not found: (?P<tool_>nsys|ncu|ndld-prof)\b",
-        "{tool} is not on the PATH. Under sudo the PATH is secure_path, which leaves out CUDA's folders.",
-        "Give the full path, or run boardlab.nsight.setup, which links the tool into /usr/local/bin.",
-    ),
-    Signature(
         "needs_privileges",
-        r"ERR_NVGPUCTRPERM|permission to access .{0,40}Performance Counters|- Insufficient privilege",
+        r"ERR_NVGPUCTRPERM|permission to access .{0,40}Performance Counters|- Insufficient privilege"
+        r"|does not have permission to profile on",
         "The driver refused access to the GPU's performance counters.",
-        "Run as root (--become); in a container, add --cap-add=SYS_ADMIN. With a desktop driver, the module option "
-        "NVreg_RestrictProfilingToAdminUsers=0 and a reboot open them to all users.",
+        "Run as root (--become), which for ncu means a job with no other user set; in a container, add "
+        "--cap-add=SYS_ADMIN. With a desktop driver, the module option NVreg_RestrictProfilingToAdminUsers=0 and a "
+        "reboot open them to all users.",
         _COUNTERS,
     ),
     Signature(
         "needs_privileges",
-        r"Insufficient privileges? to|Launch app with root|CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"
-        r"|(?:option|switch|') requires root privileges|--run-as option is not allowed"
-        r"|Run this script.{0,80} as a root",
+        _WORKLOAD_NEEDS_ROOT,
+        "The profiler and the workload must both be root's for this.",
+        "Run the playbook with --become, and set no other user for the job, its service or its container.",
+    ),
+    Signature(
+        "needs_privileges",
+        r"(?:option|switch|') requires root privileges|--run-as option is not allowed|Run this script.{0,80} as a root",
         "The tool needs root for this.",
-        "Run the playbook with --become, and keep the workload an ordinary user's with run_as.",
+        "Run it with sudo, or the playbook with --become.",
+        unless=_WORKLOAD_NEEDS_ROOT,
     ),
     Signature(
         "needs_privileges",
@@ -74,14 +89,6 @@ SPECIFIC = (
         "The user cannot open the Jetson's GPU devices.",
         "Add the user to the groups video and render; for a container, pass their numeric ids with --group-add.",
         ("cuda_trace",),
-    ),
-    Signature(
-        "perf_paranoid",
-        r"(?:disabled|requires).{0,80}paranoid level|Change the paranoid level to [02]|perf_event_open.{0,30}\bFail",
-        "The kernel does not let this user sample the CPU.",
-        "Run as root, lower kernel.perf_event_paranoid to 2, or pass --sample=none --cpuctxsw=none.",
-        ("cpu_sampling",),
-        "warning",
     ),
     Signature(
         "counters_busy",
@@ -172,15 +179,33 @@ SPECIFIC = (
     ),
     Signature(
         "temp_unusable",
-        r"Permission denied.{0,300}(?:config\.ncu-cfg|NVIDIA Corporation)",
+        r"Permission denied .{0,300}(?:config\.ncu-cfg|NVIDIA Corporation)",
         "ncu could not read its settings in the home folder.",
         "Set HOME to a folder that the user can write, or pass --config-file off.",
     ),
     Signature(
         "option_unsupported",
-        r"Failed to find metric (?:regex:\^?)?(?P<metric>[\w.]{1,120})",
+        r"Failed to find metric (?!config for)(?:regex:\^?)?(?P<metric>[\w.]{1,120})",
         "ncu knows no metric called {metric} on this GPU.",
         "List the names with ncu --query-metrics. For every section, use --set full.",
+    ),
+    Signature(
+        "option_unsupported",
+        r"No metrics to collect found in sections",
+        'ncu found nothing to measure, as when --set names a set that it lacks. There is no set "all".',
+        "For every section, use --set full. ncu --list-sets names the others.",
+    ),
+    Signature(
+        "option_unsupported",
+        r"Option '--section (?P<section>[^'\n]{1,80})' did not match any section",
+        "This build of ncu has no section {section}.",
+        "Take a name from ncu --list-sections.",
+    ),
+    Signature(
+        "option_unsupported",
+        r"option is ambiguous and matches (?P<option>'[\w-]{1,60}')",
+        "An option is cut so short that it could be {option} or another.",
+        "Write it in full, as the build's --help does.",
     ),
     Signature(
         "option_unsupported",
@@ -232,8 +257,16 @@ SPECIFIC = (
     Signature(
         "events_lost",
         r"Importation succeeded with non-fatal errors|CUPTI dropped \d+ records|Couldn't allocate CUPTI buff"
-        r"|some events \(\d+\) (?:were lost|could not be stored)",
+        r"|some events \(\s{0,8}\d+\) (?:were lost|could not be stored)|Sampling events were lost",
         "The profiler lost part of its data.",
+    ),
+    Signature(
+        "profiler_failed",
+        r"ConvertGpuTicksToSyncNs",
+        "nsys could not match the GPU's clock to the CPU's, and wrote no report.",
+        "On a Jetson, use the build made for its JetPack, not a generic Arm one: boardlab.nsight.setup chooses it "
+        "unless nsight_nsys_source names another. In a sandbox with a virtual GPU, profile outside it.",
+        ("cuda_trace",),
     ),
     Signature(
         "profiler_failed",
@@ -261,20 +294,48 @@ SPECIFIC = (
         "The workload left processes behind, and nsys waits for them.",
         "Pass --wait=primary, or have the workload stop its helpers.",
     ),
+    Signature(
+        "profiler_stuck",
+        r"Press Ctrl-C to stop symbol files downloading",
+        "nsys downloads symbol files before it writes the report, which can take long.",
+        "Pass --resolve-symbols=false; in a job, under extra_args.",
+    ),
     Signature("agent_lost", r"Connection to (?:the )?Agent lost", "nsys lost the connection to its own agent process."),
     Signature("profiler_stuck", r"No transition in \w{0,120}Agent", "nsys was interrupted while it shut down."),
-    Signature("capture_ended", r"request is not applicable in this state", "The session was not capturing any more."),
     Signature(
-        "workload_failed",
-        r"does not exist or is not an executable|Executable (?:'[^'\n]{0,400}' )?(?:not found|path does not exist)"
-        r"|Failed to find executable",
-        "The program to profile was not found, or is not executable.",
-        "Give its full path, or list it under the job's upload.",
+        "capture_ended",
+        r"request is not applicable in this state(?!: (?!Stop)\w+Request)"
+        r"|(?:Collection stop|Range stop|Operation cancel) is not allowed in this state",
+        "The session was not capturing: it had ended, or had not started.",
     ),
     Signature(
-        "power_mode_needs_reboot",
-        r"Reboot required for changing to this power mode|DO YOU WANT TO REBOOT NOW",
-        "nvpmodel can enter that power mode only by rebooting.",
+        "session_state",
+        r"(?:Configuring|Collection start) is not allowed in this state",
+        "nsys start was sent to a session that is already configured or started.",
+    ),
+    Signature(
+        "session_state",
+        r"(?:Process launch|Session shutdown|Sending a signal|The operation) is not allowed in this state"
+        r"|request is not applicable in this state: (?!Stop)\w+Request",
+        "An nsys session got a command that its state does not allow.",
+    ),
+    Signature(
+        "session_state",
+        r"Session (?:with )?name (?:'[^'\n]{0,200}' )?is already in use",
+        "An nsys session of that name exists already.",
+    ),
+    Signature(
+        "session_state",
+        r"ERROR: session '[^'\n]{0,200}' not found|There are no active sessions",
+        "There is no such nsys session: it has ended, or belongs to another user or TMPDIR.",
+        "Send the command as the user who started the session. If the program has ended, look for its report.",
+    ),
+    Signature(
+        "workload_failed",
+        r"does not exist or is not an executable|Failed to find executable|target application is not an executable"
+        r"|Executable (?:'[^'\n]{0,400}' )?(?:not found|not executable|path does not exist)",
+        "The program to profile was not found, or is not executable.",
+        "Give its full path, or list it under the job's upload.",
     ),
     Signature("throttled", r"System throttled due to", "The board slowed its clocks to protect itself."),
     Signature(
@@ -308,6 +369,12 @@ VAGUE = (
         r"libprotobuf ERROR.{0,400}missing required fields|Version number is invalid|newer than your current version",
         "The report is probably newer than the nsys that tried to open it.",
         "Open it with the version that wrote it, or a newer one: boardlab.nsight.inspect names it.",
+    ),
+    Signature(
+        "workload_failed",
+        r"(?<![^\n])No such file or directory: (?P<path>\S.{0,200})",
+        "{path} was not found.",
+        "Correct the path, or list the file under the job's upload.",
     ),
     Signature(
         "export_failed",

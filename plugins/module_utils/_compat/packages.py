@@ -1,47 +1,6 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The Debian or Ubuntu package that provides a library."""
+"""The package that provides a library. The table lies with the diagnosis of logs, which needs it too."""
 
-import re
-from typing import Optional
+from .._analysis.packages import provider
 
-# Those whose name does not follow from the library's.
-_PACKAGES = (
-    (r"(ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv))\.so", "libc6"),
-    (r"libgcc_s\.so", "libgcc-s1 (libgcc1 on Ubuntu 18.04)"),
-    (r"libz\.so", "zlib1g"),
-    (r"libbz2\.so", "libbz2-1.0"),
-    (r"lib(ssl|crypto)\.so\.3", "libssl3"),
-    (r"lib(ssl|crypto)\.so\.1\.1", "libssl1.1"),
-    (r"libssh\.so$", "libssh-dev"),
-    (r"libssh\.so", "libssh-4"),
-    (r"lib(glib|gobject|gthread|gio|gmodule)-2\.0\.so", "libglib2.0-0"),
-    (r"libdbus-1\.so", "libdbus-1-3"),
-    (r"lib(nss3|nssutil3|smime3)\.so", "libnss3"),
-    (r"lib(nspr4|plc4|plds4)\.so", "libnspr4"),
-    (r"libX11\.so", "libx11-6"),
-    (r"libcom_err\.so", "libcom-err2"),
-    (r"libcudnn\w*\.so\.9", "libcudnn9-cuda-12 or libcudnn9-cuda-13"),
-    (r"libcudnn\w*\.so\.8", "libcudnn8"),
-)
-_FROM_NVIDIA = (
-    (r"lib(cuda|nvidia-[\w-]+|nvrm_\w+|nvos)\.so", "the NVIDIA driver (nvidia-l4t-cuda on a Jetson)"),
-    (r"lib(cudart|cublas\w*|cufft|curand|cusparse|nvrtc)\.so", "CUDA's libraries (cuda-libraries-MAJOR-MINOR)"),
-)
-
-
-def provider(library: str) -> Optional[str]:
-    """What to install, in words that follow "Install"."""
-    name = library.rpartition("/")[2]
-    for pattern, source in _FROM_NVIDIA:
-        if re.match(pattern, name):
-            return source
-    return next((package for pattern, package in _PACKAGES if re.match(pattern, name)), _by_policy(name))
-
-
-def _by_policy(library: str) -> Optional[str]:
-    """Debian's policy names the package after the library: libdw.so.1 is in libdw1, libsqlite3.so.0 in libsqlite3-0."""
-    match = re.fullmatch(r"(lib[\w+.-]+?)\.so\.([0-9.]+)", library)
-    if not match:
-        return None
-    stem, version = match.groups()
-    return (stem + ("-" if stem[-1].isdigit() else "") + version).lower().replace("_", "-")
+__all__ = ["provider"]

@@ -7,7 +7,7 @@ import time
 from typing import List, Optional, Sequence, Set, Tuple
 
 from .._analysis.causes import with_cause
-from .._analysis.diagnose import diagnose, read_log
+from .._analysis.diagnose import causes_in, consequences_in, diagnose, read_log
 from .._analysis.formats import identify, viewer_for
 from .._analysis.latency import trtexec_latency
 from .._analysis.tables.registry import TABLES
@@ -37,8 +37,8 @@ class Reading:
         self.findings: List[Finding] = []
         # What the tool recorded about its own run inside the report.
         self.diagnostics: List[str] = []
-        # Codes on which a log has no say, because something better has. The exit status tells how the workload ended.
-        self.settled: Set[str] = {"workload_failed"}
+        # Codes on which a log has no say, because something better has.
+        self.settled: Set[str] = set()
         self._deadline = time.monotonic() + options["timeout"]
 
     def path(self, name: str) -> str:
@@ -119,5 +119,7 @@ def _explanations(reading: Reading) -> List[Finding]:
     """What the logs add. The report alone decides the status, so they explain a failure but never cause one."""
     text = "\n".join([read_log(reading.path("profiler.log")), *reading.diagnostics, reading.output])
     known = reading.settled | {item["code"] for item in reading.findings}
-    found = [item for item in diagnose(text) if item["code"] not in known]
+    # The exit status tells that the workload failed. A log can only add why.
+    consequences = [item for item in consequences_in(text) if item["code"] != "workload_failed"]
+    found = [item for item in causes_in(text) + consequences if item["code"] not in known]
     return found if errors(reading.findings) else as_warnings(found)

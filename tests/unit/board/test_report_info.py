@@ -89,6 +89,17 @@ def test_a_database_that_is_no_finished_export(tmp_path, table, kind, code):
     assert (info["format"], info["complete"], codes(info)) == (kind, False, [code])
 
 
+@pytest.mark.parametrize(
+    ("written", "version"),
+    [("2019.5.2.16-0000000", "2019.5.2.16"), ("2022.4.2.1-df9881f", "2022.4.2.1"), ("2026.1.0.0", "2026.1.0.0")],
+)
+def test_a_stream_that_nsys_never_closed(tmp_path, written, version):
+    header = bytes.fromhex("00ff00ff00ff00ff") + "NVIDIA Nsight Systems Stream {}!".format(written).encode()
+    (tmp_path / "a.qdstrm").write_bytes(header)
+    info = report_info(str(tmp_path / "a.qdstrm"))
+    assert (info["format"], info["version"], codes(info)) == ("qdstrm", version, ["report_truncated"])
+
+
 def test_other_files(tmp_path):
     (tmp_path / "page.nsys-rep").write_text("<html>Sign in</html>")
     assert codes(report_info(str(tmp_path / "page.nsys-rep"))) == ["unknown_format"]

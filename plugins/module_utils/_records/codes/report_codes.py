@@ -113,13 +113,18 @@ CODES = {
         "The profiler reported an error of its own.",
         "Profile a small CUDA sample to tell a fault of the board from one of the workload, "
         "and run boardlab.nsight.doctor.",
-        symptoms=("==ERROR== Unknown Error on device 0", "Failed to prepare kernel", "CUPTI_ERROR_UNKNOWN"),
+        symptoms=(
+            "==ERROR== Unknown Error on device 0",
+            "Failed to prepare kernel",
+            "CUPTI_ERROR_UNKNOWN",
+            "Throw in function ConvertGpuTicksToSyncNs",
+        ),
     ),
     "profiler_stuck": Code(
         "The profiler waited for something after the workload ended.",
         "Pass --wait=primary. If it still hangs, add --sample=none --cpuctxsw=none. A report may already be written.",
         "warning",
-        ("Waiting for termination of re-parented processes", "No transition in"),
+        ("Waiting for termination of re-parented processes", "No transition in", "stop symbol files downloading"),
     ),
     "capture_ended": Code(
         "A session was told to stop when its capture had already ended.",
@@ -127,8 +132,16 @@ CODES = {
         "warning",
         ("The request is not applicable in this state",),
     ),
+    "session_state": Code(
+        "An interactive nsys session got a command at the wrong time, or does not exist.",
+        "nsys sessions list shows each session's state. End the old one with nsys shutdown --session=NAME, "
+        "or start one under a new name.",
+        symptoms=("Configuring is not allowed in this state.", "There are no active sessions."),
+    ),
     "power_mode_unknown": Code(
-        "The board has no power mode of that name.", "Use one of the names in the board's /etc/nvpmodel.conf."
+        "The board has no power mode of that name.",
+        "Use one of the names in the board's /etc/nvpmodel.conf.",
+        symptoms=("NVPM ERROR: request for bad power mode",),
     ),
     "power_mode_needs_reboot": Code(
         "The board can enter that power mode only by rebooting, which the collection never does.",
