@@ -9,8 +9,9 @@ author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Explain the output of an Nsight tool
 version_added: 0.1.0
 description:
-  - Finds the known kinds of failure in what C(nsys), C(ncu), C(ndld-prof), their importer, the dynamic loader or
-    C(nvpmodel) printed, and gives a finding with a remedy for each. Causes come before their consequences.
+  - Finds the known kinds of failure in what C(nsys), C(ncu), C(ndld-prof), their importer, the dynamic loader, a shell,
+    TensorRT, C(nvprof) or C(nvpmodel) printed, and gives a finding with a remedy for each. Causes come before their
+    consequences.
   - Text that shows no known failure gives an empty list. That does not prove that the run was good.
 options:
   _input:

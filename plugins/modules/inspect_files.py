@@ -8,14 +8,14 @@ author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Explain logs, streams and reports
 version_added: 0.2.0
 description:
-  - Says what each file on the controller is and what went wrong in it, and summarises a report. It may fetch a
-    profiler to read one.
+  - Says what each file on the controller is and what went wrong in it, and summarises a report or the figures
+    that a tool printed. It may fetch a profiler to read a report.
   - See C(docs/reports.md).
 attributes:
   check_mode:
     description: Can run in check mode.
     support: partial
-    details: It runs no profiler and writes nothing, so it summarises no report.
+    details: It runs no profiler and keeps nothing, so it summarises text but no report.
   diff_mode:
     description: Reports what it changed in diff mode.
     support: none

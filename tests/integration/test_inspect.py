@@ -1,8 +1,10 @@
 """The inspect playbook, the module report_info and the filters, as a user runs them."""
 
+import itertools
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
 import yaml
@@ -11,6 +13,8 @@ from tests.support.made_up_export import gpu_work, write_export
 from tests.support.streams import record_stream
 from tests.unit.board.test_readers import DETAILS, TRTEXEC
 from tests.unit.board.test_tegrastats import NANO, THOR
+from tests.unit.board.test_trtexec import PROFILE
+from tests.unit.inspection.test_tables import STATS
 
 REFUSED = "==ERROR== ERR_NVGPUCTRPERM - The user does not have permission {{ 1 / 0 }}\n"
 
@@ -48,18 +52,22 @@ def test_text_and_exports_need_no_tool(project, sent):
     (sent / "trtexec.log").write_text(TRTEXEC)
     (sent / "tegrastats.log").write_text("\n".join([THOR, THOR.replace(":52 ", ":54 ")]))
     (sent / "metrics, old.csv").write_text(DETAILS + '"0","gemm","SOL","Duration","us","12.5"\n')
+    (sent / "stats.csv").write_text(STATS.replace(",", ";").replace(".", ","), encoding="utf-16")
+    (sent / "layers.json").write_text(PROFILE)
     write_export(sent / "export.db", ["void fft<8>(int)"], CUPTI_ACTIVITY_KIND_KERNEL=[gpu_work(0, 2000, 0)])
     before = contents(sent)
 
     assert inspect(project, "sent", "--check").rc == 0
     assert not project.results.exists()
 
-    result = inspect(project, "sent/*.log,sent/*.csv,sent/export.db")
+    result = inspect(project, "sent/*.log,sent/*.csv,sent/*.json,sent/export.db")
     assert result.rc == 0
     for line in (
         "sent/trtexec.log: log, with no known failure\n  trtexec median latency 2.00 ms",
         "sent/tegrastats.log: tegrastats log\n  2 samples, mean power 19.8 W",
         "sent/metrics, old.csv: Nsight Compute CSV\n  1 kernel in 12.5 µs",
+        "sent/stats.csv: output of nsys stats\n  2 kernels in 3.00 µs",
+        "sent/layers.json: trtexec's profile of layers\n  1 layer in 2.00 ms",
         "sent/export.db: Nsight Systems SQLite export, whole\n  1 kernel in 2.00 µs, most of all fft",
     ):
         assert line in result.output
@@ -134,6 +142,41 @@ def test_reports_are_read_with_the_tools_on_the_path(project, sent, builds, samp
     ):
         assert words in result.output
     assert contents(sent) == before
+
+
+def printed_to(path, *command):
+    with path.open("wb") as stream:
+        subprocess.run(command, stdout=stream, check=True, env={"HOME": str(path.parent.parent), "LC_ALL": "C.UTF-8"})
+
+
+def totals(project, name, table):
+    rows = json.loads((made_from(project, name) / "summary.json").read_text())[table]
+    return sum(row["count"] for row in rows), sum(row["total_ns"] for row in rows)
+
+
+def test_what_nsys_stats_prints_gives_the_figures_of_the_export(project, sent, builds, samples):
+    export = shutil.copyfile(samples / "sqlite/derived-3.0.0-a100-gpumetrics-generic-events.sqlite", sent / "export")
+    printed = [(version, form) for version in ("2020.4.3", "2022.4.2", "2026.1") for form in ("column", "csv")]
+    for version, form in printed:
+        nsys = builds.nsys_tree(version) / "target-linux-x64/nsys"
+        reports = "cuda_gpu_kern_sum,cuda_api_sum" if version == "2026.1" else "gpukernsum,cudaapisum"
+        copy = shutil.copyfile(export, project.dir / "export.sqlite")
+        printed_to(sent / f"{version}.{form}", nsys, "stats", "--report", reports, "--format", form, copy)
+    assert "figures_" not in inspect(project, "sent").output
+    for table in ("kernels", "cuda_api"):
+        expected = totals(project, "export", table)
+        assert expected[0] and {totals(project, ".".join(each), table) for each in printed} == {expected}
+
+
+def test_every_page_that_ncu_prints_gives_the_same_figures(project, sent, builds):
+    report = next(builds.conda_tree().rglob("transposeCoalesced.ncu-rep"))
+    choices = (["", "--csv"], ["--page=details", "--page=raw"], ["--print-summary=none", "--print-summary=per-kernel"])
+    pages = list(itertools.product(*choices))
+    for number, options in enumerate(pages):
+        command = [builds.ncu_tree("2026.1") / "ncu", "--import", report, "--print-units=base"]
+        printed_to(sent / str(number), *command, *filter(None, options))
+    assert "warning" not in inspect(project, "sent").output
+    assert {totals(project, number, "kernels") for number in range(len(pages))} == {(1, 1420832)}
 
 
 def test_the_module_and_the_filters(project, sent):

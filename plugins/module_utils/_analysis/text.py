@@ -9,9 +9,10 @@ _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 
 
 def open_text(path: str) -> TextIO:
-    """PowerShell and spreadsheets save UTF-16, or UTF-8 with a mark. The json module tells these apart."""
+    """UTF-8, or what a byte-order mark says: PowerShell and spreadsheets write one."""
     with open(path, "rb") as stream:
-        start = stream.read(4)
+        # Without its NULs, or a binary file would pass for UTF-16 that has no mark.
+        start = stream.read(4).replace(b"\0", b" ")
     return open(path, encoding=json.detect_encoding(start), errors="replace")
 
 

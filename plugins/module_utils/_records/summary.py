@@ -13,11 +13,22 @@ class TimingRow(TypedDict):
     name: str
     count: int
     total_ns: float
-    median_ns: float
     mean_ns: float
-    min_ns: float
-    max_ns: float
-    stddev_ns: float
+    # None where a table that a tool printed does not give it.
+    median_ns: Optional[float]
+    min_ns: Optional[float]
+    max_ns: Optional[float]
+    stddev_ns: Optional[float]
+
+
+class LayerRow(TypedDict):
+    """A TensorRT layer over `count` inferences. The mean and the median are of one."""
+
+    name: str
+    count: int
+    gpu_busy_ns: float
+    mean_ns: float
+    median_ns: Optional[float]
 
 
 class MetricRow(TypedDict):
@@ -47,6 +58,7 @@ class Summary:
     def __init__(self, tables: TableNames) -> None:
         self.timings: Dict[str, List[TimingRow]] = {name: [] for name in tables.timings}
         self.metrics: Dict[str, List[MetricRow]] = {name: [] for name in tables.metrics}
+        self.layers: List[LayerRow] = []
         self.omitted: Dict[str, Omitted] = {}
         self.latency: Optional[Json] = None
         self.telemetry: Optional[Json] = None
@@ -58,14 +70,44 @@ class Summary:
         summary.metrics = {
             name: [cast(MetricRow, dict(row)) for row in stored.get(name) or []] for name in tables.metrics
         }
+        summary.layers = [_read_layer(row) for row in stored.get("layers") or []]
         summary.omitted = dict(stored.get("omitted") or {})
         summary.latency = dict(stored.get("latency") or {}) or None
         summary.telemetry = dict(stored.get("telemetry") or {}) or None
         return summary
 
     def document(self) -> Json:
-        rest = {"omitted": self.omitted, "latency": self.latency, "telemetry": self.telemetry}
+        rest = {"layers": self.layers, "omitted": self.omitted, "latency": self.latency, "telemetry": self.telemetry}
         return {**self.timings, **self.metrics, **rest}
+
+    def set_timings(self, table: str, rows: Iterable[TimingRow]) -> None:
+        ranked = sorted(rows, key=lambda row: -row["total_ns"])
+        self.timings[table] = ranked[:MAX_NAMES]
+        self._omit(table, [(row["count"], row["total_ns"]) for row in ranked[MAX_NAMES:]])
+
+    def set_layers(self, rows: Iterable[LayerRow]) -> None:
+        ranked = sorted(rows, key=lambda row: -row["gpu_busy_ns"])
+        self.layers = ranked[:MAX_NAMES]
+        self._omit("layers", [(row["count"], row["gpu_busy_ns"]) for row in ranked[MAX_NAMES:]])
+
+    def _omit(self, table: str, rest: List[Tuple[int, float]]) -> None:
+        self.omitted.pop(table, None)
+        if rest:
+            counts, totals = zip(*rest)
+            self.omitted[table] = {"names": len(rest), "count": sum(counts), "total_ns": sum(totals)}
+
+    def take(self, other: "Summary", *parts: str) -> None:
+        """Copy some of latency, layers and telemetry, which do not come from the report."""
+        for part in parts:
+            setattr(self, part, getattr(other, part))
+            if part in other.omitted:
+                self.omitted[part] = other.omitted[part]
+
+    def inference_ns(self) -> float:
+        """What all layers take in one inference."""
+        rest = self.left_out("layers")
+        unlisted = rest["total_ns"] * rest["names"] / rest["count"] if rest["count"] else 0
+        return sum(row["mean_ns"] for row in self.layers) + unlisted
 
     def left_out(self, table: str) -> Omitted:
         return self.omitted.get(table) or {"names": 0, "count": 0, "total_ns": 0}
@@ -80,6 +122,11 @@ class Summary:
 def _read_timing(row: Json) -> TimingRow:
     checked = {"name": str(row["name"]), "count": int(row["count"]), "total_ns": row["total_ns"] + 0}
     return cast(TimingRow, {**row, **checked})
+
+
+def _read_layer(row: Json) -> LayerRow:
+    checked = {"name": str(row["name"]), "gpu_busy_ns": row["gpu_busy_ns"] + 0, "mean_ns": row["mean_ns"] + 0}
+    return cast(LayerRow, {"median_ns": None, **row, **checked})
 
 
 def timing_row(name: str, count: int, ascending: Iterable[float]) -> TimingRow:

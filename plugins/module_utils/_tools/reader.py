@@ -6,10 +6,10 @@ import tempfile
 import time
 from typing import List, Optional, Sequence, Set, Tuple
 
+from .._analysis import trtexec
 from .._analysis.causes import with_cause
 from .._analysis.diagnose import causes_in, consequences_in, diagnose, read_log
 from .._analysis.formats import identify, viewer_for
-from .._analysis.latency import trtexec_latency
 from .._analysis.tables.registry import TABLES
 from .._board.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
@@ -81,8 +81,6 @@ class Reader:
     expectations: Tuple[str, ...] = ()
     # The names that a report may have in a result's folder, the most finished first.
     report_names: Tuple[str, ...] = ()
-    # The file that the tool turns a report into, which is read even when it comes alone.
-    export_name: Optional[str] = None
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -94,9 +92,9 @@ class Reader:
     def finish(self, folder: str, install: Optional[Install], options: ReadOptions) -> List[Finding]:
         """Verify a result and write its summary. It may be called again, with a better install."""
         reading = Reading(self.layout, folder, install, options)
-        reading.summary.latency = trtexec_latency(reading.output)
         reading.summary.telemetry = summarise_telemetry(reading.path(TELEMETRY_FILE))
         try:
+            reading.findings += trtexec.read_result(reading.folder, reading.summary)
             self.read(reading)
         except (Refusal, OSError) as error:
             reading.findings += explain(error)

@@ -13,6 +13,7 @@ from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
 from .._runs.wording import amount, counted, short_name
 from .._terminal import shown
+from .texts.registry import FORMATS
 
 RECORD = "inspection.json"
 
@@ -22,9 +23,8 @@ _FORMAT_NAMES = {
     "qdstrm": "Nsight Systems raw stream",
     "sqlite": "Nsight Systems SQLite export",
     "ncu-rep": "Nsight Compute report",
-    "ncu-csv": "Nsight Compute CSV",
-    "tegrastats": "tegrastats log",
     "log": "log",
+    **{each.name: each.title for each in FORMATS},
 }
 _VIEWERS = {
     "nsys-rep": "Nsight Systems",
@@ -32,6 +32,8 @@ _VIEWERS = {
     "qdstrm": "Nsight Systems",
     "ncu-rep": "Nsight Compute",
 }
+
+_LATENCY = (("gpu_median_ns", "ns", "{} on the GPU"), ("throughput_qps", "", "{} inferences a second"))
 
 
 @dataclass
@@ -95,10 +97,21 @@ def _figures(summary: Summary) -> list[str]:
         if metrics:
             lines.append(counted(len(metrics), f"{METRIC_TABLES[table].device} metric"))
     if latency := summary.latency:
-        lines.append(f"{latency['source']} median latency {amount(latency['median_ns'], 'ns')}")
+        parts = [f"{latency['source']} median latency {amount(latency['median_ns'], 'ns')}"]
+        parts += [text.format(amount(latency[key], unit)) for key, unit, text in _LATENCY if latency.get(key)]
+        lines.append(", ".join(parts))
+    if layers := summary.layers:
+        count = counted(len(layers) + summary.left_out("layers")["names"], "layer")
+        first = f"{short_name('layers', layers[0]['name'])} ({amount(layers[0]['mean_ns'], 'ns')})"
+        lines.append(f"{count} in {amount(summary.inference_ns(), 'ns')} for each inference, most of all {first}")
     if telemetry := summary.telemetry:
         lines.append(
             f"{counted(telemetry['samples'], 'sample')}, mean power {amount(telemetry['mean_power_mw'], 'mW')}, "
             f"peak {amount(telemetry['peak_power_mw'], 'mW')}, hottest {amount(telemetry['peak_temperature_c'], 'C')}"
         )
+        if telemetry["duration_s"] is None:
+            lines.append("its length and energy are unknown, since its times do not show them")
+        else:
+            energy = f", using {amount(telemetry['energy_j'], 'J')}" if telemetry["energy_j"] is not None else ""
+            lines.append(f"over {amount(telemetry['duration_s'], 's')}{energy}")
     return lines

@@ -7,16 +7,18 @@ import hashlib
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...module_utils._analysis.diagnose import diagnose
+from ...module_utils._analysis.diagnose import diagnose, read_log
 from ...module_utils._analysis.formats import FileInfo, damage, identify
 from ...module_utils._analysis.tables.registry import TABLES
+from ...module_utils._analysis.text import without_colours
 from ...module_utils._compat.system import check_viewer
 from ...module_utils._deletion import remove_tree
-from ...module_utils._files import read_json, write_json
+from ...module_utils._files import MIB, read_json, write_json
 from ...module_utils._records.finding import Finding, bad_input
 from ...module_utils._records.manifest import ReadOptions
 from ...module_utils._records.summary import Summary
@@ -26,12 +28,13 @@ from .._config.builds import BuildSettings
 from .._runs.layout import INSPECTED, make_private
 from .._task_result import explain_here
 from .._terminal import shown
-from . import logs
 from .inspection import RECORD, Inspection
+from .texts.registry import read_text
+from .texts.text_file import TextFile
 from .tools import bare_install, candidates
 
-_TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "nsys", "ncu-rep": "ncu", "ncu-csv": "ncu"}
-_EXPORTS = ("sqlite", "ncu-csv")
+_TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "nsys", "ncu-rep": "ncu"}
+_LOG_END_BYTES = 4 * MIB
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
 # What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
 _READ_OPTIONS: ReadOptions = {
@@ -44,12 +47,19 @@ _READ_OPTIONS: ReadOptions = {
 }
 
 
+def _text_of(path: Path) -> str | None:
+    """Its two ends, or None for a file that is not text."""
+    text = read_log(str(path), _LOG_END_BYTES)
+    start = text[:4096]
+    return None if start.count("\0") + start.count("\ufffd") > len(start) // 10 else without_colours(text)
+
+
 @dataclass
 class Inspector:
     results_dir: Path
     builds: BuildSettings
     viewer_version: str
-    # In check mode nothing is fetched, run or written.
+    # In check mode nothing is fetched, run or kept.
     check_mode: bool
 
     def inspect_all(self, paths: Iterable[Path]) -> Iterator[Inspection]:
@@ -80,7 +90,7 @@ class Inspector:
                 f"{shown(path)} {state}.", "Correct nsight_files. Its paths start where you ran the command."
             )
         info = identify(str(path))
-        text = None if info.format else logs.text_of(path)
+        text = None if info.format else _text_of(path)
         if text is None:
             self._inspect_report(inspection, info)
         else:
@@ -100,26 +110,21 @@ class Inspector:
             inspection.complete = not codes & {"report_truncated", "unknown_format"}
 
     def _inspect_text(self, inspection: Inspection, text: str) -> None:
-        inspection.format = logs.text_format(text)
-        inspection.findings = diagnose(text)
-        if inspection.format == "log":
-            inspection.summary = logs.log_summary(text)
-        if self.check_mode:
-            return
-        if inspection.format == "ncu-csv":
-            self._read(inspection)
-            return
-        folder = self._open_folder(inspection)
-        if inspection.format == "tegrastats":
-            inspection.summary = logs.tegrastats_summary(inspection.path, folder)
-        if inspection.summary:
-            write_json(str(folder / SUMMARY_FILE), inspection.summary.document())
+        with tempfile.TemporaryDirectory() as discarded:
+            folder = Path(discarded) if self.check_mode else self._open_folder(inspection)
+            file = TextFile(inspection.path, text, folder, findings=diagnose(text))
+            found = read_text(file)
+        inspection.format, inspection.findings = found.name if found else "log", file.findings
+        if any(file.summary.document().values()):
+            inspection.summary = file.summary
+            if inspection.folder:
+                write_json(str(inspection.folder / SUMMARY_FILE), file.summary.document())
 
     def _read(self, inspection: Inspection) -> None:
         """Present the file to its tool's reader as a result's folder."""
         kind = str(inspection.format)
         folder = self._open_folder(inspection)
-        presented = folder / (str(reader_of(_TOOL_OF[kind]).export_name) if kind in _EXPORTS else f"report.{kind}")
+        presented = folder / f"report.{kind}"
         try:
             if kind == "qdstrm":
                 # The importer writes into the stream that it reads.
@@ -142,7 +147,7 @@ class Inspector:
         tool, is_stream = _TOOL_OF[str(inspection.format)], inspection.format == "qdstrm"
         reader = reader_of(tool)
         findings = None
-        if inspection.format not in _EXPORTS:
+        if inspection.format != "sqlite":
             for install in candidates(self.builds, tool, inspection.viewer, exact=is_stream):
                 findings = reader.finish(str(folder), install, _READ_OPTIONS)
                 if not any(item["code"] in _ANOTHER_BUILD_MAY_HELP for item in findings):

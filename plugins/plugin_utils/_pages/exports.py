@@ -28,6 +28,10 @@ def write_table(run: Run) -> None:
                 for row in rows:
                     cells = (result.host, result.job, repeat.number, table, *map(row.get, _COLUMNS))
                     writer.writerow(map(_cell, cells))
+            for layer in repeat.summary.layers:
+                figures = {**layer, "total_ns": layer["gpu_busy_ns"]}
+                cells = (result.host, result.job, repeat.number, "layers", *map(figures.get, _COLUMNS))
+                writer.writerow(map(_cell, cells))
     write_atomically(str(run.folder / TABLE), text.getvalue().encode())
 
 

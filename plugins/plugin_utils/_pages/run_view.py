@@ -10,6 +10,7 @@ from pathlib import Path
 from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
 from ...module_utils._board.telemetry_csv import TELEMETRY_FILE
 from ...module_utils._records.finding import Finding
+from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
 from .._runs.measures import WALL_TIME, Measure, headline, telling_measures
 from .._runs.result import JobResults, Pair, Repeat
@@ -72,6 +73,7 @@ def _details(run: Run, result: JobResults, series: list[tuple[Json, Json]]) -> J
         "gpu_split": _gpu_split(typical),
         "copies_ns": typical.summary.total_ns("memcpy"),
         "tables": [_table(typical, table) for table, rows in typical.summary.timings.items() if rows],
+        "layers": _layers(typical.summary),
         "metrics": {METRIC_TABLES[table].title: rows for table, rows in typical.summary.metrics.items() if rows},
         "telemetry": telemetry_charts(typical.folder / TELEMETRY_FILE),
         "trend": trend(so_far) if len(so_far) > 1 else None,
@@ -106,6 +108,19 @@ def _table(repeat: Repeat, table: str) -> Json:
         "counters": any(row.get("compute_percent") is not None for row in rows),
         "more": len(rows[_TOP_ROWS:]) + repeat.summary.left_out(table)["names"],
         "more_ns": repeat.summary.total_ns(table) - sum(row["total_ns"] for row in rows[:_TOP_ROWS]),
+    }
+
+
+def _layers(summary: Summary) -> Json:
+    if not summary.layers:
+        # DL Designer prints only its slowest few, so what the rest take is unknown.
+        listed = sorted((summary.latency or {}).get("layers") or [], key=lambda row: -row["time_ns"])
+        return {"rows": listed[:_TOP_ROWS], "more": 0}
+    top = summary.layers[:_TOP_ROWS]
+    return {
+        "rows": [{"name": row["name"], "time_ns": row["mean_ns"]} for row in top],
+        "more": len(summary.layers) - len(top) + summary.left_out("layers")["names"],
+        "more_ns": summary.inference_ns() - sum(row["mean_ns"] for row in top),
     }
 
 

@@ -1,6 +1,5 @@
 """Verdicts on a result's folder, where no profiler has to run. tests/integration/test_real_reports.py has the rest."""
 
-import csv
 import json
 import shutil
 import subprocess
@@ -8,8 +7,6 @@ import sys
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.latency import ndld_latency, trtexec_latency
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu.kernels import read_kernels
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import TOOLS, reader_of
 from tests.support.checkout import CHECKOUT
 from tests.support.made_up_export import gpu_work, write_export
@@ -140,41 +137,22 @@ def test_an_ncu_report_proves_its_kernels_without_the_tool(tmp_path):
     assert verdict(finish("ncu", tmp_path, ["kernels"])) == ["error no_kernels"]
 
 
-def test_ncu_csv_in_mixed_units_among_other_lines(tmp_path):
+def test_the_raw_page_that_ncu_prints_for_a_job(tmp_path):
     rows = [
-        '"0","k<int, 2>","SOL","Duration","us","1,000.50"',
-        '"0","k<int, 2>","Memory","Memory Throughput","Gbyte/s","400"',
-        '"0","k<int, 2>","SOL","Memory Throughput","%","10"',
-        '"0","k<int, 2>","SpeedOfLight","","","","SOLBottleneck","INF"',
-        'the workload says "hello',
-        '"1","k<int, 2>","SOL","Duration","msecond","3,0015"',
-        '"1","k<int, 2>","SOL","Memory Throughput","%","50"',
-        '"1","k<int, 2>","Occupancy","Achieved Occupancy","%","n/a"',
-        '"2","untimed","Custom","inst_executed","inst","5"',
+        "==WARNING== Something.",
+        '"ID","Kernel Name","gpu__time_duration.sum","sm__throughput.avg.pct_of_peak_sustained_elapsed"',
+        '"","","ns","%"',
+        '"0","k<int, 2>","1,000","10"',
+        '"1","k<int, 2>","3000","50"',
+        '"2","untimed","n/a","5"',
     ]
-    (tmp_path / "report.csv").write_text("==PROF== Connected to process 1\n" + DETAILS + "\r\n".join(rows))
-    assert verdict(finish("ncu", tmp_path, ["kernels"])) == ["warning no_durations"]
+    (tmp_path / "page").write_text("\n".join(rows))
+    (tmp_path / "report.ncu-rep").write_bytes(MADE_UP["ncu-rep"])
+    install = stand_in_install(tmp_path, "cat page", "ncu")
+    assert verdict(finish("ncu", tmp_path, ["kernels"], install=install)) == ["warning no_durations"]
     (row,) = summary_in(tmp_path)["kernels"]
-    figures = [row[key] for key in ("name", "count", "min_ns", "max_ns", "memory_percent", "occupancy_percent")]
-    assert figures == ["k<int, 2>", 2, 1000500, 3001500, 40, None]
-
-
-@pytest.mark.parametrize("name", ["orin-details.csv", "orin-raw.csv", "cc75-details-base-units.csv"])
-def test_recorded_ncu_csv(samples, name):
-    path = samples / "ncu-csv" / name
-    with path.open(encoding="utf-8") as stream:
-        table = list(csv.DictReader(stream))
-    if "raw" in name:
-        cells = [(row["gpu__time_duration.sum"], table[0]["gpu__time_duration.sum"]) for row in table[1:]]
-    else:
-        cells = [(row["Metric Value"], row["Metric Unit"]) for row in table if row["Metric Name"] == "Duration"]
-    durations = [float(value.replace(",", "")) * {"ns": 1, "us": 1e3, "ms": 1e6}[unit] for value, unit in cells]
-    rows = read_kernels(str(path)).rows
-    assert sum(row["count"] for row in rows) == len(durations) > 0
-    assert sum(row["total_ns"] for row in rows) == pytest.approx(sum(durations))
-    assert all(
-        0 < row[key] <= 100 for row in rows for key in ("compute_percent", "memory_percent", "occupancy_percent")
-    )
+    figures = [row[key] for key in ("name", "count", "min_ns", "max_ns", "compute_percent", "occupancy_percent")]
+    assert figures == ["k<int, 2>", 2, 1000, 3000, 40, None]
 
 
 def test_ndld_passes_on_its_figures_though_one_provider_did_not_load(tmp_path):
@@ -195,16 +173,3 @@ def test_recorded_ndld_output(samples, tmp_path):
     assert [latency[key + "_ns"] for key in ("median", "min", "max", "gpu_median")] == [110560, 101820, 145060, 105780]
     assert (len(latency["layers"]), latency["layers"][3]) == (6, {"name": "Pooling160", "time_ns": 18800})
     assert latency["metrics_percent"]["SMs Active"] == 22.9
-
-
-def test_trtexec_figures():
-    latency = trtexec_latency(TRTEXEC.replace("median = 2 ms", "median = 3 ms") + TRTEXEC)
-    keys = ("median_ns", "mean_ns", "p99_ns", "throughput_qps", "h2d_median_ns", "gpu_median_ns")
-    assert [latency[key] for key in keys] == [2e6, 2.25e6, 4e6, 1500, 0.25e6, None]
-    assert ndld_latency(TRTEXEC) is None
-
-
-def test_recorded_trtexec_logs(samples):
-    found = {path.stem: trtexec_latency(path.read_text(encoding="utf-8")) for path in (samples / "trtexec").iterdir()}
-    assert {name for name, latency in found.items() if latency} == {"h100-build-and-run", "h100-under-nsys"}
-    assert [found["h100-build-and-run"][key] for key in ("median_ns", "throughput_qps")] == [44067.4, 15374.3]

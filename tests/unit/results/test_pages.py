@@ -59,6 +59,19 @@ def hostile(tmp_path_factory):
     return results
 
 
+def test_trtexecs_layers_are_in_the_page_and_the_table(results):
+    layers = [
+        {"name": f"={SCRIPT}{ms}", "count": 10, "gpu_busy_ns": ms * 1e7, "mean_ns": ms * 1e6, "median_ns": None}
+        for ms in range(8, 0, -1)
+    ]
+    add_run(results, "now", [{"layers": layers}])
+    page = (results / "now/report.html").read_text()
+    assert "Slowest layers" in page and "8.00 ms" in page and SCRIPT not in page
+    assert '<td>2 more</td><td class="number">3.00 ms' in page
+    first = next(csv.DictReader((results / "now/summary.csv").read_text().splitlines()))
+    assert (first["table"], first["name"], first["total_ns"]) == ("layers", f"'={SCRIPT}8", "80000000.0")
+
+
 def test_the_browser_check_sees_console_errors(tmp_path):
     (tmp_path / "bad.html").write_text(SCRIPT)
     assert "ran" in open_page(tmp_path / "bad.html").console[0]

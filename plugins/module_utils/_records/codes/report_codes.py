@@ -30,7 +30,32 @@ CODES = {
     ),
     "unknown_format": Code(
         "A file is not a report, a stream, an export or a log of the profilers.",
-        "Give a .nsys-rep, .qdrep, .qdstrm, .ncu-rep, .sqlite, ncu CSV or text file. Unpack an archive first.",
+        "Give a .nsys-rep, .qdrep, .qdstrm, .ncu-rep, .sqlite, CSV or text file. "
+        "Unpack an archive first, and save a spreadsheet as CSV.",
+    ),
+    "no_figures": Code(
+        "A file is a tool's output, but holds none of the figures that the collection reads.",
+        "Ask for the tool's whole output, or for its report.",
+        "warning",
+    ),
+    "figures_unreadable": Code(
+        "A file of figures is damaged, too large, or has a number that can be read in two ways.",
+        "Use the file as the tool wrote it, or the report that it came from.",
+    ),
+    "figures_incomplete": Code(
+        "Part of a table is missing or could not be read, so counts and totals are too low.",
+        "Use the whole file as the tool wrote it, or the report that it came from.",
+        "warning",
+    ),
+    "figures_ambiguous": Code(
+        "The figures could be taken in more than one way. The message says which was taken.",
+        "Put each run in a file of its own.",
+        "warning",
+    ),
+    "telemetry_gaps": Code(
+        "A tegrastats log stops and starts again, or the board's clock jumped. The gaps do not count as time.",
+        "For the energy of one run, cut the log down to that run.",
+        "warning",
     ),
     "unverified": Code(
         "A report could not be opened here, so what it holds is unknown.",

@@ -1,140 +1,110 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Per-kernel figures from the CSV of Nsight Compute: its raw page or its details page, in any units."""
+"""Per-kernel figures from the metrics of Nsight Compute, and from the raw page that a job has it print."""
 
 import csv
 import itertools
-import math
 from array import array
-from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple, cast
+from typing import Dict, List, Optional, cast
 
-from ..._records.summary import MAX_NAMES, Omitted, TimingRow, timing_row
+from ..._analysis.text import open_text
+from ..._records.finding import Finding, finding
+from ..._records.summary import TimingRow, timing_row
 
-_PERCENTAGES = ("compute_percent", "memory_percent", "occupancy_percent")
-# Metrics by their names on the raw page, and by their labels on the details page, old and new.
-_FIELDS = {
+METRICS = {
     "gpu__time_duration.sum": "duration",
-    "Duration": "duration",
     "sm__throughput.avg.pct_of_peak_sustained_elapsed": "compute_percent",
-    "Compute (SM) Throughput": "compute_percent",
-    "Compute (SM) [%]": "compute_percent",
-    "SM [%]": "compute_percent",
-    "SOL SM": "compute_percent",
     "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed": "memory_percent",
-    "Memory Throughput": "memory_percent",
-    "Memory [%]": "memory_percent",
-    "SOL Memory": "memory_percent",
     "sm__warps_active.avg.pct_of_peak_sustained_active": "occupancy_percent",
-    "Achieved Occupancy": "occupancy_percent",
 }
-_NS_PER_UNIT = {"ns": 1, "nsecond": 1, "us": 1e3, "usecond": 1e3, "ms": 1e6, "msecond": 1e6, "s": 1e9, "second": 1e9}
-_LONGEST_CELL = 16 * 1024 * 1024
-
-# A kernel's name, and one launch's figures.
-_Launch = Tuple[str, Dict[str, float]]
-
-
-class Kernels(NamedTuple):
-    rows: List[TimingRow]
-    omitted: Optional[Omitted]
-    # Launches whose duration was not among the metrics.
-    untimed: int
+_PERCENTAGES = ("compute_percent", "memory_percent", "occupancy_percent")
+LONGEST_CELL = 16 * 1024 * 1024
 
 
 class _Kernel:
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self.durations = array("d")
+    def __init__(self) -> None:
+        self._durations = array("d")
         self._weighted = dict.fromkeys(_PERCENTAGES, (0.0, 0.0))
+        # Groups of launches of which only the mean and the extremes are known.
+        self._groups: List[Dict[str, float]] = []
 
-    def add(self, figures: Dict[str, float]) -> None:
-        self.durations.append(figures["duration"])
+    def add(self, figures: Dict[str, float], count: int) -> None:
+        if count == 1:
+            self._durations.append(figures["duration"])
+        else:
+            self._groups.append({**figures, "count": count})
         # Percentages are weighted by time, so that they describe where the time went.
-        weight = figures["duration"] or 1
+        weight = figures["duration"] * count or 1
         for field, (total, weights) in self._weighted.items():
             if field in figures:
                 self._weighted[field] = (total + figures[field] * weight, weights + weight)
 
-    def row(self) -> TimingRow:
+    def row(self, name: str) -> TimingRow:
         """With the counters' percentages as further fields."""
-        row = timing_row(self._name, len(self.durations), map(round, sorted(self.durations)))
+        durations = [round(duration) for duration in sorted(self._durations)]
+        row = self._grouped_row(name, durations) if self._groups else timing_row(name, len(durations), durations)
         percentages = {
             name: round(total / weights, 2) if weights else None for name, (total, weights) in self._weighted.items()
         }
         return cast(TimingRow, {**row, **percentages})
 
+    def _grouped_row(self, name: str, durations: List[int]) -> TimingRow:
+        count = len(durations) + int(sum(group["count"] for group in self._groups))
+        total = sum(durations) + round(sum(group["duration"] * group["count"] for group in self._groups))
+        ends = [round(group[end]) for group in self._groups for end in ("min", "max") if end in group]
+        known = durations + ends if len(ends) == 2 * len(self._groups) else []
+        return {
+            "name": name,
+            "count": count,
+            "total_ns": total,
+            "median_ns": None,
+            "mean_ns": round(total / count, 1),
+            "min_ns": min(known, default=None),
+            "max_ns": max(known, default=None),
+            "stddev_ns": None,
+        }
 
-def is_header(line: str) -> bool:
-    return line.lstrip('"').startswith("ID") and "Kernel Name" in line and "," in line
+
+class Kernels:
+    """Collects launches by their kernel's name."""
+
+    def __init__(self) -> None:
+        self._kernels: Dict[str, _Kernel] = {}
+        # Launches whose duration was not among the metrics.
+        self.untimed = 0
+
+    def add(self, name: str, figures: Dict[str, float], count: int = 1) -> None:
+        """The figures are by the values of METRICS. Of several launches they are means, with a min and a max."""
+        if "duration" in figures:
+            self._kernels.setdefault(name, _Kernel()).add(figures, count)
+        else:
+            self.untimed += count
+
+    def rows(self) -> List[TimingRow]:
+        return [kernel.row(name) for name, kernel in self._kernels.items()]
+
+    def findings(self) -> List[Finding]:
+        return [finding("no_durations", "{} launch(es) have no duration.".format(self.untimed))] if self.untimed else []
 
 
 def read_kernels(path: str) -> Kernels:
-    kernels: Dict[str, _Kernel] = {}
-    untimed = 0
-    csv.field_size_limit(_LONGEST_CELL)
-    with open(path, encoding="utf-8-sig", errors="replace") as stream:
-        for name, figures in _launches(stream):
-            if "duration" in figures:
-                kernels.setdefault(name, _Kernel(name)).add(figures)
-            else:
-                untimed += 1
-    rows = sorted((kernel.row() for kernel in kernels.values()), key=lambda row: -row["total_ns"])
-    rest = rows[MAX_NAMES:]
-    count, total_ns = sum(row["count"] for row in rest), sum(row["total_ns"] for row in rest)
-    omitted: Omitted = {"names": len(rest), "count": count, "total_ns": total_ns}
-    return Kernels(rows[:MAX_NAMES], omitted if rest else None, untimed)
-
-
-def _launches(lines: Iterable[str]) -> Iterator[_Launch]:
-    # The tool's and the workload's own lines may surround the table. No cell that matters spans lines.
-    table = itertools.dropwhile(lambda line: not is_header(line), lines)
-    rows = (next(csv.reader([line.replace("\0", "")]), []) for line in table)
-    header = next(rows, [])
-    records = (dict(zip(header, row)) for row in rows)
-    return _from_details(records) if "Metric Name" in header else _from_raw(header, records)
-
-
-def _is_launch(record: Dict[str, str]) -> bool:
-    return record.get("ID", "").isdigit() and "Kernel Name" in record
-
-
-def _from_details(records: Iterable[Dict[str, str]]) -> Iterator[_Launch]:
-    launches = itertools.groupby(filter(_is_launch, records), lambda record: (record["ID"], record["Kernel Name"]))
-    for (_, name), rows in launches:
-        cells = [(row["Metric Name"], row["Metric Unit"], row["Metric Value"]) for row in rows if "Metric Value" in row]
-        yield name, _figures(cells)
-
-
-def _from_raw(header: List[str], records: Iterable[Dict[str, str]]) -> Iterator[_Launch]:
-    wanted = [column for column in header if column in _FIELDS]
-    units: Dict[str, str] = {}
-    for record in records:
-        if _is_launch(record):
-            yield record["Kernel Name"], _figures((key, units.get(key, ""), record.get(key, "")) for key in wanted)
-        elif record.get("ID") == "":
-            units = record
-
-
-def _figures(cells: Iterable[Tuple[str, str, str]]) -> Dict[str, float]:
-    figures: Dict[str, float] = {}
-    for metric, unit, text in cells:
-        field = _FIELDS.get(metric)
-        # "Memory Throughput" is also the label of a figure in bytes per second.
-        scales = _NS_PER_UNIT if field == "duration" else {"%": 1}
-        # An ncu that is older than the report prints base units without naming them.
-        scale = scales.get(unit) if unit else 1
-        value = _number(text) if field and scale else None
-        if field and scale and value is not None:
-            figures.setdefault(field, value * scale)
-    return figures
+    """From ncu --csv --page raw --print-units base, in the C locale."""
+    kernels = Kernels()
+    csv.field_size_limit(LONGEST_CELL)
+    with open_text(path) as stream:
+        # The tool's own lines may surround the table. No cell that matters spans lines.
+        table = itertools.dropwhile(lambda line: not line.startswith('"ID",'), stream)
+        rows = (next(csv.reader([line.replace("\0", "")]), []) for line in table)
+        header = next(rows, [])
+        for record in (dict(zip(header, row)) for row in rows):
+            if record.get("ID", "").isdigit() and "Kernel Name" in record:
+                figures = {field: _number(record.get(metric, "")) for metric, field in METRICS.items()}
+                kernels.add(record["Kernel Name"], {key: value for key, value in figures.items() if value is not None})
+    return kernels
 
 
 def _number(text: str) -> Optional[float]:
-    """1,234.5, or 1.234,5 as some locales print it. Anything else, such as n/a, is no figure."""
-    whole, comma, fraction = text.rpartition(",")
-    if comma and fraction.isdigit() and len(fraction) != 3:
-        text = whole.replace(".", "") + "." + fraction
     try:
         value = float(text.replace(",", ""))
     except ValueError:
         return None
-    return value if math.isfinite(value) and 0 <= value < 1e15 else None
+    return value if 0 <= value < 1e15 else None

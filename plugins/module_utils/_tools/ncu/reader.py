@@ -1,8 +1,6 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Verifies and summarises what Nsight Compute wrote."""
 
-import os
-
 from ..._analysis.diagnose import read_log
 from ..._analysis.formats import damage, identify
 from ..._commands import Completed
@@ -17,16 +15,12 @@ EXPORT = "report.csv"
 class NcuReader(Reader):
     expectations = ("kernels",)
     report_names = ("report.ncu-rep",)
-    export_name = EXPORT
 
     def read(self, reading: Reading) -> None:
         report = self.report_in(reading.folder)
-        if report:
-            results = _read_report(reading, report)
-        elif os.path.isfile(reading.path(EXPORT)):
-            results = _summarise(reading)
-        else:
+        if report is None:
             raise Refusal(finding("no_report", "ncu wrote no report, as it does when it profiles no kernel."))
+        results = _read_report(reading, report)
         reading.settled.add("no_kernels")
         if not results:
             severity = "error" if "kernels" in reading.options["expect"] else "warning"
@@ -74,9 +68,6 @@ def _import(reading: Reading, report: str, version: str) -> None:
 def _summarise(reading: Reading) -> int:
     """Fill in the summary from the CSV, and say how many launches that holds."""
     kernels = read_kernels(reading.path(EXPORT))
-    reading.summary.timings["kernels"] = kernels.rows
-    if kernels.omitted:
-        reading.summary.omitted["kernels"] = kernels.omitted
-    if kernels.untimed:
-        reading.findings.append(finding("no_durations", "{} launch(es) have no duration.".format(kernels.untimed)))
-    return kernels.untimed + sum(int(row["count"]) for row in kernels.rows)
+    reading.summary.set_timings("kernels", kernels.rows())
+    reading.findings += kernels.findings()
+    return kernels.untimed + reading.summary.count("kernels")

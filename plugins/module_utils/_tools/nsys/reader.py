@@ -24,7 +24,6 @@ _WARNED_WHEN_EMPTY = ("cuda", "nvtx")
 class NsysReader(Reader):
     expectations = tuple(EXPECTATIONS)
     report_names = ("report.nsys-rep", "report.qdrep", STREAM)
-    export_name = EXPORT
 
     def read(self, reading: Reading) -> None:
         report = self.report_in(reading.folder)
@@ -117,7 +116,7 @@ def _verify(reading: Reading) -> None:
     from .environments import blank_variables
 
     contents = read_export(reading.path(EXPORT), reading.path(TIMELINE))
-    contents.summary.latency, contents.summary.telemetry = reading.summary.latency, reading.summary.telemetry
+    contents.summary.take(reading.summary, "latency", "layers", "telemetry")
     reading.summary = contents.summary
     reading.diagnostics += contents.diagnostics
     reading.settled.update(DECIDED_BY_TABLES)

@@ -1,0 +1,43 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What trtexec and DL Designer write. Jobs read the same, so the readers are the board's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from ....module_utils._analysis import trtexec, trtexec_exports
+from ....module_utils._analysis.latency import ndld_latency
+from ....module_utils._records.finding import Finding
+from ....module_utils._records.summary import Summary
+from .text_file import TextFile, TextFormat
+
+
+def _with(read: Callable[[str, Summary], list[Finding]]) -> Callable[[TextFile], None]:
+    return lambda file: file.findings.extend(read(str(file.path), file.summary))
+
+
+def _read_ndld(file: TextFile) -> None:
+    file.summary.latency = file.summary.latency or ndld_latency("\n".join(map(str.strip, file.ends.splitlines())))
+
+
+_RUN_AGAIN = "Ask for the whole output of a run of trtexec without --skipInference or --buildOnly."
+
+TRTEXEC_LOG = TextFormat("log", "log", trtexec.is_log, _with(trtexec.read_log), _RUN_AGAIN)
+TRTEXEC_PROFILE = TextFormat(
+    "trtexec-profile",
+    "trtexec's profile of layers",
+    trtexec_exports.is_profile,
+    _with(trtexec.read_profile),
+    _RUN_AGAIN,
+)
+TRTEXEC_TIMES = TextFormat(
+    "trtexec-times", "trtexec's times of inferences", trtexec_exports.is_times, _with(trtexec.read_times), _RUN_AGAIN
+)
+NDLD_LOG = TextFormat(
+    "log",
+    "log",
+    re.compile("(Median|Fastest|Slowest) end-to-end latency: ").search,
+    _read_ndld,
+    "Ask for the whole output of ndld-prof.",
+)

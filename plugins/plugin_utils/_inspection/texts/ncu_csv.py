@@ -1,0 +1,103 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""ncu --csv: the details page, the raw page, and either with --print-summary."""
+
+from __future__ import annotations
+
+import re
+
+from ....module_utils._records.finding import Refusal, finding
+from .delimited import Header, is_sum
+from .ncu_launches import REMEDY, Launch, Metric, field_of, summarise
+from .numbers import NS_PER_UNIT, is_number
+from .text_file import TextFile, TextFormat
+
+_KERNEL = "kernel name"
+_IDENTITY = ("id", "process id", _KERNEL, "block size", "grid size", "device", "invocations")
+_MENTION = re.compile(r"kernel[ _]?name", re.IGNORECASE)
+_OTHER_COLUMN = re.compile(
+    r"""(?:^|[,;\t|"])\s*(?:id|process[ _]?id|metric[ _]?name|\w+__[\w.]+)\s*(?:[,;\t|"]|$)""", re.IGNORECASE
+)
+
+
+def _recognises(text: str) -> bool:
+    return any(_MENTION.search(line) and _OTHER_COLUMN.search(line) for line in text.splitlines())
+
+
+def _is_header(columns: list[str]) -> bool:
+    return _KERNEL in columns and any(name in ("id", "metric name") or field_of(name) for name in columns)
+
+
+class _Table:
+    def __init__(self) -> None:
+        self.launches: list[Launch] = []
+        self.unread: list[int] = []
+        # A spreadsheet may have sorted a launch's rows apart.
+        self._by_identity: dict[tuple[str, ...], Launch] = {}
+        # The raw page has its units in a row of their own, which sorting moves too.
+        self._units: dict[str, str] | None = None
+        self._without_units: list[tuple[Launch, Metric]] = []
+
+    def add_metric(self, line: int, record: dict[str, str]) -> None:
+        columns = ("average", "minimum", "maximum") if "invocations" in record else ("metric value",)
+        if not record.keys() >= {"metric name", "metric unit", columns[0]}:
+            self.unread.append(line)
+            return
+        metric = Metric(
+            line, record["metric name"], record["metric unit"], tuple(record.get(key, "") for key in columns)
+        )
+        identity = tuple(record.get(column, "") for column in _IDENTITY)
+        launch = self._by_identity.get(identity)
+        if launch is None or launch.has_had(metric):
+            launch = self._by_identity[identity] = Launch(line, record[_KERNEL], record.get("invocations", "1"))
+            self.launches.append(launch)
+        launch.add(metric)
+
+    def add_launch(self, line: int, record: dict[str, str], wanted: list[str]) -> None:
+        launch = Launch(line, record[_KERNEL])
+        self.launches.append(launch)
+        self._without_units += [(launch, Metric(line, name, "", (record.get(name, ""),))) for name in wanted]
+
+    def note_units(self, record: dict[str, str]) -> None:
+        if self._units is None or any(unit in NS_PER_UNIT for unit in record.values()):
+            self._units = record
+
+    def close(self, file: TextFile) -> None:
+        """At the end of one header's rows."""
+        if self._units is None and self._without_units:
+            message = f"{file.path.name} lacks the row of units that ncu prints below the header."
+            raise Refusal(finding("figures_unreadable", message))
+        for launch, metric in self._without_units:
+            launch.add(metric._replace(unit=(self._units or {}).get(metric.name, "")))
+        self._without_units, self._units = [], None
+
+
+def _read(file: TextFile) -> None:
+    table = _Table()
+    header: Header | None = None
+    wanted: list[str] = []
+    for number, line in file.lines():
+        if _MENTION.search(line) and (found := Header.of(line, _is_header)):
+            table.close(file)
+            header, wanted = found, [name for name in found.columns if field_of(name)]
+        elif header:
+            _take(table, header, wanted, number, header.cells(line))
+    table.close(file)
+    summarise(file, table.launches, table.unread)
+
+
+def _take(table: _Table, header: Header, wanted: list[str], line: int, cells: list[str]) -> None:
+    record = header.record(cells)
+    is_raw = "metric name" not in header.columns
+    if not any(map(is_number, cells)) or len(cells) < 2 or is_sum(cells):
+        # The tool's and the workload's own lines surround the table.
+        if is_raw and record and record.get(_KERNEL) == "" and len(record) == len(header.columns):
+            table.note_units(record)
+    elif record is None or not record.get(_KERNEL):
+        table.unread.append(line)
+    elif is_raw:
+        table.add_launch(line, record, wanted)
+    else:
+        table.add_metric(line, record)
+
+
+NCU_CSV = TextFormat("ncu-csv", "Nsight Compute CSV", _recognises, _read, REMEDY)

@@ -1,0 +1,53 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What ncu prints by default: the details page or the raw page, with or without --print-summary."""
+
+from __future__ import annotations
+
+import re
+
+from .ncu_launches import FIELDS, REMEDY, Launch, Metric, summarise
+from .text_file import TextFile, TextFormat
+
+_COUNT = r", (?:Invocations (\d[\d.,]*)|(\d[\d.,]*) invocations)"
+_HEADING = re.compile(r", Context \d+, (?:[\w ]{1,40}, )?Stream \d+|" + _COUNT)
+# What follows the kernel's name: its grid and block, in old versions a date, and then numbered things.
+_AFTER_NAME = re.compile(
+    r" ?\(\d+, \d+, \d+\)x\(\d+, \d+, \d+\), |, \d{4}-\w{3}-\d\d \d|, (?:Block Size|Context|Device|Invocations) \d"
+)
+_OWN_WORDS = re.compile(r"Section: GPU Speed Of Light|Metric Name +Metric Unit|The shown averages are calculated as")
+_METRIC = re.compile(
+    r"(?:^|  )(?P<name>(?:" + "|".join(map(re.escape, FIELDS)) + r")(?: \(\w+__[\w.]+\))?)"
+    r" +(?:(?P<unit>(?!n/a)[a-zµ%][\w/]*) +)?(?P<values>(?:\d|n/a|\(!\)).*)",
+    re.IGNORECASE,
+)
+
+
+def _recognises(text: str) -> bool:
+    return bool(_OWN_WORDS.search(text) or (_HEADING.search(text) and "Section: " in text))
+
+
+def _read(file: TextFile) -> None:
+    launches: list[Launch] = []
+    unread = []
+    for number, line in file.lines():
+        line = line.expandtabs().strip()
+        if _HEADING.search(line):
+            count = re.search(_COUNT, line)
+            name = _AFTER_NAME.split(line, maxsplit=1)[0]
+            launches.append(Launch(number, name, (count[1] or count[2]).rstrip(",") if count else "1"))
+        elif row := _METRIC.search(line):
+            metric = Metric(number, row["name"], row["unit"] or "", _values(row["values"]))
+            if launches and not launches[-1].has_had(metric):
+                launches[-1].add(metric)
+            else:
+                unread.append(number)
+    summarise(file, launches, unread)
+
+
+def _values(text: str) -> tuple[str, ...]:
+    """A summary's columns are the minimum, the maximum and the mean."""
+    values = re.split(" +", text)
+    return (values[2], values[0], values[1]) if len(values) == 3 else (text,)
+
+
+NCU_TEXT = TextFormat("ncu-text", "Nsight Compute text", _recognises, _read, REMEDY)

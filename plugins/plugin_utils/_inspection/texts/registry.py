@@ -1,0 +1,32 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Every format of text that inspect reads. One file may hold several: trtexec under nsys --stats=true prints two."""
+
+from __future__ import annotations
+
+from ....module_utils._records.finding import Refusal, distinct, errors, finding
+from .latency import NDLD_LOG, TRTEXEC_LOG, TRTEXEC_PROFILE, TRTEXEC_TIMES
+from .ncu_csv import NCU_CSV
+from .ncu_text import NCU_TEXT
+from .nsys_stats import NSYS_STATS
+from .tegrastats import TEGRASTATS
+from .text_file import TextFile, TextFormat
+
+# The first that a file holds is what the file is called.
+FORMATS = (TRTEXEC_PROFILE, TRTEXEC_TIMES, NCU_CSV, NCU_TEXT, NSYS_STATS, TRTEXEC_LOG, NDLD_LOG, TEGRASTATS)
+
+
+def read_text(file: TextFile) -> TextFormat | None:
+    """Fill in the file's summary and findings. Text in none of the formats has neither."""
+    formats = [each for each in FORMATS if each.recognises(file.ends)]
+    for each in formats:
+        try:
+            each.read(file)
+        except Refusal as refusal:
+            file.findings += refusal.findings
+    file.findings = distinct(file.findings)
+    if not file.ends.strip():
+        file.findings.append(finding("no_figures", f"{file.path.name} is empty."))
+    elif formats and not any(file.summary.document().values()) and not errors(file.findings):
+        message = f"No figures could be read from {file.path.name}."
+        file.findings.append(finding("no_figures", message, remedy=formats[0].remedy))
+    return formats[0] if formats else None

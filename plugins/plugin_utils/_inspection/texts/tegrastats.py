@@ -1,0 +1,87 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A log of tegrastats. Its times are whole seconds, and people append one run to another."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from ....module_utils._board.tegrastats import parse_line
+from ....module_utils._board.telemetry_csv import TELEMETRY_FILE, TelemetryWriter, summarise_telemetry
+from ....module_utils._records.finding import finding
+from ....module_utils._typing import Json
+from ..._runs.wording import counted
+from .text_file import TextFile, TextFormat
+
+_MARK = re.compile(r"\bRAM\s+\d+/\d+MB|\bGR3D_FREQ\s")
+_DEFAULT_INTERVAL_S = 1.0
+_LONGEST_INTERVAL_S = 600
+
+
+def _read(file: TextFile) -> None:
+    """Write telemetry.csv, with the samples of each run evenly spaced and the runs end to end."""
+    unread: list[int] = []
+    times = [_seconds(sample["time"]) for sample in _samples(file, unread)]
+    file.left_out(unread)
+    if not times:
+        return
+    runs = _runs(times)
+    intervals = _intervals(runs)
+    with open(file.folder / TELEMETRY_FILE, "w", encoding="utf-8") as stream:
+        writer = TelemetryWriter(stream)
+        elapsed = itertools.accumulate(intervals or itertools.repeat(_DEFAULT_INTERVAL_S))
+        for time_s, sample in zip(elapsed, _samples(file, []), strict=False):
+            writer.write(time_s, sample)
+    file.summary.telemetry = summarise_telemetry(str(file.folder / TELEMETRY_FILE))
+    if file.summary.telemetry and not intervals:
+        file.summary.telemetry.update(duration_s=None, energy_j=None)
+    gaps = sum(run[0] is not None for run in runs) - 1
+    if gaps > 0:
+        outcome = "left out of its length and energy" if intervals else "so its length and energy are unknown"
+        file.findings.append(finding("telemetry_gaps", f"{file.path.name} has {counted(gaps, 'gap')}, {outcome}."))
+
+
+def _samples(file: TextFile, unread: list[int]) -> Iterator[Json]:
+    for number, line in file.lines():
+        if sample := parse_line(" ".join(line.split())):
+            yield sample
+        elif _MARK.search(line):
+            unread.append(number)
+
+
+def _seconds(time: str | None) -> float | None:
+    try:
+        return (datetime.fromisoformat(time or "") - datetime.min).total_seconds()
+    except ValueError:
+        return None
+
+
+def _runs(times: list[float | None]) -> list[list[float | None]]:
+    """A run ends where the clock goes back, or takes a step of more than twice the shorter one beside it."""
+    steps = [None if a is None or b is None else b - a for a, b in itertools.pairwise(times)]
+    runs = [times[:1]]
+    for index, step in enumerate(steps):
+        beside = [each for each in steps[max(index - 1, 0) : index + 2] if each is not None and each >= 0]
+        if step is None or not 0 <= step <= min(2 * max(min(beside, default=0), 1), _LONGEST_INTERVAL_S):
+            runs.append([])
+        runs[-1].append(times[index + 1])
+    return runs
+
+
+def _intervals(runs: list[list[float | None]]) -> list[float]:
+    """The time that each sample stands for. A run too short to show it takes that of the others."""
+    spans = [(run[-1] or 0) - (run[0] or 0) for run in runs]
+    if not any(spans):
+        return []
+    usual = sum(spans) / sum(len(run) - 1 for run, span in zip(runs, spans, strict=True) if span)
+    intervals = []
+    for run, span in zip(runs, spans, strict=True):
+        intervals += [span / (len(run) - 1) if span else usual] * len(run)
+    return intervals
+
+
+TEGRASTATS = TextFormat(
+    "tegrastats", "tegrastats log", _MARK.search, _read, "Ask for the lines as tegrastats wrote them, each one whole."
+)

@@ -1,0 +1,54 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A text that someone sent, and what a format declares in order to read it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ....module_utils._analysis.tables.registry import TABLES, TIMING_TABLES
+from ....module_utils._analysis.text import open_text, without_colours
+from ....module_utils._records.finding import Finding, finding
+from ....module_utils._records.summary import Summary, TimingRow
+from ..._runs.wording import counted
+
+
+@dataclass
+class TextFile:
+    path: Path
+    # Its first and last megabytes.
+    ends: str
+    # Where a reader may leave files.
+    folder: Path
+    summary: Summary = field(default_factory=lambda: Summary(TABLES))
+    findings: list[Finding] = field(default_factory=list)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """With their numbers. A power cut leaves NULs in a log."""
+        with open_text(str(self.path)) as stream:
+            for number, line in enumerate(stream, 1):
+                yield number, without_colours(line).replace("\0", "").rstrip("\n")
+
+    def set_table(self, table: str, rows: Iterable[TimingRow]) -> None:
+        if self.summary.timings[table]:
+            message = f"{self.path.name} has several tables of {TIMING_TABLES[table].event}s. The last was read."
+            self.findings.append(finding("figures_ambiguous", message))
+        self.summary.set_timings(table, rows)
+
+    def left_out(self, line_numbers: list[int]) -> None:
+        if line_numbers:
+            rows = counted(len(line_numbers), "row")
+            message = f"{rows} of {self.path.name} could not be read, the first on line {min(line_numbers)}."
+            self.findings.append(finding("figures_incomplete", message))
+
+
+@dataclass(frozen=True)
+class TextFormat:
+    # The `kind` in inspection.json, and what it is called in the terminal.
+    name: str
+    title: str
+    recognises: Callable[[str], object]
+    read: Callable[[TextFile], None]
+    # What to ask for when such a file yields nothing.
+    remedy: str
