@@ -51,7 +51,11 @@ def _text_of(path: Path) -> str | None:
     """Its two ends, or None for a file that is not text."""
     text = read_log(str(path), _LOG_END_BYTES)
     start = text[:4096]
-    return None if start.count("\0") + start.count("\ufffd") > len(start) // 10 else without_colours(text)
+    return (
+        None
+        if start.count("\0") + start.count("\ufffd") > len(start) // 10
+        else without_colours(text).replace("\xa0", " ")
+    )
 
 
 @dataclass

@@ -93,7 +93,7 @@ def job(folder, output="", **artifacts):
         SEVEN.replace(logged("GPU Compute"), logged("walltime: 3 s", "Enqueue Time", "median: 9 ms", "GPU Compute")),
         EIGHT,
         TRTEXEC + EIGHT,
-        EIGHT + logged("x" * 1000) * 600,
+        EIGHT.center(2**20, "\n"),
     ],
     ids=["7", "7.0", "7 with enqueue times", "8", "the last of two", "far from the end"],
 )

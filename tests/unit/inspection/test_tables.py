@@ -4,6 +4,7 @@ import csv
 import io
 import random
 import re
+import time
 
 import pytest
 
@@ -140,6 +141,11 @@ def test_nsys_stats_as_text_beside_the_workloads_own_figures(inspect):
     assert figures(inspection, "memcpy") == []
 
 
+@pytest.mark.parametrize("text", [STATS_TEXT, NCU_SUMMARY_TEXT, EIGHT + TABLES["8"]], ids=["nsys", "ncu", "trtexec"])
+def test_text_that_was_copied_from_a_web_page(inspect, text):
+    assert inspect(text.replace(" ", "\xa0")).summary.document() == inspect(text).summary.document()
+
+
 def test_nsys_stats_of_old_versions_from_a_containers_log(inspect):
     inspection = inspect("".join(f"app_1  | {line}\n" for line in OLD_STATS_TEXT.splitlines()))
     assert figures(inspection, "cuda_api", ("name", "total_ns", "median_ns")) == [("cudaMalloc", 3000, None)]
@@ -226,6 +232,7 @@ def test_what_cannot_be_trusted_is_said(inspect, text, code, told):
         "Start (ns),Duration (ns),Name\n1,2,cuInit\n",
         STATS.replace("Instances", "Num Calls").replace(",k", ",vkQueueSubmit"),
         NCU_SUMMARY.splitlines()[0],
+        NCU_SUMMARY.replace("Kernel Name", "Other"),
         "&&&& PASSED TensorRT.trtexec [TensorRT v8502] # trtexec --skipInference\n",
         '[\n  { "count" : 0 }\n]\n',
     ],
@@ -249,6 +256,13 @@ def test_a_binary_file_does_not_pass_for_text(inspect, content):
 
 def test_check_mode_gives_the_figures_and_keeps_nothing(inspect, tmp_path):
     assert "2 kernels" in inspect(STATS, check_mode=True).told and not (tmp_path / "results").exists()
+
+
+def test_very_long_lines_are_quick(inspect):
+    lines = ["=== Profile (3 iterations ) ===", "Total Time (ns)", "Section: GPU Speed Of Light", "Kernel Name,ID"]
+    lines += ["x" + words * 30000 + "y" for words in ("a ", " ", "Total ", "Start ", "1,", "Duration ", "Range")]
+    started = time.process_time()
+    assert "no_figures" in inspect("\n".join(lines)).codes and time.process_time() - started < 20
 
 
 def test_damaged_text_never_gives_a_traceback(inspect):

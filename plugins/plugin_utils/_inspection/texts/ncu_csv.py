@@ -20,6 +20,8 @@ _OTHER_COLUMN = re.compile(
 
 
 def _recognises(text: str) -> bool:
+    if re.search(r"Process ID\W{1,4}Process Name\W{1,4}Host Name", text):
+        return True
     return any(_MENTION.search(line) and _OTHER_COLUMN.search(line) for line in text.splitlines())
 
 

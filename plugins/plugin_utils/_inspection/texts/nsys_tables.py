@@ -27,6 +27,7 @@ _ROLES = {
 _REPORT = re.compile(r"reports[/\\](\w+)\.py|\((\w+(?:sum|trace))[^ )]*\):|Executing '(\w+)' stats report")
 _ANY_HEADER = re.compile(r"\b(?:Total|Start|Avg|Average)\b.*\b(?:Name|Operations?|Range|Count)\b|Range.*\bTotal\b")
 _HEADER_OF_TIMES = re.compile(r"time\s?\(%\)\W+total\s+time.*\b(?:avg|average)\b", re.IGNORECASE)
+_LONGEST_HEADER = 1000
 _MENTION = re.compile(r"total\s+time", re.IGNORECASE)
 
 
@@ -53,7 +54,7 @@ class _Columns:
         self.columns = [column_name(cell) for cell in self.cells(line)]
 
     def cells(self, line: str) -> list[str]:
-        return re.split(r"\s{2,}", line[self._prefix :].expandtabs().strip())
+        return re.split(" {2,}", line[self._prefix :].expandtabs().strip())
 
     def record(self, cells: list[str]) -> dict[str, str] | None:
         record = {}
@@ -94,7 +95,7 @@ def tables_in(file: TextFile) -> list[Table]:
         elif found := _header(line):
             tables.append(Table(report, found.columns))
             header, report = found, ""
-        elif _HEADER_OF_TIMES.search(line):
+        elif _HEADER_OF_TIMES.search(line, 0, _LONGEST_HEADER):
             message = (
                 f"The columns on line {number} of {file.path.name} are not those of nsys, so that table was not read."
             )
@@ -102,7 +103,7 @@ def tables_in(file: TextFile) -> list[Table]:
             header, report = None, ""
         elif named := _REPORT.search(line):
             header, report = None, "".join(filter(None, named.groups()))
-        elif _ANY_HEADER.search(line):
+        elif _ANY_HEADER.search(line, 0, _LONGEST_HEADER):
             header, report = None, ""
     return tables
 

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,9 @@ from ....module_utils._analysis.text import open_text, without_colours
 from ....module_utils._records.finding import Finding, finding
 from ....module_utils._records.summary import Summary, TimingRow
 from ..._runs.wording import counted
+
+# Mail and web pages turn spaces into no-break ones. Between digits, one separates thousands.
+_PADDING = re.compile(r"(?<!\d)\xa0|\xa0(?!\d)")
 
 
 @dataclass
@@ -28,7 +32,8 @@ class TextFile:
         """With their numbers. A power cut leaves NULs in a log."""
         with open_text(str(self.path)) as stream:
             for number, line in enumerate(stream, 1):
-                yield number, without_colours(line).replace("\0", "").rstrip("\n")
+                line = without_colours(line).replace("\0", "").rstrip("\n")
+                yield number, _PADDING.sub(" ", line) if "\xa0" in line else line
 
     def set_table(self, table: str, rows: Iterable[TimingRow]) -> None:
         if self.summary.timings[table]:
