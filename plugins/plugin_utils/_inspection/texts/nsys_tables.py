@@ -61,7 +61,7 @@ class _Columns:
         for column in self.columns[:-1]:
             # Three numbers that are padded each for itself.
             if column.endswith("xyz"):
-                cells = re.split(" {2,}", re.sub(r"^\d+ +\d+ +\d+", "xyz", "  ".join(cells)))
+                cells = re.split(" {2,}", re.sub(r"^\d+\s+\d+\s+\d+", "xyz", "  ".join(cells)))
             if len(cells) < 2:
                 return None
             record[column], *cells = cells
