@@ -4,7 +4,7 @@
 import contextlib
 import os
 import sqlite3
-from typing import Any, Iterator, List, Optional, Set
+from typing import Any, Iterator, List, Optional, Set, Tuple
 from urllib.parse import quote
 
 from .._records.finding import Refusal, finding
@@ -50,6 +50,14 @@ class Export:
             "GROUP BY 1 ORDER BY max(severity) DESC, min(rowid) LIMIT ?"
         )
         return [" ".join(str(text).split()) for (text,) in self.rows(query, _WARNING, _ERROR, _MAX_DIAGNOSTICS)]
+
+    def span(self) -> Optional[Tuple[float, float]]:
+        """The Unix times at which recording began and ended. 2020.4 does not say."""
+        if not self.tables >= {"TARGET_INFO_SESSION_START_TIME", "ANALYSIS_DETAILS"}:
+            return None
+        start = self.value("SELECT utcEpochNs FROM TARGET_INFO_SESSION_START_TIME")
+        length = self.value("SELECT max(duration) FROM ANALYSIS_DETAILS")
+        return (start / 1e9, (start + length) / 1e9) if start and length else None
 
     def has_nvtx_marks(self) -> bool:
         query = "SELECT 1 FROM NVTX_EVENTS WHERE eventType = ? LIMIT 1"

@@ -18,7 +18,6 @@ SPECIFIC = (
         "too_many_files",
         r"Too many open files",
         "A program ran out of file descriptors.",
-        "Raise its limit (ulimit -n), have the workload start fewer processes, or try a newer nsys.",
     ),
     Signature(
         "wrong_architecture",

@@ -4,10 +4,10 @@
 import os
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
+from .._analysis.packages import provider
 from .._elf.loader import ARCHITECTURE, DAMAGED, LIBRARY, SYMBOL, VERSION, Problem
 from .._records.finding import Finding, finding
 from .._versions import version_key
-from .packages import provider
 
 _CODES = {
     ARCHITECTURE: "wrong_architecture",

@@ -10,7 +10,12 @@ from .finding import Finding, distinct, errors, read_finding
 from .job import Job, Order
 
 
-class ReadOptions(TypedDict):
+class _LaterOptions(TypedDict, total=False):
+    # Whether the workload starts and stops the capture, so that only the report knows when it was.
+    captures_range: bool
+
+
+class ReadOptions(_LaterOptions):
     expect: List[str]
     traced: List[str]
     keep_export: bool

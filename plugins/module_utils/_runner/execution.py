@@ -7,7 +7,7 @@ import shutil
 from typing import Callable, List
 
 from .._analysis.causes import telling_line
-from .._analysis.diagnose import read_log
+from .._analysis.diagnose import causes_in, read_log
 from .._board import power
 from .._board.accounts import is_other
 from .._board.telemetry import Telemetry
@@ -138,6 +138,8 @@ class JobRun:
             line = telling_line(output.rpartition("\n")[2])
             if line and not any(value in line for value in self._job["env"].values() if len(value) > 3):
                 failures[0]["message"] += " The output ends: " + line
+            for cause in [item for item in errors(causes_in(output)) if item["code"] == "workload_failed"][:1]:
+                failures[0]["remedy"] = cause["remedy"]
             findings += self._login_user_has(output)
 
     def _login_user_has(self, output: str) -> List[Finding]:
@@ -191,6 +193,7 @@ class JobRun:
             "expect": plan.expect,
             "traced": plan.traced,
             "needs_data": "nvtx" in plan.traced and plan.job["expect"] is None and not errors(findings),
+            "captures_range": plan.captures_range,
             "keep_export": self._job["keep_export"],
             "variables": sorted(self._job["env"]),
             "timeout": finishing_limit(20 * tree_bytes(folder)),

@@ -28,6 +28,8 @@ class Plan(NamedTuple):
     switches_user: bool = False
     # Capabilities that an option relies on. Their loss is a warning.
     wants: Tuple[str, ...] = ()
+    # Whether the workload itself starts and stops the capture.
+    captures_range: bool = False
     # What ends the workload when the capture has ended. With 0 it runs to its own end.
     stop_signal: int = signal.SIGTERM
 

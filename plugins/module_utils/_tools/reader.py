@@ -11,7 +11,7 @@ from .._analysis.causes import with_cause
 from .._analysis.diagnose import causes_in, consequences_in, diagnose, read_log
 from .._analysis.formats import identify, viewer_for
 from .._analysis.tables.registry import TABLES
-from .._board.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
+from .._board.telemetry_csv import TELEMETRY_FILE, mark_window, summarise_telemetry, too_short_for_telemetry
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
 from .._files import write_json
 from .._records.build import Install
@@ -43,6 +43,13 @@ class Reading:
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
+
+    def cover(self, start: float, end: float) -> None:
+        """Narrow the telemetry's figures to the time between two Unix times."""
+        path = self.path(TELEMETRY_FILE)
+        if self.summary.telemetry:
+            self.findings += [] if mark_window(path, start, end) else [too_short_for_telemetry()]
+            self.summary.telemetry = summarise_telemetry(path)
 
     def run_tool(self, install: Install, command: Sequence[str]) -> Completed:
         """Run a program of the install in the folder, with nothing of the caller's environment or home."""

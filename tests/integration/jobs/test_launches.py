@@ -147,7 +147,7 @@ joules = 0
 for watts in 10, 15:
     began = time.monotonic()
     open("/run/stand_in_power", "w").write(str(watts * 1000))
-    time.sleep(1.5)
+    time.sleep(4)
     joules += watts * (time.monotonic() - began)
 print(joules)
 """

@@ -21,7 +21,7 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry im
             "profiler_failed",
             "\x1b[31mError:\x07 Too many open files\x1b[0m\r\nbye\n",
             "Error: Too many open files",
-            "newer nsys",
+            "ulimit -n",
         ),
         ("profiler_failed", "something else\n", "something else", "Act on that line"),
     ],

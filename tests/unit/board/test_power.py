@@ -263,7 +263,7 @@ def test_energy_follows_a_known_curve_and_leaves_out_the_profilers_own(jetson):
         jetson.write("run/stand_in_power", 10000)
         time.sleep(0.3)
         start = time.monotonic()
-        joules = draw(10, 1.5) + draw(15, 1.5)
+        joules = draw(10, 3) + draw(15, 3)
         telemetry.window = start, time.monotonic()
         draw(30, 0.8)
     summary = summarise_telemetry(str(jetson.root / "telemetry.csv"))

@@ -43,10 +43,13 @@ def summary_in(folder):
     return json.loads((folder / "summary.json").read_text())
 
 
-def stand_in_install(folder, script, tool="nsys"):
+def stand_in_install(folder, script, tool="nsys", units="print-units"):
     """A program that fails as a real one can, but not on demand."""
     program = folder / "stand_in"
-    program.write_text('#!/bin/sh\n[ "$1" = --version ] && exit\n' + script)
+    options = ("type", "output") if tool == "nsys" else ("import", "csv", "page", units)
+    listed = "".join("{}--{}\n".format("\t" if tool == "nsys" else "  ", name) for name in options)
+    answers = "case $* in --version) exit;; *--help) echo '{}'; exit;; *--help*) exit 1;; esac\n".format(listed)
+    program.write_text("#!/bin/sh\n" + answers + script)
     program.chmod(0o755)
     paths = {"executable": str(program), "importer": str(program), "root": str(folder)}
     return {"tool": tool, "version": None, "target_dir": "", **paths}
@@ -148,7 +151,10 @@ def test_the_raw_page_that_ncu_prints_for_a_job(tmp_path):
     ]
     (tmp_path / "page").write_text("\n".join(rows))
     (tmp_path / "report.ncu-rep").write_bytes(MADE_UP["ncu-rep"])
-    install = stand_in_install(tmp_path, "cat page", "ncu")
+    lacking = stand_in_install(tmp_path, "cat page", "ncu", units="other")
+    assert verdict(finish("ncu", tmp_path, ["kernels"], install=lacking)) == ["warning option_unsupported"]
+    # The option's earlier name.
+    install = stand_in_install(tmp_path, '[ "$6" = --units ] && cat page', "ncu", units="units")
     assert verdict(finish("ncu", tmp_path, ["kernels"], install=install)) == ["warning no_durations"]
     (row,) = summary_in(tmp_path)["kernels"]
     figures = [row[key] for key in ("name", "count", "min_ns", "max_ns", "compute_percent", "occupancy_percent")]

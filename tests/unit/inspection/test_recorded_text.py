@@ -79,6 +79,7 @@ def tegrastats(path, summary):
     interval = (last - first) / (len(lines) - 1)
     expected = {
         "samples": len(lines),
+        "covers": "all",
         "duration_s": interval * len(lines),
         "mean_power_mw": 1000 * sum(watts) / len(lines),
         "peak_power_mw": 1000 * max(watts),

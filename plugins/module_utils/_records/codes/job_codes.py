@@ -140,7 +140,7 @@ CODES = {
     ),
     "too_many_files": Code(
         "A program reached its limit of open files.",
-        "Install a newer nsys, or have the workload start fewer processes.",
+        "Raise its limit (ulimit -n), or have the workload start fewer processes.",
         symptoms=("Too many open files",),
     ),
     "timer_drift": Code(

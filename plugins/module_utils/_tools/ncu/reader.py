@@ -7,6 +7,7 @@ from ..._commands import Completed
 from ..._files import remove_file
 from ..._records.finding import Refusal, as_warnings, finding
 from ..reader import Reader, Reading
+from .command import NcuCommandBuilder
 from .kernels import read_kernels
 
 EXPORT = "report.csv"
@@ -44,7 +45,9 @@ def _import(reading: Reading, report: str, version: str) -> None:
     if reading.install is None:
         raise reading.unverified("The report holds kernels, but their figures take ncu {} or newer.".format(version))
     export = reading.path(EXPORT)
-    options = ["--csv", "--page", "raw", "--print-units", "base"]
+    build = NcuCommandBuilder(reading.layout).option_reader(reading.install)
+    build.require("import", "csv", "page")
+    options = ["--csv", "--page", "raw", "--" + build.spelling("print-units"), "base"]
     # Through a file, since the table takes tens of kilobytes for each launch.
     command = [
         "/bin/sh",

@@ -62,8 +62,7 @@ class NsysCommandBuilder(CommandBuilder):
         return bool(_AGENT_LOST.search(said))
 
     def ended_workload(self, plan: Plan, status: int) -> bool:
-        ranges = [option for option in plan.options if option.startswith("--capture-range=")]
-        return status == 128 + plan.stop_signal and ranges not in ([], ["--capture-range=none"])
+        return plan.captures_range and status == 128 + plan.stop_signal
 
     def misses_forks(self, plan: Plan) -> bool:
         return "--trace-fork-before-exec=true" not in plan.options

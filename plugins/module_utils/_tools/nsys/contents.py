@@ -1,7 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Everything that is read from one export."""
 
-from typing import List, NamedTuple, Optional, Set
+from typing import List, NamedTuple, Optional, Set, Tuple
 
 from ..._analysis.diagnose import diagnose
 from ..._analysis.events import event_query, timings
@@ -21,6 +21,7 @@ class Contents(NamedTuple):
     holds: Set[str]
     diagnostics: List[str]
     has_events: bool
+    span: Optional[Tuple[float, float]]
 
     def remarks(self) -> List[Finding]:
         """Warnings for a reader who does not know what the capture was meant to hold."""
@@ -48,4 +49,4 @@ def read_export(path: str, timeline_path: Optional[str] = None) -> Contents:
         if export.has_cpu_samples():
             holds.add("cpu_samples")
         has_events = bool(holds or any(count for _, count in counted.values())) or export.has_nvtx_marks()
-        return Contents(export.exporter_version(), summary, holds, export.diagnostics(), has_events)
+        return Contents(export.exporter_version(), summary, holds, export.diagnostics(), has_events, export.span())

@@ -70,6 +70,7 @@ class Planner:
             reader.findings,
             switches_user="run-as" in reader.options,
             wants=("cpu_sampling",) * (self._value("sample") != "none"),
+            captures_range=self._value("capture-range") not in (None, "none"),
             stop_signal=self._stop_signal(),
         )
 

@@ -6,8 +6,11 @@ from typing import Optional
 
 from ..._analysis.formats import damage, identify, nsys_extension, viewer_for
 from ..._files import remove_file
+from ..._records.build import Install
 from ..._records.finding import Refusal, finding
+from ..layout import label
 from ..reader import MOVE_THE_WORK, Reader, Reading
+from .command import NsysCommandBuilder
 from .expectations import DECIDED_BY_TABLES, EXPECTATIONS, missing
 
 STREAM = "report.qdstrm"
@@ -66,6 +69,7 @@ def _convert(reading: Reading, stream: str) -> str:
     name = "report." + nsys_extension(version)
     report = reading.path(name)
     _require_same_version(reading.layout.ask_version(install), version)
+    _require_importer_options(reading, install)
     # The importer of 2020.4 has no option to overwrite.
     remove_file(report)
     done = reading.run_tool(install, [install["importer"], "--input-file", STREAM, "--output-file", name])
@@ -79,6 +83,14 @@ def _convert(reading: Reading, stream: str) -> str:
     reading.diagnostics.append(done.output)
     remove_file(stream)
     return report
+
+
+def _require_importer_options(reading: Reading, install: Install) -> None:
+    said = reading.run_tool(install, [str(install["importer"]), "--help"]).output
+    # One that does not load has no help. Converting then tells why.
+    if "--help" in said and not ("--input-file" in said and "--output-file" in said):
+        message = "The importer of {} has no --input-file or --output-file.".format(label(install))
+        raise Refusal(finding("import_failed", message, blocks=["report_import"], remedy=_GET_THE_IMPORTER))
 
 
 def _require_same_version(own: Optional[str], version: Optional[str]) -> None:
@@ -101,6 +113,7 @@ def _export(reading: Reading, report: str) -> None:
         version = identify(report).version or "of the report's version"
         raise reading.unverified("The report is whole, but reading it takes nsys {} or newer.".format(version))
     export = reading.path(EXPORT)
+    NsysCommandBuilder(reading.layout).option_reader(reading.install, "export").require("type", "output")
     # Options differ between versions, so an old export is removed here, not overwritten there.
     remove_file(export)
     command = [reading.install["executable"], "export", "--type=sqlite", "--output=" + EXPORT, report]
@@ -118,6 +131,8 @@ def _verify(reading: Reading) -> None:
     contents = read_export(reading.path(EXPORT), reading.path(TIMELINE))
     contents.summary.take(reading.summary, "latency", "layers", "telemetry")
     reading.summary = contents.summary
+    if contents.span and reading.options.get("captures_range"):
+        reading.cover(*contents.span)
     reading.diagnostics += contents.diagnostics
     reading.settled.update(DECIDED_BY_TABLES)
     if reading.options["variables"]:
