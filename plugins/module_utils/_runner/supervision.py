@@ -115,8 +115,7 @@ class Supervisor:
         if not first and self._job["duration"]:
             if self._runs_out(pid, started):
                 return False, []
-            message = "With --kill=none the workload ran on after the capture, until the job's timeout ended it."
-            findings.append(finding("timeout", message, severity="warning", remedy="Leave --kill=none out."))
+            findings.append(_outlived_capture())
         for number in (first or signal.SIGTERM, signal.SIGKILL):
             if is_alive(pid):
                 self._launch.signal_workload(self._capture, number)
@@ -151,6 +150,8 @@ class Supervisor:
 
     def _judge_exit(self, status: Optional[int], stopped: bool, in_time: bool) -> List[Finding]:
         if stopped and not in_time and not self._job["duration"]:
+            if self._capture.plan.captures_range and not self._capture.plan.stop_signal:
+                return [_outlived_capture()]
             return [finding("timeout", "The workload still ran after {:g} s.".format(time_limit(self._job)))]
         if self._builder.lost_agent(self._said()):
             return [self._crash("lost its agent", early=stopped and in_time)]
@@ -170,6 +171,11 @@ class Supervisor:
         if early:
             return with_cause("profiler_failed", message + " while the workload ran.", self._said())
         return finding("profiler_crashed_late", message + " after the workload.", evidence=self._said())
+
+
+def _outlived_capture() -> Finding:
+    message = "With --kill=none the workload ran on after the capture, until the job's timeout ended it."
+    return finding("timeout", message, severity="warning", remedy="Leave --kill=none out.")
 
 
 def describe_status(status: int) -> str:

@@ -179,6 +179,9 @@ def test_kill_is_honoured(user):
 
     traps = "trap 'echo INT; exit' INT; trap 'echo TERM; exit' TERM; while :; do sleep 0.1; done"
     endless = {**pasted("endless", "none", traps), "timeout": 4}
+    ranged = "nsys profile -c nvtx -p infer --kill=none -e NSYS_NVTX_PROFILER_REGISTER_ONLY=0 python3 nvtx_demo.py"
+    profile(user, job("range", command=f"{ranged} --iterations 100000", timeout=6))
+    assert outcome(user, "range").is_good and outcome(user, "range").manifest["duration_s"] >= 6
     profile(
         user,
         pasted("none", "none", "sleep 5; echo whole"),
