@@ -14,7 +14,6 @@ _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUOTED_CHARACTERS = 300
 _UNEXPLAINED = ("profiler_failed", "container_failed", "service_failed")
 _ENGINE_REMEDIES = (
-    (r"not a TTY", "Take -t and -it out of container.args."),
     (r"docker\.sock.*permission denied|permission denied.*docker\.sock", "Use --become, or join the group docker."),
     (r"Cannot connect to the Docker daemon", "Start Docker on the board: sudo systemctl start docker."),
     (

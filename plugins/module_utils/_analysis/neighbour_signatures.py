@@ -4,7 +4,7 @@
 from .signature import Signature
 
 _BUILD_IT_HERE = "Build the engine on this board with its own TensorRT: trtexec --onnx=MODEL --saveEngine=ENGINE."
-_PROFILERS = "nsys|ncu|ndld-prof"
+_PROFILERS = "nsys|ncu|nv-nsight-cu-cli|ndld-prof"
 _POWER_TOOLS = "nvpmodel|jetson_clocks"
 _EXPLAINED = "|".join((_PROFILERS, _POWER_TOOLS, "tegrastats|trtexec|nvprof|nvcc|nvidia-smi"))
 
@@ -84,9 +84,13 @@ _NVPMODEL = (
     ),
 )
 
-_OTHER_VERSION = r"Version tag does not match|engine plan file is not compatible with this version of TensorRT"
+_OTHER_VERSION = (
+    r"Version tag does not match|engine plan file is not compatible with this version of TensorRT"
+    r"|engine created with incompatible serialization version"
+)
 _OTHER_GPU = r"engine plan file is generated on an incompatible device"
-_NO_ENGINE = r"Magic tag does not match"
+_NO_ENGINE = r"Magic tag does not match|kPLAN_MAGIC_TAG failed"
+_OTHER_PLATFORM = r"Platform specific tag mismatch"
 _NO_FILE = r"Error opening engine file"
 _NO_PLUGIN = (
     r"getPluginCreator could not find plugin:? (?P<name>[\w.:-]{1,80})"
@@ -97,6 +101,9 @@ _TENSORRT = (
         "workload_failed", _OTHER_VERSION, "The engine was built by another version of TensorRT.", _BUILD_IT_HERE
     ),
     Signature("workload_failed", _OTHER_GPU, "The TensorRT engine was built for another GPU.", _BUILD_IT_HERE),
+    Signature(
+        "workload_failed", _OTHER_PLATFORM, "The TensorRT engine was built for another platform.", _BUILD_IT_HERE
+    ),
     Signature(
         "workload_failed",
         _NO_ENGINE,
@@ -120,7 +127,7 @@ _TENSORRT = (
         r"Engine deserialization failed|Deserialize the cuda engine failed",
         "TensorRT could not load the engine.",
         _BUILD_IT_HERE,
-        unless="|".join((_OTHER_VERSION, _OTHER_GPU, _NO_ENGINE, _NO_FILE, _NO_PLUGIN)),
+        unless="|".join((_OTHER_VERSION, _OTHER_GPU, _OTHER_PLATFORM, _NO_ENGINE, _NO_FILE, _NO_PLUGIN)),
     ),
 )
 
@@ -132,12 +139,20 @@ _NVPROF = Signature(
     "Use nsys for a timeline, or ncu for a kernel's counters. boardlab.nsight.profile runs both.",
 )
 
-NEIGHBOURS = (*_COMMANDS, *_NVPMODEL, *_TENSORRT, _NVPROF)
+_NO_TERMINAL = Signature(
+    "container_failed",
+    r"the input device is not a TTY",
+    "Docker was asked for a terminal, and had none to give.",
+    "Leave -t and -it out of docker run or docker exec.",
+)
+
+NEIGHBOURS = (*_COMMANDS, *_NVPMODEL, *_TENSORRT, _NVPROF, _NO_TERMINAL)
 
 # Narrower than the wordings above, since "x: not found" is said of many things that are no commands.
 OTHER_COMMAND = Signature(
     "workload_failed",
     r"(?:sh|sudo): (?:line \d+: |\d+: )?(?!(?:NAMES):)(?P<name>[\w.+-]{1,80}): (?:command )?not found"
+    r"|(?:env: |Command )['\u2018](?!(?:NAMES)['\u2019])(?P<name__>[\w.+-]{1,80})['\u2019](?:: No such file| not found)"
     r"|command not found: (?!(?:NAMES)\s|(?:NAMES)$)(?P<name_>[\w.+-]{1,80})".replace("NAMES", _EXPLAINED),
     "There is no command {name} on the PATH.",
     "Give its full path, install it, or list it under the job's upload.",

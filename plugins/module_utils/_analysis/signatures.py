@@ -122,7 +122,7 @@ SPECIFIC = (
     ),
     Signature(
         "gpu_unsupported",
-        r"Profiling is not supported on|ERR_NVCMPGPU|Unsupported GPU\b",
+        r"(?<!Memory\s)Profiling is not supported on|ERR_NVCMPGPU|Unsupported GPU\b",
         "This build of ncu cannot profile this GPU.",
         "Compare the chip with ncu --list-chips, and install a version that lists it.",
         ("kernel_counters",),

@@ -15,7 +15,7 @@ from .trtexec_log import TrtexecLog
 
 _LOG_MARK = re.compile(
     r"&&&& \w+ TensorRT\.trtexec|=== Performance summary ===|=== Profile \(\d+ iterations"
-    r"|\[I\] (?:Host [Ll]atency\s*$|Latency: min = )",
+    r"|\[I\] (?:(?:Host [Ll]atency|GPU Compute)\s*$|(?:Latency|GPU Compute Time): min = )|Time ?\(ms\) +Avg\.",
     re.MULTILINE,
 )
 _START_CHARACTERS = 16384

@@ -8,7 +8,7 @@ from .._typing import Json
 from .sensors import hottest, is_reading
 
 _LONGEST_LINE = 4096
-_INPUT_RAILS = ("VDD_IN", "POM_5V_IN", "VIN")
+INPUT_RAILS = ("VDD_IN", "POM_5V_IN", "VIN")
 # On AGX Orin this rail is fed from VIN_SYS_5V0, so a sum would count it twice.
 _NESTED_RAIL = "VDDQ_VDD2_1V8AO"
 
@@ -90,7 +90,7 @@ def _cores(line: str) -> List[Optional[Json]]:
 
 
 def _total_power(rails: Dict[str, int]) -> Optional[int]:
-    for name in _INPUT_RAILS:
+    for name in INPUT_RAILS:
         if name in rails:
             return rails[name]
     return sum(value for name, value in rails.items() if name != _NESTED_RAIL) if rails else None

@@ -2,7 +2,7 @@
 """summary.json: a report's figures, in tables. _analysis/tables declares which tables there are."""
 
 import math
-from typing import Dict, Iterable, List, NamedTuple, Optional, Tuple, cast
+from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple, cast
 
 from .._typing import Json, TypedDict
 
@@ -154,4 +154,18 @@ def timing_row(name: str, count: int, ascending: Iterable[float]) -> TimingRow:
         "min_ns": shortest,
         "max_ns": duration,
         "stddev_ns": round(math.sqrt(max(variance, 0)), 1),
+    }
+
+
+def summed_row(name: str, count: int, total: float, extremes: Sequence[float]) -> TimingRow:
+    """Of durations that a tool had grouped already, which leaves no median."""
+    return {
+        "name": name,
+        "count": count,
+        "total_ns": total,
+        "median_ns": None,
+        "mean_ns": round(total / count, 1),
+        "min_ns": min(extremes, default=None),
+        "max_ns": max(extremes, default=None),
+        "stddev_ns": None,
     }

@@ -68,6 +68,13 @@ CASES = [
     ("Serialization Error in verifyHeader: 0 (Magic tag does not match)", "workload_failed", "is a model"),
     ("[E] Error opening engine file: /home/a b/x.trt", "workload_failed", "upload"),
     ("getPluginCreator could not find plugin Mish_TRT version 1" + NOT_LOADED, "workload_failed", "Mish_TRT"),
+    ("Trying to load an engine created with incompatible serialization version", "workload_failed", "another version"),
+    ("Serialization assertion plan->header.magicTag == rt::kPLAN_MAGIC_TAG failed.", "workload_failed", "no engine"),
+    ("Platform specific tag mismatch detected." + NOT_LOADED, "workload_failed", "another platform"),
+    ("Command 'deepstream-app' not found, did you mean:", "workload_failed", "no command deepstream-app"),
+    ("/usr/bin/env: \u2018python\u2019: No such file or directory", "workload_failed", "no command python"),
+    ("sudo: nv-nsight-cu-cli: command not found", "not_installed", "setup"),
+    ("the input device is not a TTY", "container_failed", "Leave -t and"),
     (NOT_LOADED, "workload_failed", "could not load the engine"),
     ("bash: trtexec: command not found", "workload_failed", "/usr/src/tensorrt/bin"),
     ("zsh: command not found: trtexec", "workload_failed", "/usr/src/tensorrt/bin"),
@@ -174,3 +181,7 @@ def test_no_remedy_for_counters_takes_root_away_from_ncu():
     for text in texts:
         (found,) = diagnose(text)
         assert re.search("--become.*no other user", found["remedy"]) and "run_as" not in found["remedy"]
+
+
+def test_nvprofs_remark_on_unified_memory_is_no_failure():
+    assert diagnose("==123== Warning: Unified Memory Profiling is not supported on the underlying platform.") == []

@@ -89,6 +89,9 @@ def tegrastats(path, summary):
         "mean_emc_percent": sum(int(line.split("EMC_FREQ ")[1].split("%")[0]) for line in lines) / len(lines),
         "peak_ram_used_mb": max(int(line.split()[3].split("/")[0]) for line in lines),
     }
+    # The first and the last second are not whole.
+    rough = {name: pytest.approx(expected.pop(name), rel=1 / (last - first)) for name in ("duration_s", "energy_j")}
+    assert {name: summary["telemetry"].pop(name) for name in rough} == rough
     assert summary["telemetry"] == pytest.approx(expected, abs=0.1)
 
 

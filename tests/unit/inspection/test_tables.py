@@ -275,3 +275,21 @@ def test_damaged_text_never_gives_a_traceback(inspect):
                 text[:place] + chance.choice([*'",.;|0e\n\r\0 ²٣', "", "9" * 400]) + text[place + chance.randrange(9) :]
             )
         assert "internal_error" not in inspect(text, check_mode=True).codes, text
+
+
+def test_a_csv_that_is_cut_or_holds_two_runs_says_so(inspect):
+    page = '"ID","Kernel Name","gpu__time_duration.sum"\n"","","ns"\n"0","k","1000"\n"1","k","3000"\n'
+    assert inspect(page).codes == []
+    assert set(inspect(page[:-3]).codes) == set(inspect(page[:-8]).codes) == {"figures_incomplete"}
+    assert inspect(page * 2).codes == ["figures_ambiguous"]
+
+
+@pytest.mark.parametrize(
+    "excerpt",
+    [
+        "[I] GPU Compute\n[I] min: 3.6 ms\n[I] median: 3.66748 ms\n",
+        "[I]    Layer   Time (ms)   Avg. Time (ms)   Time %\n[I]    conv       20.00             2.00    100.0\n",
+    ],
+)
+def test_an_excerpt_of_trtexec_that_yields_nothing_says_so(inspect, excerpt):
+    assert inspect(excerpt).codes == ["no_figures"]

@@ -50,3 +50,18 @@ def test_a_log_without_times_has_no_length(inspect):
 def test_lines_that_are_no_samples_are_counted(inspect):
     assert inspect(SAMPLE[20:] + log(0, 1)).codes == ["figures_incomplete"]
     assert inspect(SAMPLE[20:]).codes == ["figures_incomplete", "no_figures"]
+
+
+@pytest.mark.parametrize(("first", "count", "codes"), [(9, 22, []), (3, 35, []), (0, 20, ["figures_ambiguous"])])
+def test_a_short_log_with_ten_samples_a_second(inspect, first, count, codes):
+    inspection = inspect(log(*(tenth / 10 for tenth in range(first, first + count))))
+    assert (inspection.summary.telemetry["energy_j"], inspection.codes) == (pytest.approx(count / 2), codes)
+
+
+def test_summed_rails_are_whole_however_the_lines_were_broken(inspect):
+    rails = "VDD_GPU_SOC 20000mW/20000mW VDD_CPU_CV 4000mW/4000mW VIN_SYS_5V0 6000mW/6000mW"
+    whole = log(*range(4)).replace("VDD_IN 5000mW/5000mW", rails)
+    for text in (whole.replace(" VDD_CPU", "\nVDD_CPU"), whole.replace("CV ", "CV\n"), whole.replace("\n", " ")):
+        assert (inspect(text).summary.telemetry["energy_j"], inspect(text).codes) == (120, [])
+    cut = inspect(whole.rpartition(" VDD_CPU")[0])
+    assert (cut.summary.telemetry["mean_power_mw"], cut.codes) == (30000, ["figures_incomplete"])

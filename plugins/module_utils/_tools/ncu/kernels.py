@@ -8,7 +8,7 @@ from typing import Dict, List, Optional, cast
 
 from ..._analysis.text import open_text
 from ..._records.finding import Finding, finding
-from ..._records.summary import TimingRow, timing_row
+from ..._records.summary import TimingRow, summed_row, timing_row
 
 METRICS = {
     "gpu__time_duration.sum": "duration",
@@ -52,16 +52,7 @@ class _Kernel:
         total = sum(durations) + round(sum(group["duration"] * group["count"] for group in self._groups))
         ends = [round(group[end]) for group in self._groups for end in ("min", "max") if end in group]
         known = durations + ends if len(ends) == 2 * len(self._groups) else []
-        return {
-            "name": name,
-            "count": count,
-            "total_ns": total,
-            "median_ns": None,
-            "mean_ns": round(total / count, 1),
-            "min_ns": min(known, default=None),
-            "max_ns": max(known, default=None),
-            "stddev_ns": None,
-        }
+        return summed_row(name, count, total, known)
 
 
 class Kernels:

@@ -79,6 +79,9 @@ def _read(file: TextFile) -> None:
     wanted: list[str] = []
     for number, line in file.lines():
         if _MENTION.search(line) and (found := Header.of(line, _is_header)):
+            if table.launches:
+                message = f"{file.path.name} has several runs of ncu. They were added together."
+                file.findings.append(finding("figures_ambiguous", message, remedy="Put each into a file of its own."))
             table.close(file)
             header, wanted = found, [name for name in found.columns if field_of(name)]
         elif header:
@@ -94,7 +97,7 @@ def _take(table: _Table, header: Header, wanted: list[str], line: int, cells: li
         # The tool's and the workload's own lines surround the table.
         if is_raw and record and record.get(_KERNEL) == "" and len(record) == len(header.columns):
             table.note_units(record)
-    elif record is None or not record.get(_KERNEL):
+    elif record is None or not record.get(_KERNEL) or (is_raw and not record.keys() >= set(wanted)):
         table.unread.append(line)
     elif is_raw:
         table.add_launch(line, record, wanted)

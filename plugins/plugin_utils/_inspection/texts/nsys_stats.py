@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 
 from ....module_utils._records.finding import finding
-from ....module_utils._records.summary import TimingRow
+from ....module_utils._records.summary import TimingRow, summed_row
 from .nsys_tables import Table, tables_in
 from .numbers import NS_PER_UNIT, Numbers
 from .text_file import TextFile, TextFormat
@@ -140,16 +140,7 @@ def _added_up(rows: list[TimingRow]) -> TimingRow:
     count, total = sum(row["count"] for row in rows), sum(row["total_ns"] for row in rows)
     ends = [end for row in rows for end in (row["min_ns"], row["max_ns"]) if end is not None]
     known = ends if len(ends) == 2 * len(rows) else []
-    return {
-        "name": rows[0]["name"],
-        "count": count,
-        "total_ns": total,
-        "median_ns": None,
-        "mean_ns": round(total / count, 1),
-        "min_ns": min(known, default=None),
-        "max_ns": max(known, default=None),
-        "stddev_ns": None,
-    }
+    return summed_row(rows[0]["name"], count, total, known)
 
 
 NSYS_STATS = TextFormat(

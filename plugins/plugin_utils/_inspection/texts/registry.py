@@ -23,6 +23,8 @@ def read_text(file: TextFile) -> TextFormat | None:
             each.read(file)
         except Refusal as refusal:
             file.findings += refusal.findings
+    if {NCU_CSV, NSYS_STATS} & set(formats) and file.ends.rpartition("\n")[2].count('"') % 2:
+        file.findings.append(finding("figures_incomplete", f"{file.path.name} ends in the middle of a row."))
     file.findings = distinct(file.findings)
     if not file.ends.strip():
         file.findings.append(finding("no_figures", f"{file.path.name} is empty."))

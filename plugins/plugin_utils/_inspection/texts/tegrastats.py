@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from ....module_utils._board.tegrastats import parse_line
+from ....module_utils._board.tegrastats import INPUT_RAILS, parse_line
 from ....module_utils._board.telemetry_csv import TELEMETRY_FILE, TelemetryWriter, summarise_telemetry
 from ....module_utils._records.finding import finding
 from ....module_utils._typing import Json
@@ -16,6 +16,8 @@ from ..._runs.wording import counted
 from .text_file import TextFile, TextFormat
 
 _MARK = re.compile(r"\bRAM\s+\d+/\d+MB|\bGR3D_FREQ\s")
+_START = re.compile(r"(?:\d\d-\d\d-\d{4}\s[\d:]{8}\s+)?\bRAM\s+\d+/\d+MB")
+_CONTINUES = re.compile(r"[^$]{0,400}?(?:@-?[\d.]+C|\d+mW|\b\d+/\d+(?!\S)|%@)")
 _DEFAULT_INTERVAL_S = 1.0
 _LONGEST_INTERVAL_S = 600
 
@@ -37,6 +39,9 @@ def _read(file: TextFile) -> None:
     file.summary.telemetry = summarise_telemetry(str(file.folder / TELEMETRY_FILE))
     if file.summary.telemetry and not intervals:
         file.summary.telemetry.update(duration_s=None, energy_j=None)
+    if intervals and any(len(set(run)) == 2 < len(run) for run in runs):
+        message = f"A run in {file.path.name} holds no whole second, so its length and energy are rough."
+        file.findings.append(finding("figures_ambiguous", message, remedy="Record for three seconds or more."))
     gaps = sum(run[0] is not None for run in runs) - 1
     if gaps > 0:
         outcome = "left out of its length and energy" if intervals else "so its length and energy are unknown"
@@ -44,11 +49,30 @@ def _read(file: TextFile) -> None:
 
 
 def _samples(file: TextFile, unread: list[int]) -> Iterator[Json]:
-    for number, line in file.lines():
-        if sample := parse_line(" ".join(line.split())):
+    """Where the rails are summed, a line that lacks some would give too little power."""
+    rails: set[str] = set()
+    for number, line in _whole_lines(file):
+        sample = parse_line(" ".join(line.split()))
+        own = set(sample["power_mw"] or ()) if sample else set()
+        if sample and not (own < rails and own.isdisjoint(INPUT_RAILS)):
+            rails = own
             yield sample
-        elif _MARK.search(line):
+        elif sample or _MARK.search(line):
             unread.append(number)
+
+
+def _whole_lines(file: TextFile) -> Iterator[tuple[int, str]]:
+    """A terminal or a mail may have wrapped one sample over lines, or joined several."""
+    held: tuple[int, str] | None = None
+    for number, line in file.lines():
+        if held and _CONTINUES.match(line) and not _START.search(line):
+            held = held[0], f"{held[1]} {line}"
+            continue
+        starts = [0, *[match.start() for match in _START.finditer(line)][1:], len(line)]
+        for start, end in itertools.pairwise(starts):
+            yield from [held] if held else []
+            held = number, line[start:end]
+    yield from [held] if held else []
 
 
 def _seconds(time: str | None) -> float | None:
@@ -72,14 +96,26 @@ def _runs(times: list[float | None]) -> list[list[float | None]]:
 
 def _intervals(runs: list[list[float | None]]) -> list[float]:
     """The time that each sample stands for. A run too short to show it takes that of the others."""
-    spans = [(run[-1] or 0) - (run[0] or 0) for run in runs]
-    if not any(spans):
+    paces = [_pace(run) for run in runs]
+    if not any(steps for _, steps in paces):
         return []
-    usual = sum(spans) / sum(len(run) - 1 for run, span in zip(runs, spans, strict=True) if span)
+    usual = sum(seconds for seconds, _ in paces) / sum(steps for _, steps in paces)
     intervals = []
-    for run, span in zip(runs, spans, strict=True):
-        intervals += [span / (len(run) - 1) if span else usual] * len(run)
+    for run, (seconds, steps) in zip(runs, paces, strict=True):
+        intervals += [seconds / steps if steps else usual] * len(run)
     return intervals
+
+
+def _pace(run: list[float | None]) -> tuple[float, int]:
+    """So many seconds pass in so many steps. Where samples share a second, only its first has a known time."""
+    firsts = [index for index in range(1, len(run)) if run[index] != run[index - 1]]
+    if not firsts:
+        return 0, 0
+    if len(firsts) == len(run) - 1:
+        firsts.insert(0, 0)
+    if len(firsts) == 1:
+        return 1, max(firsts[0], len(run) - firsts[0])
+    return (run[firsts[-1]] or 0) - (run[firsts[0]] or 0), firsts[-1] - firsts[0]
 
 
 TEGRASTATS = TextFormat(
