@@ -187,3 +187,8 @@ def test_the_embedded_edition_follows_children_and_gets_its_trigger(fitted, monk
     monkeypatch.setattr(CommandBuilder, "ask_help", lambda *words: real_help(*words) + EMBEDDED)
     _, plan = fitted("./app", "2023.4.4", **options)
     assert {option for option in plan.options if option.startswith(("--process-", "--sampling-trigger"))} == added
+
+
+def test_short_options_may_be_joined(fitted):
+    _, plan = fitted("ncu -fo scan --set full true", "2024.1.1")
+    assert (plan.options[0], plan.workload) == ("--set=full", ["true"])

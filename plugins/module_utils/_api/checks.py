@@ -10,6 +10,7 @@ from .._paths import SYSTEM
 from .._records.build import Install
 from .._records.finding import Finding, errors, finding
 from .._store.builds import abi_findings, current
+from .._store.images import without_driver
 from .._store.store import Store, store_of
 from .._typing import Json, TypedDict
 
@@ -57,9 +58,12 @@ def driver_info(path: Optional[str], root: str, tools: Optional[List[str]], pref
     store = _store(prefix, root)
     board = identify(store.system.folder)
     gpu = examine_gpu(board, store.system)
-    answer = _check_in_use(
-        "driver", lambda install: check_system(install, board, store.system.folder, gpu), tools, store
-    )
+
+    def check(install: Install) -> List[Finding]:
+        findings = check_system(install, board, store.system.folder, gpu)
+        return without_driver(findings) if store.is_image else findings
+
+    answer = _check_in_use("driver", check, tools, store)
     return {**answer, "driver_cuda": gpu.cuda, "gpus": [chip.label for chip in gpu.chips]}
 
 

@@ -56,7 +56,12 @@ class JobRun:
             self._open_private_folder()
             workdir.place_uploads(spool_of(batch), job, self._workdir, self._user)
             if not os.path.isdir(self._workdir):
-                missing = finding("workload_failed", "The cwd {} does not exist.".format(self._workdir))
+                remedy = (
+                    "For a folder of the container, put -w into container.args." if job["container"] else "Correct it."
+                )
+                missing = finding(
+                    "workload_failed", "The cwd {} does not exist on the board.".format(self._workdir), remedy=remedy
+                )
                 raise Refusal(missing, *self._login_user_has(""))
             power.apply(job["power_mode"], job["lock_clocks"], batch.folder)
             for repeat in range(1, job["repeat"] + 1):

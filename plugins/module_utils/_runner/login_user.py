@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Explains a job that fails as root because what it needs is the login user's."""
+"""What a user has in a terminal and a job lacks: programs, folders and Python packages in the user's home."""
 
 import glob
 import os
@@ -14,6 +14,7 @@ from .._records.job import Order
 from .._tools.command import Plan
 
 _NO_MODULE = re.compile(r"No module named '?(\w+)")
+_IN_ROOTS_HOME = re.compile(r"""(?<![\w/])/root/([^\s'":]+)""")
 _NO_PROGRAM = re.compile(r"([\w.+-]+)'?: (?:command not found|not found|No such file or directory)$", re.M)
 
 
@@ -30,6 +31,20 @@ def only_for_login_user(order: Order, plan: Plan, workdir: str, output: str) -> 
             remedy += " Write its cwd as ~/{}.".format(job["cwd"])
         return [finding("login_user_only", message, remedy=remedy)]
     return []
+
+
+def shadowed_program(order: Order, plan: Plan, user: Account) -> List[Finding]:
+    """A terminal may find another python3 than the job does, such as conda's."""
+    job = plan.job
+    if job["container"] or job["service"] or "PATH" in job["env"] or "/" in plan.workload[0]:
+        return []
+    owner = account_of(order["login_user"]) if order["login_user"] and not job["run_as"] else user
+    theirs = shutil.which(plan.workload[0], path=os.pathsep.join(own_folders(owner))) if owner.uid else None
+    ours = shutil.which(plan.workload[0], path=order["search_path"])
+    if not (theirs and ours) or os.path.dirname(theirs) in order["search_path"].split(os.pathsep):
+        return []
+    message = "The job runs {}, and in a terminal {} gets {}.".format(ours, owner.name, theirs)
+    return [finding("other_program", message)]
 
 
 def _candidates(user: Account, plan: Plan, workdir: str, output: str, search_path: str) -> Iterator[Tuple[str, str]]:
@@ -53,6 +68,9 @@ def _candidates(user: Account, plan: Plan, workdir: str, output: str, search_pat
             found = shutil.which(program, path=os.pathsep.join(own_folders(user))) if missed else None
         if found:
             yield "the program", os.path.normpath(found)
+    for path in _IN_ROOTS_HOME.findall(output):
+        if not os.path.exists("/root/" + path) and os.path.exists(os.path.join(user.home, path)):
+            yield "the path", os.path.join(user.home, path)
     packages = glob.escape(user.home) + "/.local/lib/python3*/site-packages/"
     for module in _NO_MODULE.findall(output):
         for pattern in ("{}", "{}.*", "{}-*", "__editable__*{}*"):

@@ -16,6 +16,7 @@ from .._records.job import Job, Order
 from .._tools.command import Plan
 from .._tools.registry import command_builder_of
 from .launch import Launch
+from .login_user import shadowed_program
 from .new_container import NewContainerLaunch
 from .programs import ENGINES, SHELLS, WRAPPERS
 from .running_container import RunningContainerLaunch
@@ -57,7 +58,9 @@ class Preflight:
             raise bad_input("The command of {} has options and no program to profile.".format(job["name"]))
         launch = launch_for(plan)
         findings = job["remarks"] + plan.findings + _lost_sudo(job) + escapes(plan.workload)
-        findings += power.check(job["power_mode"], job["lock_clocks"])
+        findings += shadowed_program(self._order, plan, launch.user) + power.check(
+            job["power_mode"], job["lock_clocks"]
+        )
         if self._order["trigger"] == "timer" and os.geteuid() == 0:
             findings += check_root_job(self._order, plan, launch.user, self._spool)
         for item in self._about_build(install, launch, may_start=not errors(findings)):

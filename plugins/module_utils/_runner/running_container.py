@@ -5,11 +5,10 @@ Nothing can be mounted into such a container, and only root can see its files. S
 are copied in through the engine, the results are copied out, and the copies are deleted.
 """
 
-import contextlib
+import itertools
 import json
 import os
 import re
-import shlex
 import subprocess
 from typing import List, Optional
 
@@ -41,6 +40,7 @@ wait
 exit $status
 """
 _END_PROCESSES = 'for p in /proc/[0-9]*; do grep -qsF "$1" $p/environ && kill -9 ${p#/proc/}; done; true'
+_STARTED_WITH = "[{{json .Config.Entrypoint}}, {{json .Path}}, {{json .Args}}]"
 _START_TIME = 19
 
 
@@ -119,12 +119,15 @@ class RunningContainerLaunch(ContainerLaunch):
         return [*self.idle_shell(""), "-c", script, _folder(capture)]
 
     def _entrypoint(self) -> List[str]:
-        if self.container["keep_entrypoint"]:
-            with contextlib.suppress(ValueError):
-                words = json.loads(self.inspect("", "{{json .Config.Entrypoint}}")) or []
-                # podman 4 joins the words.
-                return shlex.split(words) if isinstance(words, str) else list(words)
-        return []
+        if not self.container["keep_entrypoint"]:
+            return []
+        entrypoint, path, arguments = json.loads(self.inspect("", _STARTED_WITH) or "[null, null, null]")
+        if not isinstance(entrypoint, str):
+            return list(entrypoint or [])
+        # podman 4 joins its words. They are among those that the container was started with.
+        words = [path, *(arguments or [])]
+        stretches = (words[start:end] for start, end in itertools.combinations(range(len(words) + 1), 2))
+        return next((stretch for stretch in stretches if " ".join(stretch) == entrypoint), [])
 
     def _inside(self, capture: Capture, command: List[str]) -> List[str]:
         """One of the profiler's commands, with its variables, and with the paths that the container has."""

@@ -76,6 +76,9 @@ class Supervisor:
         return not is_alive(pid) or self._must_stop()
 
     def _ended_early(self, duration: float) -> List[Finding]:
+        if duration < self._job["delay"]:
+            message = "The workload ended after {:.1f} s, before the delay of {:g} s had passed."
+            return [finding("ended_early", message.format(duration, self._job["delay"]), remedy="Shorten the delay.")]
         if not self._job["duration"] or duration >= self._job["delay"] + self._job["duration"] / 2:
             return []
         message = "The workload ended by itself after {:.1f} s, and the job's duration is {:g} s."

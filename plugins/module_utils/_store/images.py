@@ -17,6 +17,11 @@ def require_image(root: str) -> None:
         raise bad_input("nsight_root is {}, which holds no unpacked Linux system.".format(root), remedy)
 
 
+def without_driver(findings: List[Finding]) -> List[Finding]:
+    """No driver is loaded in an image, and a container's is given to it when it starts."""
+    return [item for item in findings if item["code"] != "driver_missing"]
+
+
 def check_image(files: Sysroot, board: BoardFacts) -> List[Finding]:
     # Until then it is plain Ubuntu, and would get a server's build.
     if board["family"] == "sbsa" and os.path.exists(os.path.join(files.folder, "../apply_binaries.sh")):

@@ -24,6 +24,7 @@ from .._tools.registry import layout_of
 from .._typing import Json, TypedDict
 from .._versions import version_key
 from . import payload
+from .images import without_driver
 from .integrity import describe_file, inspect, libraries_state, stamp
 from .links import check_link, command_path, link_path, write_launcher
 from .store import Store, link_target, store_of
@@ -139,6 +140,7 @@ def _prove(store: Store, candidate: Install, options: InstallOptions, scratch: s
         candidate["version"] = layout_of(candidate["tool"]).ask_version(candidate) or candidate["version"]
     check_version(candidate, options["version"])
     about_board = check_system(candidate, options["board"], store.system.folder)
+    about_board = without_driver(about_board) if store.is_image else about_board
     findings = require_usable(check_viewer(candidate, options["viewer_version"]) + about_board)
     return findings + ([] if store.is_image else require_usable(prove(candidate, scratch)))
 

@@ -32,7 +32,7 @@ def remove_all(paths: Paths, check_mode: bool) -> List[str]:
                 *(link for link, command in usual if link and link_target(store.place(link)) == command),
             }
         )
-        removed = journal["links"] + [store.folder(name) for name in names]
+        removed = [store.place(link) for link in journal["links"]] + [store.folder(name) for name in names]
         removed += change_settings(store, UNCHANGED, check_mode) + remove_packages(store, check_mode)
         if not check_mode:
             _remove_builds(store, TOOLS, journal["links"], names)
@@ -53,7 +53,7 @@ def remove_tools(paths: Paths, tools: List[str], check_mode: bool) -> List[str]:
     if (names or links) and not check_mode:
         with store.changing():
             _remove_builds(store, tools, links, names)
-    return links + [store.folder(name) for name in names]
+    return [store.place(link) for link in links] + [store.folder(name) for name in names]
 
 
 def builds_of(store: Store, tools: Iterable[str]) -> List[str]:

@@ -18,7 +18,7 @@ from .._elf.sysroot import Sysroot
 from .._files import locked, missing_folders, read_rebuildable, remove_file, write_json
 from .._paths import Paths, resolve
 from .._records.build import Install, InstalledBuild
-from .._records.finding import Refusal, finding
+from .._records.finding import Refusal, bad_input, finding
 from .._typing import Json
 from .images import require_image
 
@@ -34,6 +34,8 @@ class Store:
         self.system = Sysroot(root or "/")
         self.is_image = not self.system.live
         self._top = self.system.locate(prefix) if self.is_image else prefix
+        if self._top == os.devnull:
+            raise bad_input("In the image, the links on the way to {} form a loop.".format(prefix))
         self.records_dir = os.path.join(self._top, RECORDS_DIR)
         self.uploads = os.path.join(self.records_dir, "uploads")
         self.staging = os.path.join(self.records_dir, "staging")

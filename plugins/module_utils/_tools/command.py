@@ -39,6 +39,8 @@ class CommandBuilder:
     program_names: Tuple[str, ...] = ()
     # The words that a pasted command line has between the program and its options.
     subcommand: Tuple[str, ...] = ()
+    # Matches the words after the tool's name only if they are the tool's own, whatever stands before it.
+    telltale = "(?!)"
     # The options that take no value, for telling where a pasted line's program starts without the build's help.
     switches: Tuple[str, ...] = ()
     # Options whose value is a path, which a pasted line gives from the working folder.

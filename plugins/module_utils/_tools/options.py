@@ -55,6 +55,10 @@ class OptionReader:
                 break
             name, value = self._split(word)
             takes_value = ours[name] if name in ours else name not in self.options or self.options[name].takes_value
+            if not takes_value and value and not word.startswith("--"):
+                # As in -fo NAME.
+                rest.insert(0, "-" + value)
+                word, value = word[:2], None
             if takes_value and value is None:
                 value = self._value_of(name, word, rest)
             if name in ours:

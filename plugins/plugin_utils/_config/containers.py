@@ -50,6 +50,16 @@ def remarks(value: object, name: str) -> list[Finding]:
     return found
 
 
+def lost_workdir(container: Container, job: str) -> list[Finding]:
+    """For a job that has a working folder of its own."""
+    if not any(re.match(r"-w|--workdir", word) for word in container["args"]):
+        return []
+    message = f"With upload, artifacts or cwd, {job} runs in the job's working folder, and not in that of -w."
+    return [
+        finding("option_changed", message, severity="warning", remedy="Drop -w, and name its files by whole paths.")
+    ]
+
+
 def _sorted_args(given: Mapping[str, object], name: str) -> tuple[list[str], list[str]]:
     """The words to pass on, and the flags that are left out."""
     rest = words.split_options(given.get("args") or [], f"{name}.args")

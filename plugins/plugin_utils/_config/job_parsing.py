@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ...module_utils._records.finding import Finding, bad_input, distinct
 from ...module_utils._records.job import OPTIONS, Job, new_job, read_job
 from ...module_utils._tools.registry import reader_of
-from . import coerce, matrix, pasting
+from . import coerce, containers, matrix, pasting
 from .coerce import refuse_unknown_keys
 from .job_readers import kind_of
 from .profiler_lines import recognise
@@ -97,6 +97,8 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
     job["run_as"], job["had_sudo"] = job["run_as"] or command.run_as, command.had_sudo
     job["remarks"] = distinct([*remarks, *command.remarks])
     _refuse_conflicts(job)
+    if job["container"] and (upload or job["artifacts"] or job["cwd"]):
+        job["remarks"] += containers.lost_workdir(job["container"], name)
     if job["container"] and job["container"]["name"]:
         if job["cwd"] and (upload or job["artifacts"] or not job["cwd"].startswith("/")):
             message = (

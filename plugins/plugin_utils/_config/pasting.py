@@ -16,12 +16,14 @@ from .shell import Token
 _FRAME = re.compile(r"\A\s*(?:```\w*\r?\n|%%(?:bash|sh|shell)\s*\n)|\n```\s*\Z")
 _PROMPT = re.compile(
     r"\A[\s\ufeff]*(?:\([\w./-]+\) +)?"
-    r"(?:(?:\[?[\w.-]+@[\w.-]+(?:[: ][^\s$#%]*)?\]? ?[$#%]|[$%>\u276f]|%sx|%system"
+    r"(?:(?:\[?[\w.-]+@[\w.-]+(?:[: ][^\s$#%]*)?\]? ?[$#%]|[$%>\u276f\u03bb]|%sx|%system"
+    r"|(?:ba)?sh-[\d.]+[$#]|PS [^>\n]*>|\u279c +\S+(?: git:\S+)?(?: \u2717)?"
     # Root's prompt, unless it is a comment above the command.
-    r"|#(?=[^\n]*(?:\\\r?\n.*)*\s*\Z)) +|! *)"
+    r"|#(?=[^\n]*(?:\\\r?\n.*)*\s*\Z)) +|(?:In \[\d*\]: *)?! *)"
 )
 _FOUND_BY_SHELL = re.compile(r"(?:\$\(|`) *(?:which|command -v) +([\w-]+) *[)`]|\$([\w-]+)")
-_FILE_PATTERN = re.compile(r"[^-].*/.*\*.*|\*\..*|\*|.*\{[^{}]*(,|\.\.)[^{}]*\}.*")
+# No file's name is like an option, a setting or an address, so a shell leaves those as they are.
+_FILE_PATTERN = re.compile(r"(?!-|.*=|.*://).*([*?]|\[.+\]).*|.*\{[^{}]*(,|\.\.)[^{}]*\}.*")
 
 
 def split_command(value: object, name: str) -> list[str]:
@@ -31,7 +33,8 @@ def split_command(value: object, name: str) -> list[str]:
     if tokens is None:
         return words.split(_without_debris(value), name)
     _refuse_operators(tokens, name)
-    kept = [token for token in tokens if not _passes_itself_on(token)]
+    dropped = [*_passed_on(tokens), *_set_again(tokens)]
+    kept = [token for token in tokens if not any(token is other for other in dropped)]
     _refuse_expansions(kept, name)
     return [token.text for token in kept]
 
@@ -44,7 +47,7 @@ def command_remarks(value: object, name: str) -> list[Finding]:
         return words.command_remarks(_without_debris(value), name)
     message = "{} was left out: a job does not have the variables of your terminal."
     remedy = "Drop it. If the job needs that value, write it into env."
-    dropped = filter(_passes_itself_on, tokens)
+    dropped = _passed_on(tokens)
     return [
         finding("option_changed", message.format(token.typed), severity="warning", remedy=remedy) for token in dropped
     ]
@@ -112,8 +115,13 @@ def _refusal(operator: str, other: str, follows: bool, name: str) -> Refusal:
         remedy = "Drop it, and what follows: the job runs by itself, and its output is kept in output.log."
     elif follows and (tool_called(program) or not other):
         remedy = "Drop what follows the profiler's line. The collection reads the report itself."
-    elif follows and program.startswith("-"):
-        remedy = "End each line but the last with a backslash."
+    elif follows and operator == "\n":
+        remedy = (
+            "If the next line goes on with it, end each line but the last with a backslash, and leave out comments. "
+            "Otherwise drop what follows; a command can go into the job's after."
+        )
+    elif program == "set":
+        remedy = f"Drop {other}."
     elif program == "export" or "=" in program:
         remedy = f"Drop {other}, and put the variables into the job's env."
     elif program == "cd" and not follows:
@@ -126,9 +134,21 @@ def _refusal(operator: str, other: str, follows: bool, name: str) -> Refusal:
     return bad_input(f"{name} is a profiler's line with {what}, and no shell runs it.", remedy)
 
 
-def _passes_itself_on(token: Token) -> bool:
+def _before_profiler(tokens: list[Token]) -> list[Token]:
+    return list(itertools.takewhile(lambda token: not tool_called(token.text), tokens))
+
+
+def _passed_on(tokens: list[Token]) -> list[Token]:
     """As in sudo env PATH="$PATH"."""
-    return bool(token.expansions and re.fullmatch(r"(\w+)=\$(\1|\{\1\})", token.text))
+    before = _before_profiler(tokens)
+    return [token for token in before if token.expansions and re.fullmatch(r"(\w+)=\$(\1|\{\1\})", token.text)]
+
+
+def _set_again(tokens: list[Token]) -> list[Token]:
+    """The leading variables to which nsys's --env-var gives another value."""
+    options = " ".join(token.text for token in _options_and_workload(tokens)[0])
+    names = re.findall(r"(\w+)=", " ".join(re.findall(r" (?:-e ?|--env-var[ =])(\S+)", options)))
+    return [token for token in _before_profiler(tokens) if "=" in token.text and token.text.partition("=")[0] in names]
 
 
 def _refuse_expansions(tokens: list[Token], name: str) -> None:
@@ -138,6 +158,12 @@ def _refuse_expansions(tokens: list[Token], name: str) -> None:
             raise bad_input(
                 f"{name} has {odd}.", "Type it again with plain - and quotes. If it is meant, put it in single quotes."
             )
+    if workload and re.match(r"[A-Za-z_]\w*=", workload[0].bare):
+        message = f"{name} has {words.shown(workload[0])} where the program belongs."
+        raise bad_input(message, "Put it at the start of the line, or into the job's env.")
+    if workload[1:] and options[-1].bare.endswith(","):
+        message = f"{name} has a space after {options[-1].typed} which makes {workload[0].typed} the program."
+        raise bad_input(message, "Take the space out.")
     for token in [*options, *words.outside_script(workload)]:
         is_argument = any(token is word for word in workload[1:])
         homes = ["~"] * (words.names_home(token) and not (workload and token is workload[0]))
@@ -149,14 +175,19 @@ def _refuse_expansions(tokens: list[Token], name: str) -> None:
 
 def _options_and_workload(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
     """The first part is without the report's name, which the collection replaces whatever it is."""
-    at, tool = next((index, tool) for index, token in enumerate(tokens) if (tool := tool_called(token.text)))
-    builder = command_builder_of(tool)
+    at = len(_before_profiler(tokens))
+    builder = command_builder_of(str(tool_called(tokens[at].text)))
     at += 1 + len(builder.subcommand)
     options = tokens[:at]
     while at < len(tokens) and tokens[at].text.startswith("-"):
         word = tokens[at].text
-        is_whole = "=" in word or word == "--" or word in builder.switches or (word[1:2] != "-" and len(word) > 2)
+        is_whole = (
+            "=" in word
+            or word == "--"
+            or word in builder.switches
+            or (word[1:2] != "-" and word != "-fo" and len(word) > 2)
+        )
         option = tokens[at : at + (1 if is_whole else 2)]
-        options += [] if re.match(r"-o|--(output|export|log-file)(=|$)", word) else option
+        options += [] if re.match(r"-f?o|--(output|export|log-file)(=|$)", word) else option
         at += len(option)
     return options, tokens[at:]

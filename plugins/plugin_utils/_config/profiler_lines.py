@@ -17,16 +17,11 @@ _PLAIN_SUDO = re.compile(r"-[EHnS]+|--|--preserve-env(=.*)?|--set-home|--non-int
 _LAUNCHERS = (
     *WRAPPERS,
     *ENGINES,
-    "sudo",
-    "ssh",
-    "mpirun",
-    "mpiexec",
-    "srun",
-    "torchrun",
-    "ionice",
-    "setsid",
-    "xvfb-run",
+    *("sudo", "ssh", "mpirun", "mpiexec", "srun", "torchrun", "ionice", "setsid", "xvfb-run", "export"),
+    *("uv", "conda", "mamba", "micromamba", "poetry", "pipenv", "pixi"),
 )
+# Behind such a word come its own arguments, whatever they are called.
+_PROGRAM = re.compile(r"(.*/)?python[\d.]*|\./[^:]*|.*\.(py|sh)")
 _SAYS_OR_READS = re.compile(r"-[hvi]|--(help|version|import|list-.*|query-.*)(=.*)?")
 
 
@@ -59,7 +54,7 @@ def recognise(words: list[str], name: str) -> Command:
     if rest[: len(expected)] != expected:
         raise bad_input(f"{name} is not a profiling command.", f"Start it with: {shlex.join([tool, *expected])}")
     rest = rest[len(expected) :]
-    if inner := profiler_in(["", *rest]):
+    if inner := profiler_in(["exec", *rest]):
         raise bad_input(f"{name} runs {inner} inside {tool}.", "Keep one of the two, or make two jobs.")
     message = f"The collection's {tool} runs in place of {program}."
     remedy = f"Write just its name. For the board's own copy, run setup with nsight_{tool}_source: installed."
@@ -72,7 +67,11 @@ def profiler_in(words: list[str]) -> str | None:
     script = script_position(words)
     lines = [words]
     for index, word in enumerate(words):
-        for line in re.split(r"[;&|()`\n]|--[\w-]*prefix=", re.sub(r"\$\((?:which|command -v) (\S+)\)", r"\1", word)):
+        named = re.sub(r"\$\((?:which|command -v) (\S+)\)", r"\1", word)
+        named = re.sub(
+            rf"(?i)\$\{{?({'|'.join(TOOLS)})(_\w*)?\}}?(?=[\s\"])", lambda variable: variable[1].lower(), named
+        )
+        for line in re.split(r"[;&|()`\n]|[\w-]*prefix:?=", named):
             inner = [part.strip("'\"") for part in line.split()]
             # Any other word may be a sentence that mentions a profiler.
             if index == script or (inner[1:] and tool_called(inner[0])):
@@ -81,24 +80,28 @@ def profiler_in(words: list[str]) -> str | None:
 
 
 def _profilers(words: list[str]) -> list[tuple[int, str]]:
-    """Where words start a profile. A name alone, as in `grep ncu log`, does not."""
-    first = next(iter(_take_variables(words)[1]), "")
+    """Where words start a profile. A name alone, as in `make ncu -j4`, does not."""
+    start = len(words) - len(_take_variables(words)[1])
+    if words[start : start + 1] in (["echo"], ["printf"], ["#"]):
+        return []
     found = []
     for index, word in enumerate(words[:-1]):
-        tool, following = tool_called(word), words[index + 1]
-        if not tool or _SAYS_OR_READS.fullmatch(following):
-            continue
-        if command_builder_of(tool).subcommand:
-            starts = following in (*command_builder_of(tool).subcommand, "launch")
-        else:
-            is_value = re.fullmatch(r"--?[\w-]+", words[index - 1]) or (
-                "/" in word and not re.search("bin/|nsight", word)
+        tool, rest = tool_called(word), words[index + 1 :]
+        if tool and not _SAYS_OR_READS.fullmatch(rest[0]):
+            builder = command_builder_of(tool)
+            is_program = _only_launches(words[start:index]) and not (
+                builder.subcommand and rest[0] not in builder.subcommand
             )
-            has_options = following.startswith("-") and not is_value
-            starts = word == first or os.path.basename(first) in _LAUNCHERS or has_options
-        if starts and first not in ("echo", "printf", "#"):
-            found.append((index, tool))
+            if is_program or re.match(builder.telltale, " ".join(rest)):
+                found.append((index, tool))
     return found
+
+
+def _only_launches(before: list[str]) -> bool:
+    if not before or before[-1] == "--no-python":
+        return True
+    first = os.path.basename(before[0])
+    return first in ENGINES or (first in _LAUNCHERS and not any(map(_PROGRAM.fullmatch, before)))
 
 
 def _refuse_inner_profiler(words: list[str], name: str) -> None:
@@ -116,6 +119,8 @@ def _behind(before: list[str], tool: str, name: str) -> Refusal:
     typed, programs = shlex.join(before), set(map(os.path.basename, before))
     if programs & set(ENGINES):
         remedy = "Drop that, and give the job container: its image and args, or the name of one that runs."
+    elif programs & {"timeout"}:
+        remedy = "Drop that, and give the job a duration."
     elif programs & {"export"}:
         remedy = "Drop the word export, or put the variables into the job's env."
     elif programs & {"ssh", "sudo", "nohup", "exec", "time"} or not programs & set(_LAUNCHERS):

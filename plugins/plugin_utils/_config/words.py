@@ -16,7 +16,7 @@ MAX_LINE = 100_000
 _LONE_OPERATOR = re.compile(r"""\|\|?|&&?|;|[0-9&]?>[^'"]*|<""")
 # What a web page or a word processor makes of - and of quotes, and characters that have no width.
 _TYPOGRAPHIC = re.compile(r"^-?[\u2010-\u2015\u2212]+-?[A-Za-z]|[\u2018-\u201f\u200b-\u200f\u2060\ufeff]")
-_HOME = re.compile(r"(?:[A-Za-z_]\w*=)?~[\w.-]*(?:/|$)")
+_HOME = re.compile(r"(?:[A-Za-z_]\w*=(?:.*:)?)?~[\w.-]*(?:/|$)")
 
 
 def split(value: object, name: str) -> list[str]:
@@ -74,7 +74,7 @@ def outside_script(tokens: list[Token]) -> list[Token]:
     return [token for index, token in enumerate(tokens) if index != position]
 
 
-def option_remarks(value: object, name: str) -> list[Finding]:
+def option_remarks(value: object, name: str, instead: str = "") -> list[Finding]:
     """Warnings about what a shell would have read otherwise."""
     tokens = outside_script(tokens_of(value, name)) if isinstance(value, str) else []
     unexpanded = [shown(token) for token in tokens if token.expansions]
@@ -82,7 +82,7 @@ def option_remarks(value: object, name: str) -> list[Finding]:
     program = next((token for token in tokens if "=" not in token.text), None)
     unexpanded += [shown(token) for token in tokens if names_home(token) and token is not program]
     odd = list(filter(None, map(typographic, tokens)))
-    remedy = "Write the value itself, or use [sh, -c, '...']. If the text is meant, put it in single quotes."
+    remedy = f"Write the value itself{instead}. If the text is meant, put it in single quotes."
     found = [_taken_literally(f"{name} has {text}, and nothing will expand it.", remedy) for text in unexpanded[:1]]
     return found + [
         _taken_literally(f"{name} has {text}.", "Type it again, or put it in single quotes.") for text in odd[:1]
@@ -95,7 +95,7 @@ def command_remarks(value: object, name: str) -> list[Finding]:
     glued = [shown(token) for token in tokens if re.search(r"[;&|<>]", token.bare)]
     remedy = "For a shell to read it, use [sh, -c, '...']. If the text is meant, put it in single quotes."
     found = [_taken_literally(f"In {name}, {word} is passed on as one word.", remedy) for word in glued[:1]]
-    return option_remarks(value, name) + found
+    return option_remarks(value, name, ", or use [sh, -c, '...']") + found
 
 
 def _taken_literally(message: str, remedy: str) -> Finding:

@@ -1,5 +1,6 @@
 """Jobs in new and running containers, under podman on this machine."""
 
+import json
 import os
 import re
 import shutil
@@ -26,7 +27,7 @@ from .helpers import DEMO, eventually, job, outcome, profile, provision, shell_j
 
 LIMITS = ["--network=none", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
 # As ROS's does, it sets up the environment and then runs its arguments.
-ENTRYPOINT = ["--change", 'ENTRYPOINT ["/usr/bin/env", "DISTRO=humble"]']
+ENTRYPOINT = ["--change", "ENTRYPOINT " + json.dumps(["/bin/bash", "-c", 'export DISTRO=humble && exec "$@"', "--"])]
 
 
 @pytest.fixture(scope="module")

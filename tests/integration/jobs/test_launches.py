@@ -131,6 +131,7 @@ def test_what_only_the_login_user_has_is_named_and_run_as_finds_it(user, board):
         "/home/nvidia/.local/bin/detect": job("program", command="detect", upload=[]),
         "/home/nvidia/app/run": job("home", command="~/app/run", upload=[]),
         "folder: /home/nvidia/app.": job("folder", command="./run", cwd="~/app", upload=[]),
+        "path: /home/nvidia/app.": job("script", command=["sh", "-c", "cd ~/app && ./run"], upload=[]),
         f"{site}/mine.py": job("package", command=["sh", "-ec", "python3 -c 'import mine'; " + " ".join(DEMO)]),
     }
     profile(user, *jobs.values(), job("absent", command="absent"), check=False)
@@ -139,6 +140,12 @@ def test_what_only_the_login_user_has_is_named_and_run_as_finds_it(user, board):
     assert outcome(user, "absent").codes() == ["workload_failed"]
     profile(user, *({**each, "run_as": "nvidia"} for each in jobs.values()))
     assert all(outcome(user, each["name"]).is_good for each in jobs.values())
+
+    board.write({"/home/nvidia/conda/bin/python3": script, "/home/nvidia/.bash_profile": "PATH=$HOME/conda/bin:$PATH"})
+    profile(user, job(), job("delayed", delay=30, expect=[]), check=False)
+    board.write({"/home/nvidia/.bash_profile": None})
+    assert outcome(user).is_good and "nvidia gets /home/nvidia/conda/bin/python3" in outcome(user).messages
+    assert "before the delay of 30 s" in outcome(user, "delayed").messages
 
 
 POWER_CURVE = """\

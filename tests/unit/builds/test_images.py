@@ -37,13 +37,18 @@ def test_an_image_is_filled_checked_and_emptied_and_nothing_is_run(bench, image,
     monkeypatch.setattr(subprocess, "Popen", lambda *args, **_: pytest.fail(f"{args} was run"))
     assert bench.must_set_up(check_mode=True).changed and snapshot(image) == before
     done = bench.must_set_up(perf_event_paranoid=1)
-    assert "unproved" in done.text and not bench.must_set_up(perf_event_paranoid=1).changed
+    assert (
+        "unproved" in done.text
+        and "driver_missing" not in done.codes
+        and not bench.must_set_up(perf_event_paranoid=1).changed
+    )
     assert os.readlink(image / "usr/local/bin/nsys") == "/opt/nsight/nsys-current/bin/nsys"
     assert "paranoid = 1" in next(image.glob("etc/sysctl.d/*")).read_text()
     assert str(image) not in repr(list(snapshot(image).values()))
     assert bench.locked()["nsys"]["version"] == "2024.5.4"
     for check in (checks.abi_info, checks.driver_info):
-        assert [build["tool"] for build in check(None, str(image), ["nsys"], "/opt/nsight")["builds"]] == ["nsys"]
+        (build,) = check(None, str(image), ["nsys"], "/opt/nsight")["builds"]
+        assert build["root"].startswith(str(image)) and "driver_missing" not in str(build["findings"])
     assert remove(image)["removed"] and snapshot(image) == before
 
 

@@ -38,6 +38,10 @@ def warnings(job):
         "(venv) root@5f2a:/ws# nsys profile \\\n> -t nvtx ./app",
         "[me@host src]$ nsys profile -t nvtx ./app",
         "!nsys profile -t nvtx ./app",
+        "In [3]: !nsys profile -t nvtx ./app",
+        "bash-5.1# nsys profile -t nvtx ./app",
+        "\u279c  ~ nsys profile -t nvtx ./app",
+        "\u279c  build git:(main) \u2717 nsys profile -t nvtx ./app",
         "%%bash\nnsys profile -t nvtx ./app\n",
         "```bash\nnsys profile -t nvtx \\ \n  ./app\n```",
         "`nsys profile -t nvtx ./app`",
@@ -61,6 +65,20 @@ def test_debris_around_a_line_is_shed(line):
         ("PATH=/x:$PATH nsys profile ./app", "$PATH, and no shell"),
         ("nsys profile ./app ~/data", "~, and no shell"),
         ("nsys profile ./app images/*.jpg", "images/*.jpg, and no shell"),
+        ("nsys profile ./app img?.jpg", "img?.jpg, and no shell"),
+        ("nsys profile ./app img[12].jpg", "img[12].jpg, and no shell"),
+        ("A=/x:~/y nsys profile ./app", "~, and no shell"),
+        ("nsys profile make CC=$CC", "$CC, and no shell"),
+        ("nsys profile -t nvtx A=1 ./app", "where the program belongs"),
+        ("nsys profile --trace=nvtx, osrt ./app", "Take the space out"),
+        ("nsys profile \\\n -t cuda \\\n # -s cpu \\\n ./app", "leave out comments"),
+        ("set -e\nnsys profile ./app", "Drop set -e."),
+        ("timeout 60 nsys profile ./app", "a duration"),
+        ("uv run ncu python a.py", "Put uv run after"),
+        ("./wrapper.sh ncu -f --set full ./app", "before ncu"),
+        ("python3 -m torch.distributed.run --no-python ncu python a.py", "before ncu"),
+        ('ros2 launch a b.py launch-prefix:="nsys profile -o x"', "starts nsys itself"),
+        ('bash -c "$NSYS profile ./app"', "starts nsys itself"),
         ("$NSYS profile ./app", "Write nsys"),
         ("nsys profile -t nvtx -o x ./app > out.txt", "Drop it"),
         ("nsys profile ./app 2>&1|tee log", "Drop it"),
@@ -103,7 +121,9 @@ def test_a_line_that_a_shell_would_read_otherwise_is_refused_with_the_remedy(lin
         ("nsys profile sh -c './app < FILE'", ["sh", "-c", "./app < FILE"]),
         ('nsys profile bash -c "source x && exec ./app $X"', ["bash", "-c", "source x && exec ./app $X"]),
         ("ncu -k 'regex:(a|b)' ./app '$X' '\u2013d' \\$Y", ["-k", "regex:(a|b)", "./app", "$X", "\u2013d", "$Y"]),
-        ("ncu -k regex:.* ~/app a*b", ["-k", "regex:.*", "~/app", "a*b"]),
+        ("ncu -k regex:.* ~/app n=[1,2] rtsp://a/?b", ["-k", "regex:.*", "~/app", "n=[1,2]", "rtsp://a/?b"]),
+        ("nsys profile python3 convert.py ncu -o x", ["python3", "convert.py", "ncu", "-o", "x"]),
+        ("ncu -fo $NAME ./app", ["-fo", "$NAME", "./app"]),
         ("nsys profile -o run_$(date +%s) ./app", ["-o", "run_$(date +%s)", "./app"]),
     ],
 )
@@ -118,6 +138,7 @@ def test_sudo_and_env_before_the_profiler():
     assert parsed("sudo $(which ncu) --set full ./app")["tool"] == "ncu"
     for spelling in ("-u robot", "-Eu robot", "--user=robot -E"):
         assert parsed(f"/usr/bin/sudo {spelling} nsys profile ./app")["run_as"] == "robot"
+    assert parsed("A=outer B=1 nsys profile -e A=inner ./app -e B=2")["env"] == {"B": "1"}
     assert "in place of /opt/old/nsys" in warnings(parsed("/opt/old/nsys profile ./app"))
 
 
@@ -142,6 +163,19 @@ def test_another_command_arrives_as_typed_with_a_warning_at_most(command, words,
     job = parsed(command)
     assert (job["command"], job["pasted"]) == (words, False)
     assert warned in warnings(job) and bool(warned) == bool(warnings(job))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "taskset -c 0 python3 bench.py --profiler ncu --iters 3",
+        "python3 bench.py ncu --iters 3",
+        "make ncu -j4",
+        "python3 bench.py --mode nsys profile",
+    ],
+)
+def test_an_argument_may_be_called_like_a_profiler(line):
+    assert parsed(line)["command"] == parsed(line.split())["command"] == line.split()
 
 
 def test_hooks_and_matrix_values_are_warned_of_too_and_no_variables_value_is_quoted():
@@ -244,6 +278,7 @@ def test_what_else_is_said_of_containers():
         in parsed("./app", container={"image": "ros", "args": "--entrypoint bash"})["remarks"][0]["remedy"]
     )
     assert "$PWD" in warnings(parsed("./app", container={"image": "ros", "args": "-v $PWD:/ws"}))
+    assert "not in that of -w" in warnings(parsed("./app", container={"image": "ros", "args": "-w /ws"}, artifacts="*"))
     assert "goes on to ros" in refusal("./app", container={"image": "ros", "args": "--rm --ipc=host ros bash"})
     assert "or else the name" in refusal("./app", container={"image": "ros", "name": "dev"})
     assert "leave cwd out" in refusal("./app", container={"name": "dev"}, cwd="/ws", artifacts="*.csv")

@@ -70,6 +70,11 @@ CODES = {
         "With become a job runs as root, and its program, folder or Python package is in the login user's home.",
         "Give the job run_as. With nsys the profiler stays root.",
     ),
+    "other_program": Code(
+        "A user's start-up files put another program of that name first on the PATH. A job does not run those files.",
+        "Write the whole path of the one that you mean.",
+        "warning",
+    ),
     "hook_failed": Code("A job's before or after command failed.", "Read output.log in the result's folder."),
     "timeout": Code(
         "The workload, or the profiler after it, ran past its time limit.",

@@ -39,6 +39,9 @@ def parse_help(text: str) -> List[Option]:
 
 class NcuCommandBuilder(CommandBuilder):
     program_names = ("ncu", "nv-nsight-cu-cli")
+    telltale = (
+        r"(-\S+ ([^-\s]\S* )?){0,20}--(set|section|metrics|kernel-name|target-processes|launch-count|replay-mode)[ =]"
+    )
     switches = (
         *("-f", "--force-overwrite", "--csv", "--open-in-ui", "--quiet", "--verbose", "--nvtx", "--call-stack"),
         *("--null-stdin", "--support-32bit", "--forward-signals", "--disable-profiler-start-stop", "--print-fp"),

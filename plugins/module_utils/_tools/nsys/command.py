@@ -26,6 +26,7 @@ _NO_SUCH_TRACE = "no-such-trace"
 class NsysCommandBuilder(CommandBuilder):
     program_names = ("nsys",)
     subcommand = ("profile",)
+    telltale = "(profile|launch) ."
     path_options = ("command-file", "python-functions-trace", "python-nvtx-annotations")
     report_suffixes = (".nsys-rep", ".qdrep", ".qdstrm")
 

@@ -126,6 +126,9 @@ class Planner:
         job["delay"] = self._seconds("delay", job["delay"])
         job["duration"] = self._seconds("duration", job["duration"])
         pairs = [_assignment(text) for value in self._take("env-var") for text in value.split(",") if text]
+        for name, value in pairs:
+            if job["env"].get(name, value) != value:
+                self._reader.warn("--env-var's {} gave way to the job's env.".format(name), "Say it in one place.")
         job["env"] = {**dict(pairs), **job["env"]}
         if job["delay"]:
             if job["delay"] % 1:
