@@ -116,6 +116,13 @@ options:
     description:
       - When the board's timer runs it, in systemd's calendar form.
     type: str
+  layers:
+    description:
+      - With nsys, also see inside CUDA graphs. With ncu, count each TensorRT layer's utilisation and
+        bytes.
+      - Only for nsys and ncu.
+    type: bool
+    default: false
   trace:
     description:
       - The APIs to trace, by default C(cuda,nvtx,osrt). Without a GPU, leave out cuda.

@@ -25,7 +25,7 @@ EVENTS = 400_000
 _SUMMARISE = """
 import re, sys
 from plugins.module_utils._tools.nsys.contents import read_export
-read_export(sys.argv[1], sys.argv[1] + ".json")
+read_export(sys.argv[1], sys.argv[1].rpartition("/")[0])
 print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read()).group(1))
 """
 

@@ -115,6 +115,15 @@ class Job(TypedDict):
     cool_down: Annotated[float, Option("number", 0, "Before each repeat, wait for this temperature in Celsius.")]
     gate: Annotated[List[Json], Option("gate", [], "The figures that C(compare) judges, in place of its defaults.")]
     schedule: Annotated[str, Option("schedule", "", "When the board's timer runs it, in systemd's calendar form.")]
+    layers: Annotated[
+        bool,
+        Option(
+            "boolean",
+            False,
+            "With nsys, also see inside CUDA graphs. With ncu, count each TensorRT layer's utilisation and bytes.",
+            ("nsys", "ncu"),
+        ),
+    ]
     trace: Annotated[
         Optional[List[str]],
         Option("words", None, "The APIs to trace, by default C(cuda,nvtx,osrt). Without a GPU, leave out cuda.", _NSYS),

@@ -13,6 +13,8 @@ from .job import Job, Order
 class _LaterOptions(TypedDict, total=False):
     # Whether the workload starts and stops the capture, so that only the report knows when it was.
     captures_range: bool
+    # How many of each range's first calls its statistics leave out.
+    warmup: int
 
 
 class ReadOptions(_LaterOptions):
@@ -70,6 +72,10 @@ class Manifest(_Occasional):
     board: BoardFacts
     command: List[str]
     gate: List[Json]
+    # For each of the job's own figures: `better` (higher or lower), `unit`, and whether it `counts` the work done.
+    figures: Dict[str, Json]
+    # The matrix's `axis` whose values are judged against its `first`.
+    versus: Optional[Dict[str, str]]
     started: Optional[str]
     finished: Optional[str]
     # As the repeat began, and the batch's place among those of its spool. With these the controller mends wrong times.
@@ -77,6 +83,7 @@ class Manifest(_Occasional):
     sequence: Optional[int]
     profiler_command: Optional[List[str]]
     duration_s: Optional[float]
+    peak_memory_bytes: Optional[int]
     # Whether the job's `duration` ended the workload.
     stopped: bool
     exit_status: Optional[int]
@@ -105,12 +112,15 @@ def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repea
         "board": board,
         "command": job["command"],
         "gate": job["gate"],
+        "figures": {},
+        "versus": None,
         "started": _clock.now(),
         "finished": None,
         "clock": _clock.reading(),
         "sequence": order["sequence"],
         "profiler_command": None,
         "duration_s": None,
+        "peak_memory_bytes": None,
         "stopped": False,
         "exit_status": None,
         "viewer": None,
@@ -128,7 +138,7 @@ def read_manifest(stored: Json) -> Manifest:
     manifest = {
         **{key: None for key in Manifest.__annotations__ if key not in _Occasional.__annotations__},
         **stored,
-        **{key: dict(stored.get(key) or {}) for key in ("matrix", "labels", "files")},
+        **{key: dict(stored.get(key) or {}) for key in ("matrix", "labels", "files", "figures")},
         "tool": section("tool", Profiler),
         "board": section("board", BoardFacts),
         "conditions": section("conditions", Conditions),

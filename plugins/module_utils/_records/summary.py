@@ -7,6 +7,8 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple, 
 from .._typing import Json, TypedDict
 
 MAX_NAMES = 5000
+_LISTS = ("functions", "processes", "advice")
+_SECTIONS = ("latency", "telemetry", "gpu", "cpu", "overview")
 
 
 class TimingRow(TypedDict):
@@ -19,6 +21,17 @@ class TimingRow(TypedDict):
     min_ns: Optional[float]
     max_ns: Optional[float]
     stddev_ns: Optional[float]
+    p95_ns: Optional[float]
+    p99_ns: Optional[float]
+
+
+class FunctionRow(TypedDict):
+    """CPU samples that found a function running, and those that found it anywhere on the stack."""
+
+    name: str
+    module: str
+    self_samples: int
+    total_samples: int
 
 
 class LayerRow(TypedDict):
@@ -62,6 +75,15 @@ class Summary:
         self.omitted: Dict[str, Omitted] = {}
         self.latency: Optional[Json] = None
         self.telemetry: Optional[Json] = None
+        # The job's own numbers, by name.
+        self.figures: Dict[str, float] = {}
+        self.functions: List[FunctionRow] = []
+        # Each has a name, an `instance` that counts those of that name from 1, and its own rows by table.
+        self.processes: List[Json] = []
+        self.advice: List[Json] = []
+        self.gpu: Optional[Json] = None
+        self.cpu: Optional[Json] = None
+        self.overview: Optional[Json] = None
 
     @classmethod
     def read(cls, tables: TableNames, stored: Json) -> "Summary":
@@ -72,12 +94,15 @@ class Summary:
         }
         summary.layers = [_read_layer(row) for row in stored.get("layers") or []]
         summary.omitted = dict(stored.get("omitted") or {})
-        summary.latency = dict(stored.get("latency") or {}) or None
-        summary.telemetry = dict(stored.get("telemetry") or {}) or None
+        summary.figures = {str(name): value + 0 for name, value in dict(stored.get("figures") or {}).items()}
+        for part in _LISTS:
+            setattr(summary, part, [dict(row) for row in stored.get(part) or []])
+        for part in _SECTIONS:
+            setattr(summary, part, dict(stored.get(part) or {}) or None)
         return summary
 
     def document(self) -> Json:
-        rest = {"layers": self.layers, "omitted": self.omitted, "latency": self.latency, "telemetry": self.telemetry}
+        rest = {part: getattr(self, part) for part in ("layers", "omitted", "figures", *_LISTS, *_SECTIONS)}
         return {**self.timings, **self.metrics, **rest}
 
     def set_timings(self, table: str, rows: Iterable[TimingRow]) -> None:
@@ -97,7 +122,7 @@ class Summary:
             self.omitted[table] = {"names": len(rest), "count": sum(counts), "total_ns": sum(totals)}
 
     def take(self, other: "Summary", *parts: str) -> None:
-        """Copy some of latency, layers and telemetry, which do not come from the report."""
+        """Copy parts that do not come from the report."""
         for part in parts:
             setattr(self, part, getattr(other, part))
             if part in other.omitted:
@@ -121,7 +146,7 @@ class Summary:
 
 def _read_timing(row: Json) -> TimingRow:
     checked = {"name": str(row["name"]), "count": int(row["count"]), "total_ns": row["total_ns"] + 0}
-    return cast(TimingRow, {**row, **checked})
+    return cast(TimingRow, {"p95_ns": None, "p99_ns": None, **row, **checked})
 
 
 def _read_layer(row: Json) -> LayerRow:
@@ -131,19 +156,17 @@ def _read_layer(row: Json) -> LayerRow:
 
 def timing_row(name: str, count: int, ascending: Iterable[float]) -> TimingRow:
     """The statistics of `count` sorted durations, in one pass and constant memory."""
-    lower_middle, upper_middle = (count - 1) // 2, count // 2
+    # A percentile is the shortest duration that this share of all do not exceed.
+    places = (0, (count - 1) // 2, count // 2, (95 * count - 1) // 100, (99 * count - 1) // 100, count - 1)
+    found = dict.fromkeys(places, 0.0)
     total: float = 0
     squares: float = 0
-    shortest = below = above = duration = total
     for index, duration in enumerate(ascending):
         total += duration
         squares += duration * duration
-        if index <= upper_middle:
-            above = duration
-            if index <= lower_middle:
-                below = duration
-            if not index:
-                shortest = duration
+        if index in found:
+            found[index] = duration
+    shortest, below, above, p95, p99, longest = (found[place] for place in places)
     variance = (count * squares - total * total) / (count * (count - 1)) if count > 1 else 0
     return {
         "name": name,
@@ -152,8 +175,10 @@ def timing_row(name: str, count: int, ascending: Iterable[float]) -> TimingRow:
         "median_ns": (below + above) / 2,
         "mean_ns": round(total / count, 1),
         "min_ns": shortest,
-        "max_ns": duration,
+        "max_ns": longest,
         "stddev_ns": round(math.sqrt(max(variance, 0)), 1),
+        "p95_ns": p95,
+        "p99_ns": p99,
     }
 
 
@@ -168,4 +193,6 @@ def summed_row(name: str, count: int, total: float, extremes: Sequence[float]) -
         "min_ns": min(extremes, default=None),
         "max_ns": max(extremes, default=None),
         "stddev_ns": None,
+        "p95_ns": None,
+        "p99_ns": None,
     }

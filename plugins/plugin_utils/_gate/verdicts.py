@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ...module_utils._records.finding import Finding, errors, finding
 from ...module_utils._records.manifest import Manifest
 from .._config.gates import Gate
+from .._runs.causes import causes_of
 from .._runs.comparison import Check, Comparison, new_comparison
 from .._runs.measures import WALL_TIME, Measure, gated_measures, ran_for_a_set_time
 from .._runs.result import JobResults, Repeat
@@ -72,6 +73,7 @@ def compare_result(result: JobResults, baseline: Baseline, gates: list[Gate], li
         result.pair, result.job_name, _verdict(judged, incomparable), _changes(judged) + findings
     )
     comparison["baseline_runs"], comparison["reason"], comparison["checks"] = list(runs), baseline.reason, judged
+    comparison["causes"] = causes_of([item.summary for item in before[-1]], [item.summary for item in result.repeats])
     return comparison
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from .._runs.causes import cause_sentence
 from .._runs.comparison import Check, Comparison
 from .._runs.measures import headline
 from .._runs.result import JobResults
@@ -45,8 +46,12 @@ def say_comparisons(terminal: Terminal, comparisons: Sequence[Comparison]) -> No
     for line, row in zip(_aligned(rows), rows, strict=True):
         terminal.say(line, _COLOURS.get(row[-1], "bright purple") if row is not rows[0] else None)
     for comparison in comparisons:
-        if any(map(terminal.shows, comparison["findings"])):
+        moved = comparison["verdict"] in ("regressed", "inconclusive", "improved")
+        causes = comparison["causes"][:1] if moved else []
+        if causes or any(map(terminal.shows, comparison["findings"])):
             terminal.say(f"{comparison['host']} {comparison['job']}:")
+        for cause in causes:
+            terminal.say(f"  Top cause: {cause_sentence(cause)}")
         terminal.say_findings(comparison["findings"])
 
 

@@ -8,6 +8,7 @@ from typing import TypedDict, cast
 
 from ...module_utils._records.finding import Finding, errors, read_finding
 from ...module_utils._typing import Json
+from .causes import Cause
 from .result import Pair
 
 
@@ -38,6 +39,7 @@ class Comparison(TypedDict):
     baseline_runs: list[str]
     reason: str
     checks: list[Check]
+    causes: list[Cause]
     findings: list[Finding]
 
 
@@ -51,6 +53,7 @@ def new_comparison(pair: Pair, job_name: str, verdict: str, findings: list[Findi
         baseline_runs=[],
         reason="",
         checks=[],
+        causes=[],
         findings=findings,
     )
 
@@ -62,6 +65,7 @@ def read_comparison(stored: Json) -> Comparison:
     comparison["checks"] = [
         cast(Check, {key: check[key] for key in Check.__annotations__}) for check in stored["checks"]
     ]
+    comparison["causes"] = [cast(Cause, dict(cause)) for cause in stored.get("causes", [])]
     return comparison
 
 

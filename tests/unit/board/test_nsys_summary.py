@@ -27,7 +27,7 @@ RECORDED = {
 def read(tmp_path):
     def write_and_read(strings=(), **tables):
         path = write_export(tmp_path / "export", strings, **tables)
-        return read_export(str(path), str(tmp_path / "timeline.json"))
+        return read_export(str(path), str(tmp_path))
 
     return write_and_read
 

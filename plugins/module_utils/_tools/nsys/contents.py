@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Everything that is read from one export."""
 
+import os
 from typing import List, NamedTuple, Optional, Set, Tuple
 
 from ..._analysis.diagnose import diagnose
@@ -12,6 +13,8 @@ from ..._analysis.timeline import write_timeline
 from ..._records.finding import Finding, as_warnings
 from ..._records.summary import Summary
 from .expectations import DECIDED_BY_TABLES, missing
+
+TIMELINE = "timeline.json"
 
 
 class Contents(NamedTuple):
@@ -29,7 +32,8 @@ class Contents(NamedTuple):
         return as_warnings(found if "cuda" in self.holds else [*found, missing("cuda", self.diagnostics)])
 
 
-def read_export(path: str, timeline_path: Optional[str] = None) -> Contents:
+def read_export(path: str, folder: Optional[str] = None, warmup: int = 0) -> Contents:
+    """Into `folder` go the timeline and the stacks."""
     summary = Summary(TABLES)
     with open_export(path) as export:
         counted = {}
@@ -42,8 +46,13 @@ def read_export(path: str, timeline_path: Optional[str] = None) -> Contents:
                 counted[name] = (query, summary.count(name))
         metrics = {name: read_metrics(export, table) for name, table in METRIC_TABLES.items()}
         summary.metrics = {name: [metric.row() for metric in found] for name, found in metrics.items()}
-        if timeline_path:
-            write_timeline(timeline_path, export, counted, [metric for found in metrics.values() for metric in found])
+        if folder:
+            write_timeline(
+                os.path.join(folder, TIMELINE),
+                export,
+                counted,
+                [metric for found in metrics.values() for metric in found],
+            )
         holds = {table.satisfies for name, table in TIMING_TABLES.items() if table.satisfies and summary.timings[name]}
         holds |= {name for name in metrics if metrics[name]}
         if export.has_cpu_samples():

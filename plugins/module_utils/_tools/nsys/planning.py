@@ -55,6 +55,7 @@ class Planner:
         self._choose_sampling()
         self._add("wait", "primary")
         self._add("process-scope", "process-tree")
+        self._add("discard-environment", "true")
         self._show_additions()
         reader.require("output", "session-new", *(name for name, _ in self._given))
         expect = asked if job["expect"] is None else job["expect"]
@@ -108,6 +109,9 @@ class Planner:
             given.append((self._reader.spelling(GPU_DEVICES[0]), "all"))
         if job["soc_metrics"]:
             given.append((self._reader.spelling("soc-metrics"), "true"))
+        # A build without the option traces each node anyway.
+        if job["layers"] and "cuda-graph-trace" in self._reader.options:
+            given.append(("cuda-graph-trace", "node"))
         if self._job_samples():
             self._reader.require("sample")
             # Older builds call it cpu.
@@ -182,6 +186,9 @@ class Planner:
             self._add("sample", "none")
         if self._value("sample") == "none":
             self._add("cpuctxsw", "none")
+        elif self._job_samples():
+            # With DWARF, nsys otherwise takes a stack for one sample in four.
+            self._add("samples-per-backtrace", "1")
         # On the embedded edition, context switches and a period need this trigger. A frequency is the timer's.
         needs_perf = (
             self._job_samples() or self._value("cpuctxsw") not in (None, "none") or "sampling-period" in dependent

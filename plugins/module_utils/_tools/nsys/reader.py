@@ -15,7 +15,6 @@ from .expectations import DECIDED_BY_TABLES, EXPECTATIONS, missing
 
 STREAM = "report.qdstrm"
 EXPORT = "report.sqlite"
-TIMELINE = "timeline.json"
 _GET_THE_IMPORTER = (
     "The stream is kept. Install a build that has its importer, or convert the stream with "
     "boardlab.nsight.inspect on a Linux machine that can get that exact version."
@@ -128,8 +127,11 @@ def _verify(reading: Reading) -> None:
     from .contents import read_export
     from .environments import blank_variables
 
-    contents = read_export(reading.path(EXPORT), reading.path(TIMELINE))
-    contents.summary.take(reading.summary, "latency", "layers", "telemetry")
+    contents = read_export(reading.path(EXPORT), reading.folder, reading.options.get("warmup", 0))
+    contents.summary.take(reading.summary, "latency", "telemetry", "figures")
+    # trtexec times every layer of every inference, also where a graph hides them from nsys.
+    if reading.summary.layers:
+        contents.summary.take(reading.summary, "layers")
     reading.summary = contents.summary
     if contents.span and reading.options.get("captures_range"):
         reading.cover(*contents.span)

@@ -102,6 +102,8 @@ def _row(table: Table, numbers: Numbers, line: int, cells: dict[str, str]) -> Ti
         "mean_ns": round(total / count, 1) if mean is None else mean,
         "min_ns": times["min_ns"],
         "max_ns": times["max_ns"],
+        "p95_ns": None,
+        "p99_ns": None,
         "stddev_ns": times["stddev_ns"],
     }
 
