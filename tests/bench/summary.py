@@ -3,8 +3,10 @@
 Each figure is the median of three runs. Summaries run in a process of their own and include the timeline.
 """
 
+import contextlib
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,11 @@ from ..support.made_up_export import THREAD, gpu_work, nvtx_range, write_export
 from .table import medians, row
 
 SAMPLE = "nsys/2022.2-a100-kernels-nvtx-gpumetrics.nsys-rep"
+LAYERS_SAMPLE = "nsys/2024.6-rtx2080ti-tensorrt-layers.nsys-rep"
+REPEATED_TABLES = [
+    *(f"CUPTI_ACTIVITY_KIND_{kind}" for kind in ("KERNEL", "MEMCPY", "MEMSET", "RUNTIME")),
+    *("NVTX_EVENTS", "OSRT_API"),
+]
 RUNS = 3
 MEMORY_LIMIT_MIB = 150
 GROWTH_LIMIT = 12
@@ -84,10 +91,55 @@ def growth(folder):
     row(f"{work}: memory", figure, f"under {MEMORY_LIMIT_MIB} MiB", large_peak < MEMORY_LIMIT_MIB)
 
 
+def repeated(export, path, times):
+    """The export's events again and again, each time later and with other correlation ids."""
+    shutil.copyfile(export, path)
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        (length,) = database.execute("SELECT max(duration) FROM ANALYSIS_DETAILS").fetchone()
+        for table in REPEATED_TABLES:
+            shifts = {"start": length, "end": length, "correlationId": 10**6}
+            columns = [name for _, name, *_ in database.execute(f"PRAGMA table_info({table})")]
+            (last,) = database.execute(f"SELECT max(rowid) FROM {table}").fetchone()
+            for copy in range(1, times):
+                cells = ", ".join(f"{name} + {shifts[name] * copy}" if name in shifts else name for name in columns)
+                once = "AND eventType != 75" if table == "NVTX_EVENTS" else ""
+                database.execute(f"INSERT INTO {table} SELECT {cells} FROM {table} WHERE rowid <= {last} {once}")
+    return path
+
+
+def cpu_seconds(command, **options):
+    """Of the command and its children, and what it printed."""
+    before = os.times()
+    output = subprocess.run(command, check=True, capture_output=True, **options).stdout
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system, output
+
+
+def layers(folder, samples):
+    nsys = Builds().nsys_tree("2026.1") / "target-linux-x64/nsys"
+    options = {"cwd": folder, "env": {"HOME": str(folder)}}
+    cpu_seconds([nsys, "export", "--type=sqlite", "--output=once.sqlite", samples / LAYERS_SAMPLE], **options)
+    small, large = (repeated(folder / "once.sqlite", folder / f"{times}.sqlite", times) for times in (20, 200))
+    ours, theirs = [], []
+    for _ in range(RUNS):
+        ours.append(cpu_seconds([sys.executable, "-c", _SUMMARISE, small], cwd=CHECKOUT))
+        # nsys stats leaves indexes in the file that it reads.
+        shutil.copyfile(small, folder / "stats.sqlite")
+        theirs.append(cpu_seconds([nsys, "stats", "-r", "nvtx_gpu_proj_sum", "stats.sqlite"], **options))
+    (seconds, peak), (limit, _) = sorted(ours)[RUNS // 2], sorted(theirs)[RUNS // 2]
+    work, mib = "Summary of 303,880 kernels with their ranges", int(peak) / 1024
+    row(f"{work}: CPU time", f"{seconds:.1f} s", f"under `nvtx_gpu_proj_sum`, {limit:.1f} s", seconds < limit)
+    row(f"{work}: memory", f"{mib:.0f} MiB", f"under {MEMORY_LIMIT_MIB} MiB", mib < MEMORY_LIMIT_MIB)
+    more, peak = cpu_seconds([sys.executable, "-c", _SUMMARISE, large], cwd=CHECKOUT)
+    figure = f"{more:.0f} s, {more / seconds:.1f} times; {int(peak) / 1024:.0f} MiB"
+    row("The same with ten times the events", figure, f"at most {GROWTH_LIMIT} times", more <= GROWTH_LIMIT * seconds)
+
+
 def measure():
     with tempfile.TemporaryDirectory() as folder:
         if samples := os.environ.get("NSIGHT_SAMPLES"):
             recorded_report(Path(folder), Path(samples))
+            layers(Path(folder), Path(samples))
         else:
-            row("Summary of the A100 report", "not measured: NSIGHT_SAMPLES is not set")
+            row("Summaries of recorded reports", "not measured: NSIGHT_SAMPLES is not set")
         growth(Path(folder))

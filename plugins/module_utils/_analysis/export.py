@@ -4,7 +4,7 @@
 import contextlib
 import os
 import sqlite3
-from typing import Any, Iterator, List, Optional, Set, Tuple
+from typing import Any, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 from urllib.parse import quote
 
 from .._records.finding import Refusal, finding
@@ -24,12 +24,19 @@ class Export:
     def rows(self, query: str, *parameters: object) -> sqlite3.Cursor:
         return self._connection.execute(query, parameters)
 
+    def insert(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        self._connection.executemany(statement, rows)
+
     def value(self, query: str, *parameters: object) -> Any:
         row = self.rows(query, *parameters).fetchone()
         return row[0] if row else None
 
     def string(self, string_id: int) -> str:
         return str(self.value("SELECT value FROM StringIds WHERE id = ?", string_id) or "")
+
+    def column(self, table: str, name: str) -> str:
+        """For a query: the column's name, or NULL where this schema lacks it."""
+        return name if name in [row[1] for row in self.rows("PRAGMA table_info({})".format(table))] else "NULL"
 
     def is_finished(self) -> bool:
         """nsys writes the metadata last. 2020.4 has none, and ends with the names of threads."""
@@ -79,6 +86,8 @@ def open_export(path: str) -> Iterator[Export]:
             connection.text_factory = lambda raw: raw.decode("utf-8", "replace")
             # Sorts spill to disk, which is what bounds the memory.
             connection.execute("PRAGMA temp_store = FILE")
+            # One transaction spares the temporary tables a journal for each statement.
+            connection.execute("BEGIN")
             export = Export(connection)
             if not export.is_finished():
                 raise _not_an_export(name, export)

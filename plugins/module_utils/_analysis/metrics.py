@@ -1,11 +1,13 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The sampled GPU and SoC metrics of an export."""
 
+import functools
 import json
-from typing import Dict, Iterable, Iterator, List, NamedTuple, Tuple
+from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple, cast
 
 from .._records.summary import MAX_NAMES, MetricRow
 from .export import Export
+from .metric_names import unit_of
 from .tables.table import MetricTable
 
 # Samples are read in this many slices, each of which becomes a point on the timeline.
@@ -45,7 +47,8 @@ class Metric:
     def row(self) -> MetricRow:
         count = sum(samples for _, samples, _ in self._slices.values())
         mean = sum(total for _, _, total in self._slices.values()) / count
-        return {"name": self.name, "count": count, "mean": round(mean, 3), "min": self._low, "max": self._high}
+        figures = {"count": count, "mean": round(mean, 3), "min": self._low, "max": self._high}
+        return cast(MetricRow, {"name": self.name, **figures, "unit": unit_of(self.name, self._high)})
 
 
 def read_metrics(export: Export, table: MetricTable) -> List[Metric]:
@@ -53,6 +56,29 @@ def read_metrics(export: Export, table: MetricTable) -> List[Metric]:
     if table.source in export.tables:
         return _gather(_table_parts(export, table.source), table.device)
     return _gather(_generic_parts(export, table.generic_source), table.device)
+
+
+def ordered_samples(
+    export: Export, table: MetricTable, label: Callable[[str], Optional[str]]
+) -> Iterator[Tuple[str, int, float]]:
+    """The label, time and value of the metrics that have a label, in that order. None if there are several devices."""
+    export.rows("CREATE TEMP TABLE labelled (label, source, time, value)")
+    if table.source in export.tables:
+        export.rows("CREATE TEMP TABLE labels (metric, source, label, PRIMARY KEY (metric, source))")
+        described = export.rows("SELECT metricId, typeId, metricName FROM TARGET_INFO_" + table.source).fetchall()
+        labels = [(metric, source, label(str(name))) for metric, source, name in described if label(str(name))]
+        export.insert("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", labels)
+        export.rows(
+            "INSERT INTO labelled SELECT label, source, timestamp, value FROM {} CROSS JOIN labels "
+            "ON metric = +metricId AND source = +typeId".format(table.source)
+        )
+    else:
+        label = functools.lru_cache(MAX_NAMES)(label)
+        parts = (part for part in _generic_parts(export, table.generic_source) if label(part.name))
+        samples = ((label(part.name), part.source, part.start_ns, part.total) for part in parts)
+        export.insert("INSERT INTO labelled VALUES (?, ?, ?, ?)", samples)
+    if export.value("SELECT min(source) = max(source) FROM labelled"):
+        yield from export.rows("SELECT label, time, value FROM labelled ORDER BY 1, 2")
 
 
 def _gather(parts: Iterable[_Part], device: str) -> List[Metric]:

@@ -7,6 +7,7 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple, 
 from .._typing import Json, TypedDict
 
 MAX_NAMES = 5000
+_KERNELS_OF_A_LAYER = 5
 _LISTS = ("functions", "processes", "advice")
 _SECTIONS = ("latency", "telemetry", "gpu", "cpu", "overview")
 
@@ -50,6 +51,7 @@ class MetricRow(TypedDict):
     mean: float
     min: float
     max: float
+    unit: str
 
 
 class Omitted(TypedDict):
@@ -90,7 +92,7 @@ class Summary:
         summary = cls(tables)
         summary.timings = {name: [_read_timing(row) for row in stored.get(name) or []] for name in tables.timings}
         summary.metrics = {
-            name: [cast(MetricRow, dict(row)) for row in stored.get(name) or []] for name in tables.metrics
+            name: [cast(MetricRow, {"unit": "", **row}) for row in stored.get(name) or []] for name in tables.metrics
         }
         summary.layers = [_read_layer(row) for row in stored.get("layers") or []]
         summary.omitted = dict(stored.get("omitted") or {})
@@ -196,3 +198,17 @@ def summed_row(name: str, count: int, total: float, extremes: Sequence[float]) -
         "p95_ns": None,
         "p99_ns": None,
     }
+
+
+def layer_row(name: str, busy: Sequence[float], kernels: Iterable[Tuple[str, int, float]], more: Json) -> LayerRow:
+    """From the layer's time in each inference, and each of its kernels' name, count and time."""
+    timing = timing_row(name, len(busy), sorted(busy))
+    largest = sorted(kernels, key=lambda kernel: -kernel[2])[:_KERNELS_OF_A_LAYER]
+    row = {key: cast(Json, timing)[key] for key in ("name", "count", "mean_ns", "median_ns", "p95_ns", "p99_ns")}
+    listed = [{"name": kernel, "count": count, "total_ns": total} for kernel, count, total in largest]
+    return cast(LayerRow, {**row, "gpu_busy_ns": timing["total_ns"], "kernels": listed, **more})
+
+
+def rate(size: Optional[float], duration_ns: float) -> Optional[int]:
+    """Bytes in a second."""
+    return round(size * 1e9 / duration_ns) if size is not None and duration_ns else None

@@ -128,11 +128,11 @@ def test_metrics_of_several_gpus_stay_apart(read, tmp_path):
         TARGET_INFO_SOC_METRICS=[(9, 0, "DRAM Read")],
     )
     assert contents.summary.document()["gpu_metrics"] == [
-        {"name": "GPU 0: SMs Active", "count": 1001, "mean": 0, "min": 0, "max": 0},
-        {"name": "GPU 1: SMs Active", "count": 1001, "mean": 500, "min": 0, "max": 1000},
+        {"name": "GPU 1: SMs Active", "count": 1001, "mean": 500, "min": 0, "max": 1000, "unit": ""},
+        {"name": "GPU 0: SMs Active", "count": 1001, "mean": 0, "min": 0, "max": 0, "unit": "%"},
     ]
     assert contents.summary.document()["soc_metrics"] == [
-        {"name": "DRAM Read", "count": 2, "mean": 15, "min": 10, "max": 20}
+        {"name": "DRAM Read", "count": 2, "mean": 15, "min": 10, "max": 20, "unit": "%"}
     ]
     assert min(event["ts"] for event in trace_events(tmp_path, "C")) == 0
 

@@ -21,10 +21,10 @@ _COPY_KINDS = (
 )
 
 
-_COPY_NAME = "'[CUDA memcpy ' || CASE copyKind {} ELSE 'Unknown' END || ']'".format(
+COPY_NAME = "'[CUDA memcpy ' || CASE copyKind {} ELSE 'Unknown' END || ']'".format(
     " ".join("WHEN {} THEN '{}'".format(*kind) for kind in enumerate(_COPY_KINDS))
 )
 
-_EVENTS = (gpu_work("MEMCPY", _COPY_NAME), gpu_work("MEMSET", "'[CUDA memset]'"))
+_EVENTS = (gpu_work("MEMCPY", COPY_NAME), gpu_work("MEMSET", "'[CUDA memset]'"))
 
 MEMCPY = TimingTable("memcpy", "Memory operations", "memory operation", "", _EVENTS, satisfies="cuda")

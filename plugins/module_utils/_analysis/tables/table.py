@@ -1,7 +1,10 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """What the declaration of a summary's table says, and the SQL that several tables share."""
 
-from typing import NamedTuple, Tuple
+from typing import TYPE_CHECKING, Callable, NamedTuple, Optional, Tuple
+
+if TYPE_CHECKING:
+    from ..export import Export
 
 # A query of events gives name, start, stop, process and lane: a stream of a GPU, or a thread.
 _ON_GPU = (
@@ -14,8 +17,8 @@ class Events(NamedTuple):
     # The export's table without which there are none.
     source: str
     query: str
-    # Statements to run before the query.
-    preparation: Tuple[str, ...] = ()
+    # Makes the temporary tables that the query reads.
+    prepare: Optional[Callable[["Export"], None]] = None
 
 
 class TimingTable(NamedTuple):

@@ -4,12 +4,16 @@
 import os
 from typing import List, NamedTuple, Optional, Set, Tuple
 
+from ..._analysis.analysis import Analysis
 from ..._analysis.diagnose import diagnose
-from ..._analysis.events import event_query, timings
+from ..._analysis.events import event_query, timings, timings_by_process
 from ..._analysis.export import open_export
+from ..._analysis.metric_names import telling_first
 from ..._analysis.metrics import read_metrics
+from ..._analysis.steps import STEPS
 from ..._analysis.tables.registry import METRIC_TABLES, TABLES, TIMING_TABLES
 from ..._analysis.timeline import write_timeline
+from ..._analysis.warmup import mark_warmup
 from ..._records.finding import Finding, as_warnings
 from ..._records.summary import Summary
 from .expectations import DECIDED_BY_TABLES, missing
@@ -25,6 +29,8 @@ class Contents(NamedTuple):
     diagnostics: List[str]
     has_events: bool
     span: Optional[Tuple[float, float]]
+    # False if a warm-up was asked for, and no range has more calls than that.
+    warmed_up: bool
 
     def remarks(self) -> List[Finding]:
         """Warnings for a reader who does not know what the capture was meant to hold."""
@@ -36,26 +42,37 @@ def read_export(path: str, folder: Optional[str] = None, warmup: int = 0) -> Con
     """Into `folder` go the timeline and the stacks."""
     summary = Summary(TABLES)
     with open_export(path) as export:
-        counted = {}
-        for name, table in TIMING_TABLES.items():
-            query = event_query(export, table)
-            if query:
-                summary.timings[name], omitted = timings(export, query)
-                if omitted:
-                    summary.omitted[name] = omitted
-                counted[name] = (query, summary.count(name))
+        analysis = Analysis(export, summary, folder)
+        queries = {name: event_query(export, table) for name, table in TIMING_TABLES.items()}
+        analysis.queries = {name: query for name, query in queries.items() if query}
+        warmed_up = not warmup or (bool(queries["nvtx"]) and mark_warmup(export, warmup))
+        for name in analysis.queries:
+            _read_timings(analysis, name)
+        counted = {name: (query, summary.count(name)) for name, query in analysis.queries.items()}
         metrics = {name: read_metrics(export, table) for name, table in METRIC_TABLES.items()}
-        summary.metrics = {name: [metric.row() for metric in found] for name, found in metrics.items()}
+        summary.metrics = {name: telling_first([metric.row() for metric in found]) for name, found in metrics.items()}
         if folder:
-            write_timeline(
-                os.path.join(folder, TIMELINE),
-                export,
-                counted,
-                [metric for found in metrics.values() for metric in found],
-            )
+            every_metric = [metric for found in metrics.values() for metric in found]
+            write_timeline(os.path.join(folder, TIMELINE), export, counted, every_metric)
+        for step in STEPS:
+            step(analysis)
+        summary.overview = analysis.overview.document()
         holds = {table.satisfies for name, table in TIMING_TABLES.items() if table.satisfies and summary.timings[name]}
         holds |= {name for name in metrics if metrics[name]}
         if export.has_cpu_samples():
             holds.add("cpu_samples")
         has_events = bool(holds or any(count for _, count in counted.values())) or export.has_nvtx_marks()
-        return Contents(export.exporter_version(), summary, holds, export.diagnostics(), has_events, export.span())
+        version = export.exporter_version()
+        return Contents(version, summary, holds, export.diagnostics(), has_events, export.span(), warmed_up)
+
+
+def _read_timings(analysis: Analysis, table: str) -> None:
+    rows, omitted, process = timings(analysis.export, analysis.queries[table])
+    analysis.summary.timings[table] = rows
+    if omitted:
+        analysis.summary.omitted[table] = omitted
+    if process is not None:
+        analysis.rows_of(process, table).extend(rows)
+    elif rows:
+        for process, row in timings_by_process(analysis.export, analysis.queries[table]):
+            analysis.rows_of(process, table).append(row)

@@ -1,0 +1,32 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the steps that analyse an export share. They all find the table temp.operations."""
+
+from typing import Any, Dict, List, Optional, Tuple
+
+from .._records.summary import Summary
+from .export import Export
+from .operations import join_operations
+from .overview import Overview
+from .sampled import SampledMetrics
+
+
+class Analysis:
+    def __init__(self, export: Export, summary: Summary, folder: Optional[str]) -> None:
+        join_operations(export)
+        self.export = export
+        self.summary = summary
+        # Where a step may leave a file.
+        self.folder = folder
+        # For each timing table with events, the query for them.
+        self.queries: Dict[str, str] = {}
+        # Each process's own rows, by process id and table.
+        self.by_process: Dict[int, Dict[str, List[Any]]] = {}
+        # When the repeated work begins and ends, if there is any.
+        self.steady: Optional[Tuple[int, int]] = None
+        self.sampled: Optional[SampledMetrics] = None
+        # The time of the kernels that lie in a TensorRT layer.
+        self.explained_ns = 0
+        self.overview = Overview(export)
+
+    def rows_of(self, process: int, table: str) -> List[Any]:
+        return self.by_process.setdefault(process, {}).setdefault(table, [])

@@ -1,0 +1,94 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""How busy the GPU was, what it waited for, and what bounds the steady part of the run."""
+
+import heapq
+from typing import List, Optional
+
+from .._typing import Json
+from .analysis import Analysis
+from .gaps import Gap, describe_gaps
+from .operations import DOWNLOAD, GRAPH, KERNEL, ON_DEVICE, UPLOAD
+
+_LONG_GAP_NS = 1000000
+# A launch takes some tens of microseconds on a board. A longer gap has other work of the host in it.
+_LAUNCH_GAP_NS = 100000
+_GAPS_LISTED = 5
+# With no part this large, nothing bounds the run alone.
+_BOUNDING_SHARE = 0.4
+_PARTS = {KERNEL: "compute", GRAPH: "compute", ON_DEVICE: "compute", UPLOAD: "upload", DOWNLOAD: "download"}
+
+
+class _Stretch:
+    """The time between two moments, as operations in the order of their starts fill it."""
+
+    def __init__(self, start: int, stop: int) -> None:
+        self.start, self.stop = start, stop
+        self.parts = dict.fromkeys(("compute", "upload", "download", "host", "launch"), 0)
+        self.longest: List[Gap] = []
+
+    def add_gap(self, gap: Gap) -> None:
+        self.parts["launch" if gap.duration_ns < _LAUNCH_GAP_NS else "host"] += gap.duration_ns
+        if len(self.longest) < _GAPS_LISTED:
+            heapq.heappush(self.longest, gap)
+        elif gap.duration_ns > self.longest[0].duration_ns:
+            heapq.heapreplace(self.longest, gap)
+
+    def figures(self) -> Json:
+        window = self.stop - self.start
+        parts = {part + "_ns": time for part, time in self.parts.items()}
+        idle = self.parts["host"] + self.parts["launch"]
+        return {"start_ns": self.start, "window_ns": window, "busy_ns": window - idle, **parts}
+
+    def bound(self) -> Optional[str]:
+        largest = max(self.parts, key=self.parts.__getitem__)
+        return largest if self.parts[largest] > _BOUNDING_SHARE * (self.stop - self.start) else None
+
+
+def analyse_gpu(analysis: Analysis) -> None:
+    export, summary = analysis.export, analysis.summary
+    first, last = export.rows("SELECT min(start), max(stop) FROM operations").fetchone()
+    if first is None:
+        return
+    begins = max(analysis.steady[0], first) if analysis.steady else last
+    begins = export.value("SELECT min(start) FROM operations WHERE start >= ?", begins) or last
+    loading, steady = _Stretch(first, begins), _Stretch(begins, last)
+    waits = _sweep(analysis, loading, steady)
+    on_gpu = summary.total_ns("kernels") + summary.total_ns("graphs")
+    # Loading has the longest gaps, which would hide those that come again and again.
+    gaps = describe_gaps(analysis, sorted(steady.longest, reverse=True) + sorted(loading.longest, reverse=True)[:2])
+    summary.gpu = {
+        "window_ns": last - first,
+        "busy_ns": loading.figures()["busy_ns"] + steady.figures()["busy_ns"],
+        "bound": steady.bound() if begins < last else None,
+        "steady": steady.figures() if begins < last else None,
+        **waits,
+        "gaps": [{**gap, "loading": gap["start_ns"] < begins < last} for gap in gaps],
+        "layer_share": round(analysis.explained_ns / on_gpu, 4) if summary.layers and on_gpu else None,
+    }
+
+
+def _sweep(analysis: Analysis, loading: _Stretch, steady: _Stretch) -> Json:
+    """Splits each gap by the call that launched the operation which ends it."""
+    before_call = in_call = queued = long_gaps = 0
+    busy_until, steady_start = loading.start, steady.start
+    ends = dict.fromkeys(_PARTS.values(), busy_until)
+    curves = {part: analysis.overview.curve(part) for part in ends}
+    query = "SELECT start, stop, kind, thread, call_start, call_stop FROM operations ORDER BY start"
+    for start, stop, kind, thread, call_start, call_stop in analysis.export.rows(query):
+        if start > busy_until:
+            (steady if start > steady_start else loading).add_gap(Gap(start - busy_until, busy_until, thread or 0))
+            long_gaps += start - busy_until > _LONG_GAP_NS
+            if thread is not None:
+                called, returned = min(max(call_start, busy_until), start), min(max(call_stop, busy_until), start)
+                before_call += called - busy_until
+                in_call += returned - called
+                queued += start - returned
+        if stop > busy_until:
+            busy_until = stop
+        part = _PARTS[kind]
+        if stop > ends[part]:
+            fresh = max(start, ends[part])
+            (steady if start >= steady_start else loading).parts[part] += stop - fresh
+            curves[part].add(fresh, stop)
+            ends[part] = stop
+    return {"before_call_ns": before_call, "in_call_ns": in_call, "queued_ns": queued, "gaps_over_1ms": long_gaps}

@@ -1,0 +1,76 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the calls of one NVTX range add up to."""
+
+import collections
+import itertools
+from array import array
+from typing import Counter, Dict, List, Optional, cast
+
+from .._records.summary import timing_row
+from .._typing import Json
+from .intervals import Interval
+from .sampled import SampledMetrics, Tally
+
+_MOST_PARENTS = 8
+_SUMS = ("self_ns", "gpu_busy_ns", "gpu_span_ns", "gpu_ops", "gpu_calls")
+
+
+class RangeFigures:
+    __slots__ = (
+        *("self_ns", "first_start", "last_start", "last_stop", "intervals", "parents"),
+        *("gpu_calls", "gpu_ops", "gpu_busy_ns", "gpu_span_ns", "launches_nodes", "tally"),
+    )
+
+    def __init__(self, sampled: Optional[SampledMetrics]) -> None:
+        self.self_ns = self.last_start = self.last_stop = 0
+        self.first_start: Optional[int] = None
+        self.intervals = array("q")
+        self.parents: Dict[Optional[str], int] = {}
+        self.gpu_calls = self.gpu_ops = self.gpu_busy_ns = self.gpu_span_ns = 0
+        # Whether it encloses the launch of a graph whose nodes were traced.
+        self.launches_nodes = False
+        self.tally = sampled and Tally(sampled)
+
+    def add_call(self, start: int, stop: int, parent: Optional[str]) -> None:
+        if self.first_start is None:
+            self.first_start = start
+        else:
+            self.intervals.append(start - self.last_start)
+        self.last_start = start
+        if stop > self.last_stop:
+            self.last_stop = stop
+        if parent in self.parents:
+            self.parents[parent] += 1
+        elif len(self.parents) < _MOST_PARENTS:
+            self.parents[parent] = 1
+
+    def add_gpu_work(self, operations: int, busy_ns: int, start: int, stop: int) -> None:
+        self.gpu_calls += 1
+        self.gpu_ops += operations
+        self.gpu_busy_ns += busy_ns
+        self.gpu_span_ns += stop - start
+        if self.tally:
+            self.tally.add(start, stop)
+
+
+def range_fields(parts: List[RangeFigures], steady: Optional[Interval], sampled: Optional[SampledMetrics]) -> Json:
+    """What a range's row gains, from its figures in one process or in several."""
+    intervals = sorted(itertools.chain.from_iterable(part.intervals for part in parts))
+    between = timing_row("", len(intervals), intervals) if intervals else None
+    parents: Counter[Optional[str]] = collections.Counter()
+    for part in parts:
+        parents.update(part.parents)
+    first, last = min(part.first_start or 0 for part in parts), max(part.last_stop for part in parts)
+    fields = {
+        **{name: sum(getattr(part, name) for part in parts) for name in _SUMS},
+        "interval_median_ns": between and between["median_ns"],
+        "interval_max_ns": between and between["max_ns"],
+        "parent": max(parents, key=parents.__getitem__, default=None),
+        "loading": bool(steady and (last <= steady[0] or first > steady[1])),
+    }
+    if sampled and fields["gpu_ops"]:
+        tally = Tally(sampled)
+        for part in parts:
+            tally.take(cast(Tally, part.tally))
+        fields.update(tally.fields())
+    return fields

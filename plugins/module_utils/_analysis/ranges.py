@@ -1,0 +1,102 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Adds self time, GPU time and the time between starts to the NVTX ranges, and finds the TensorRT layers."""
+
+import heapq
+import itertools
+import sys
+from typing import Any, Dict, Iterator, List, cast
+
+from .._records.summary import MAX_NAMES, TimingRow
+from .._typing import Json
+from .analysis import Analysis
+from .events import timings
+from .graph_nodes import GraphNodes
+from .layers import Layers
+from .nesting import Nesting
+from .range_figures import RangeFigures, range_fields
+
+_MOST_FOLLOWED = 10 * MAX_NAMES
+_PID = 0xFFFFFF
+_LAUNCHES = (
+    "SELECT call_start, thread, call_stop, node IS NOT NULL, start, stop, kind, name FROM operations "
+    "WHERE thread IS NOT NULL ORDER BY call_start"
+)
+
+# By name, then by process.
+Figures = Dict[str, Dict[int, RangeFigures]]
+
+
+def analyse_ranges(analysis: Analysis) -> None:
+    if "nvtx" not in analysis.queries:
+        return
+    summary, layers, nodes = analysis.summary, Layers(analysis.sampled), GraphNodes(analysis.export)
+    figures: Figures = {name: {} for name in _followed_names(analysis)}
+    _follow(analysis, figures, Nesting(layers), nodes)
+    nodes.attribute(lambda process, name: figures.get(name, {}).get(process & _PID), layers)
+    summary.set_layers(layers.rows(analysis.export))
+    analysis.explained_ns = layers.explained_ns
+    _list_gpu_ranges(analysis, figures)
+    for row in summary.timings["nvtx"]:
+        _extend(analysis, row, list(figures[row["name"]].values()))
+    for process, tables in analysis.by_process.items():
+        for row in tables.get("nvtx", []):
+            own = figures.get(row["name"], {}).get(process)
+            _extend(analysis, row, [own] if own else [])
+
+
+def _extend(analysis: Analysis, row: TimingRow, parts: List[RangeFigures]) -> None:
+    if parts and "self_ns" not in row:
+        cast(Json, row).update(range_fields(parts, analysis.steady, analysis.sampled))
+
+
+def _followed_names(analysis: Analysis) -> List[str]:
+    names = [row["name"] for row in analysis.summary.timings["nvtx"]]
+    if "nvtx" in analysis.summary.omitted:
+        query = "SELECT name FROM temp.ranges GROUP BY name ORDER BY sum(stop - start) DESC LIMIT ?"
+        names += [name for (name,) in analysis.export.rows(query, _MOST_FOLLOWED)]
+    return names
+
+
+def _follow(analysis: Analysis, figures: Figures, nesting: Nesting, nodes: GraphNodes) -> None:
+    export = analysis.export
+    launches: Iterator[Any] = export.rows(_LAUNCHES)
+    if nodes.captures:
+        launches = heapq.merge(launches, nodes.captures, key=lambda event: event[0])
+    # The last row stands for the end of time.
+    ranges = itertools.chain(export.rows("SELECT * FROM temp.ranges ORDER BY rowid"), [("", sys.maxsize, 0, 0, 0, 1)])
+    launch = next(launches, None)
+    for name, start, stop, thread, changes_thread, is_warmup in ranges:
+        while launch and launch[0] < start:
+            if len(launch) == 3:
+                nodes.ranges[launch[2]] = nesting.around(launch[1], launch[0])
+            else:
+                nesting.launch(launch[1], launch[0], launch[2], launch[4:], launch[3])
+            launch = next(launches, None)
+        own, by_process = None, None if is_warmup else figures.get(name)
+        if by_process is not None:
+            process = (thread or 0) >> 24 & _PID
+            own = by_process.get(process) or by_process.setdefault(process, RangeFigures(analysis.sampled))
+        if not changes_thread:
+            nesting.open(name, start, stop, thread, own)
+        elif own:
+            own.self_ns += stop - start
+            own.add_call(start, stop, None)
+    nesting.finish()
+
+
+def _list_gpu_ranges(analysis: Analysis, figures: Figures) -> None:
+    """A range that takes too little host time to be listed may still launch much."""
+    summary, export = analysis.summary, analysis.export
+    listed = {row["name"] for row in summary.timings["nvtx"]}
+    busy = {name: sum(part.gpu_busy_ns for part in parts.values()) for name, parts in figures.items()}
+    wanted = [name for name in heapq.nlargest(MAX_NAMES, busy, key=busy.__getitem__) if busy[name]]
+    if listed.issuperset(wanted):
+        return
+    export.rows("CREATE TEMP TABLE wanted (name PRIMARY KEY)")
+    export.insert("INSERT INTO wanted VALUES (?)", ((name,) for name in wanted if name not in listed))
+    rows = timings(export, "SELECT * FROM ({}) WHERE name IN wanted".format(analysis.queries["nvtx"])).rows
+    summary.timings["nvtx"] += rows
+    omitted = summary.omitted["nvtx"]
+    omitted["names"] -= len(rows)
+    omitted["count"] -= sum(row["count"] for row in rows)
+    omitted["total_ns"] -= sum(row["total_ns"] for row in rows)

@@ -1,0 +1,80 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The sampled GPU metrics that fall inside a kernel, a range or a layer."""
+
+import bisect
+import itertools
+import re
+from array import array
+from typing import Any, Dict, Iterable, Optional, Tuple
+
+from .._typing import Json
+from .export import Export
+from .metrics import ordered_samples
+from .tables.gpu_metrics import GPU_METRICS
+
+# Between versions, "SM Active" became "SMs Active [Throughput %]".
+_FIELDS = {
+    "sm_active_percent": r"SMs? Active",
+    "tensor_active_percent": r"Tensor Active",
+    "dram_read_percent": r"DRAM Read (Throughput|Bandwidth)",
+    "dram_write_percent": r"DRAM Write (Throughput|Bandwidth)",
+}
+_FEWEST_SAMPLES = 10
+
+
+class SampledMetrics:
+    """Each field's running sum over the samples, so that any stretch takes two lookups."""
+
+    def __init__(self, samples: Iterable[Tuple[str, int, float]]) -> None:
+        self.times: Dict[str, Any] = {}
+        self.sums: Dict[str, Any] = {}
+        for field, rows in itertools.groupby(samples, key=lambda sample: sample[0]):
+            times, sums = self.times[field], self.sums[field] = array("q"), array("d", [0])
+            for _, time, value in rows:
+                times.append(time)
+                sums.append(sums[-1] + value)
+
+
+class Tally:
+    """The samples inside the calls of one name."""
+
+    def __init__(self, metrics: SampledMetrics) -> None:
+        self._metrics = metrics
+        self._counts = dict.fromkeys(metrics.times, 0)
+        self._sums = dict.fromkeys(metrics.times, 0.0)
+        self._stretches = 0
+
+    def add(self, start: int, stop: int) -> None:
+        self._stretches += 1
+        for field, times in self._metrics.times.items():
+            first, end = bisect.bisect_left(times, start), bisect.bisect_left(times, stop)
+            if end > first:
+                self._counts[field] += end - first
+                self._sums[field] += self._metrics.sums[field][end] - self._metrics.sums[field][first]
+
+    def take(self, other: "Tally") -> None:
+        self._stretches += other._stretches
+        for field in self._counts:
+            self._counts[field] += other._counts[field]
+            self._sums[field] += other._sums[field]
+
+    def fields(self) -> Json:
+        # What is shorter than the sampling period shows its neighbours' values, however often it runs.
+        enough = max(_FEWEST_SAMPLES, self._stretches)
+        means = {
+            field: round(self._sums[field] / count, 1) if count >= enough else None
+            for field, count in self._counts.items()
+        }
+        return {"metric_samples": max(self._counts.values()), **means}
+
+
+def read_sampled(export: Export) -> Optional[SampledMetrics]:
+    """Only for one GPU: the metrics and CUDA number the devices in different ways."""
+    if export.value("SELECT count(DISTINCT device) FROM operations") != 1:
+        return None
+    metrics = SampledMetrics(ordered_samples(export, GPU_METRICS, _field_of))
+    return metrics if metrics.times else None
+
+
+def _field_of(name: str) -> Optional[str]:
+    return next((field for field, pattern in _FIELDS.items() if re.fullmatch(pattern + r"( \[.*%\])?", name)), None)
