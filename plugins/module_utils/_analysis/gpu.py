@@ -26,12 +26,12 @@ class _Stretch:
         self.parts = dict.fromkeys(("compute", "upload", "download", "host", "launch"), 0)
         self.longest: List[Gap] = []
 
-    def add_gap(self, gap: Gap) -> None:
-        self.parts["launch" if gap.duration_ns < _LAUNCH_GAP_NS else "host"] += gap.duration_ns
+    def add_gap(self, start: int, duration: int, thread: int) -> None:
+        self.parts["launch" if duration < _LAUNCH_GAP_NS else "host"] += duration
         if len(self.longest) < _GAPS_LISTED:
-            heapq.heappush(self.longest, gap)
-        elif gap.duration_ns > self.longest[0].duration_ns:
-            heapq.heapreplace(self.longest, gap)
+            heapq.heappush(self.longest, Gap(duration, start, thread))
+        elif duration > self.longest[0].duration_ns:
+            heapq.heapreplace(self.longest, Gap(duration, start, thread))
 
     def figures(self) -> Json:
         window = self.stop - self.start
@@ -76,9 +76,11 @@ def _sweep(analysis: Analysis, loading: _Stretch, steady: _Stretch) -> Json:
     query = "SELECT start, stop, kind, thread, call_start, call_stop FROM operations ORDER BY start"
     for start, stop, kind, thread, call_start, call_stop in analysis.export.rows(query):
         if start > busy_until:
-            (steady if start > steady_start else loading).add_gap(Gap(start - busy_until, busy_until, thread or 0))
+            (steady if start > steady_start else loading).add_gap(busy_until, start - busy_until, thread or 0)
             long_gaps += start - busy_until > _LONG_GAP_NS
-            if thread is not None:
+            if thread is not None and call_stop <= busy_until:
+                queued += start - busy_until
+            elif thread is not None:
                 called, returned = min(max(call_start, busy_until), start), min(max(call_stop, busy_until), start)
                 before_call += called - busy_until
                 in_call += returned - called

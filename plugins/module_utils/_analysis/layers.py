@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The GPU time and the kernels of each TensorRT layer."""
 
+import operator
 from array import array
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
@@ -12,6 +13,7 @@ from .operations import GRAPH
 from .sampled import SampledMetrics, Tally
 
 _MOST_LAYERS = 10 * MAX_NAMES
+_INTERVAL = operator.itemgetter(0, 1)
 
 # An operation's start, stop, kind and name.
 Operation = Tuple[int, int, int, Any]
@@ -45,7 +47,7 @@ class Layers:
             totals[1] += stop - start
             if kind <= GRAPH:
                 self.explained_ns += stop - start
-        intervals = [operation[:2] for operation in operations]
+        intervals = list(map(_INTERVAL, operations))
         layer.busy.append(covered_ns(intervals))
         if layer.tally:
             for start, stop in merged(intervals):

@@ -1,9 +1,11 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The sampled GPU and SoC metrics of an export."""
 
-import functools
+import collections
+import itertools
 import json
-from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple, cast
+from array import array
+from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple, cast
 
 from .._records.summary import MAX_NAMES, MetricRow
 from .export import Export
@@ -58,27 +60,22 @@ def read_metrics(export: Export, table: MetricTable) -> List[Metric]:
     return _gather(_generic_parts(export, table.generic_source), table.device)
 
 
-def ordered_samples(
-    export: Export, table: MetricTable, label: Callable[[str], Optional[str]]
-) -> Iterator[Tuple[str, int, float]]:
-    """The label, time and value of the metrics that have a label, in that order. None if there are several devices."""
-    export.rows("CREATE TEMP TABLE labelled (label, source, time, value)")
+def samples_by_label(export: Export, table: MetricTable, label: Callable[[str], Optional[str]]) -> Dict[str, Any]:
+    """For each metric that has a label, an array of times and values in turn. Empty if there are several devices."""
+    samples: Dict[Tuple[int, str], Any] = collections.defaultdict(lambda: array("d"))
     if table.source in export.tables:
-        export.rows("CREATE TEMP TABLE labels (metric, source, label, PRIMARY KEY (metric, source))")
-        described = export.rows("SELECT metricId, typeId, metricName FROM TARGET_INFO_" + table.source).fetchall()
-        labels = [(metric, source, label(str(name))) for metric, source, name in described if label(str(name))]
-        export.insert("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", labels)
-        export.rows(
-            "INSERT INTO labelled SELECT label, source, timestamp, value FROM {} CROSS JOIN labels "
-            "ON metric = +metricId AND source = +typeId".format(table.source)
-        )
+        query = "SELECT timestamp, value FROM {} WHERE metricId = ? AND typeId = ? ORDER BY 1".format(table.source)
+        for metric, source, name in export.rows("SELECT metricId, typeId, metricName FROM TARGET_INFO_" + table.source):
+            if label(str(name)):
+                rows = export.rows(query, metric, source)
+                samples[source, str(name)] = array("d", itertools.chain.from_iterable(rows))
     else:
-        label = functools.lru_cache(MAX_NAMES)(label)
-        parts = (part for part in _generic_parts(export, table.generic_source) if label(part.name))
-        samples = ((label(part.name), part.source, part.start_ns, part.total) for part in parts)
-        export.insert("INSERT INTO labelled VALUES (?, ?, ?, ?)", samples)
-    if export.value("SELECT min(source) = max(source) FROM labelled"):
-        yield from export.rows("SELECT label, time, value FROM labelled ORDER BY 1, 2")
+        for part in _generic_parts(export, table.generic_source):
+            if (part.source, part.name) in samples or label(part.name):
+                samples[part.source, part.name].extend((part.start_ns, part.total))
+    found = {key: pairs for key, pairs in samples.items() if pairs}
+    one_device = len({source for source, _ in found}) == 1
+    return {str(label(name)): pairs for (_, name), pairs in found.items() if one_device}
 
 
 def _gather(parts: Iterable[_Part], device: str) -> List[Metric]:

@@ -55,15 +55,12 @@ class Nesting:
         stack = self._stacks[thread]
         while stack and stack[-1].stop <= start:
             self._close(stack.pop())
-        call, parent = _Call(name, start, stop, figures), None
-        for parent in reversed(stack):
-            if parent.stop >= stop:
-                break
-        else:
-            parent = None
+        call, parent = _Call(name, start, stop, figures), stack[-1] if stack else None
+        if parent and parent.stop < stop:
+            parent = next((outer for outer in reversed(stack) if outer.stop >= stop), None)
         if parent:
             if parent.figures and stop > parent.covered_until:
-                parent.figures.self_ns -= stop - max(start, parent.covered_until)
+                parent.figures.self_ns -= stop - (start if start > parent.covered_until else parent.covered_until)
                 parent.covered_until = stop
             if parent.in_inference:
                 call.in_inference, call.layer = True, layer_name(name)

@@ -19,6 +19,9 @@ class Curve:
     def add(self, start: int, stop: int) -> None:
         index, offset = divmod(start - self._start, self._step)
         left = stop - start
+        if offset + left <= self._step and 0 <= index < _POINTS:
+            self.busy[index] += left
+            return
         while left > 0 and 0 <= index < _POINTS:
             taken = min(left, self._step - offset)
             self.busy[index] += taken

@@ -5,11 +5,11 @@ import bisect
 import itertools
 import re
 from array import array
-from typing import Any, Dict, Iterable, Optional, Tuple
+from typing import Any, Dict, Optional
 
 from .._typing import Json
 from .export import Export
-from .metrics import ordered_samples
+from .metrics import samples_by_label
 from .tables.gpu_metrics import GPU_METRICS
 
 # Between versions, "SM Active" became "SMs Active [Throughput %]".
@@ -25,14 +25,12 @@ _FEWEST_SAMPLES = 10
 class SampledMetrics:
     """Each field's running sum over the samples, so that any stretch takes two lookups."""
 
-    def __init__(self, samples: Iterable[Tuple[str, int, float]]) -> None:
-        self.times: Dict[str, Any] = {}
-        self.sums: Dict[str, Any] = {}
-        for field, rows in itertools.groupby(samples, key=lambda sample: sample[0]):
-            times, sums = self.times[field], self.sums[field] = array("q"), array("d", [0])
-            for _, time, value in rows:
-                times.append(time)
-                sums.append(sums[-1] + value)
+    def __init__(self, samples: Dict[str, Any]) -> None:
+        self.times = {field: pairs[::2] for field, pairs in samples.items()}
+        self.sums = {
+            field: array("d", itertools.accumulate(itertools.chain([0], pairs[1::2])))
+            for field, pairs in samples.items()
+        }
 
 
 class Tally:
@@ -72,7 +70,7 @@ def read_sampled(export: Export) -> Optional[SampledMetrics]:
     """Only for one GPU: the metrics and CUDA number the devices in different ways."""
     if export.value("SELECT count(DISTINCT device) FROM operations") != 1:
         return None
-    metrics = SampledMetrics(ordered_samples(export, GPU_METRICS, _field_of))
+    metrics = SampledMetrics(samples_by_label(export, GPU_METRICS, _field_of))
     return metrics if metrics.times else None
 
 

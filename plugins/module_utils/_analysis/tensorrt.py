@@ -1,7 +1,10 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """How TensorRT marks its layers with NVTX."""
 
+import functools
 from typing import Iterable, Optional
+
+from .._records.summary import MAX_NAMES
 
 _DOMAIN = "TensorRT:"
 # The range around an inference is ExecutionContext::enqueue, or ::execute.
@@ -14,6 +17,7 @@ def layer_of(ranges: Iterable[str]) -> Optional[str]:
     return layer_name(own[-1]) if any(name.startswith(INFERENCE) for name in own[:-1]) else None
 
 
+@functools.lru_cache(MAX_NAMES)
 def layer_name(name: str) -> Optional[str]:
     """Of a range that lies within an inference."""
     return name[len(_DOMAIN) :] if name.startswith(_DOMAIN) and not name.startswith(INFERENCE) else None

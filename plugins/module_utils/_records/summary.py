@@ -1,12 +1,15 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """summary.json: a report's figures, in tables. _analysis/tables declares which tables there are."""
 
+import itertools
 import math
+import operator
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple, cast
 
 from .._typing import Json, TypedDict
 
 MAX_NAMES = 5000
+_CHUNK = 10000
 _KERNELS_OF_A_LAYER = 5
 _LISTS = ("functions", "processes", "advice")
 _SECTIONS = ("latency", "telemetry", "gpu", "cpu", "overview")
@@ -160,14 +163,15 @@ def timing_row(name: str, count: int, ascending: Iterable[float]) -> TimingRow:
     """The statistics of `count` sorted durations, in one pass and constant memory."""
     # A percentile is the shortest duration that this share of all do not exceed.
     places = (0, (count - 1) // 2, count // 2, (95 * count - 1) // 100, (99 * count - 1) // 100, count - 1)
-    found = dict.fromkeys(places, 0.0)
+    found: Dict[int, float] = {}
     total: float = 0
     squares: float = 0
-    for index, duration in enumerate(ascending):
-        total += duration
-        squares += duration * duration
-        if index in found:
-            found[index] = duration
+    durations = iter(ascending)
+    for offset in range(0, count, _CHUNK):
+        chunk = list(itertools.islice(durations, _CHUNK))
+        total += sum(chunk)
+        squares += sum(map(operator.mul, chunk, chunk))
+        found.update((place, chunk[place - offset]) for place in places if 0 <= place - offset < _CHUNK)
     shortest, below, above, p95, p99, longest = (found[place] for place in places)
     variance = (count * squares - total * total) / (count * (count - 1)) if count > 1 else 0
     return {

@@ -1,13 +1,39 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What explains the difference between two sets of results, the largest part first."""
+"""What explains the difference between two sets of results, the most telling first."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TypedDict
+import heapq
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TypedDict, cast
 
 from ...module_utils._records.summary import Summary
+from ...module_utils._typing import Json
 from .wording import amount, short_name
+
+# One change shows in several tables: a kernel is in a layer, the host waits for it in a range, and spins in a
+# function meanwhile. These weights let the most particular name come first.
+_WEIGHTS = {"layers": 1.3, "kernels": 1.25, "graphs": 1.25, "memcpy": 1.25, "functions": 1.15, "nvtx": 1.1, "idle": 0.7}
+_UNNAMED_FUNCTION = 0.7
+_LOADING = 0.1
+# Calls that wait follow whatever else changed, so they count only where nothing else was traced.
+_CALLS = ("cuda_api", "osrt")
+_SUBJECTS = {
+    "layers": "Layer {} on the GPU",
+    "kernels": "Kernel {}",
+    "graphs": "CUDA {}",
+    "memcpy": "{}",
+    "functions": "Function {}",
+    "nvtx": "Range {} on the host",
+    "idle": "The GPU's idle time",
+    "cuda_api": "CUDA call {}",
+    "osrt": "OS call {}",
+}
+_ROWS_OF_A_TABLE = 5
+# Of the table's own time.
+_SMALLEST_SHARE = 0.002
 
 
 class Cause(TypedDict):
@@ -19,16 +45,117 @@ class Cause(TypedDict):
     after_ns: float | None
 
 
-def causes_of(before: Sequence[Summary], after: Sequence[Summary]) -> list[Cause]:
-    old, new = _totals(before), _totals(after)
-    causes = [Cause(table=key[0], name=key[1], before_ns=old.get(key), after_ns=new.get(key)) for key in old | new]
-    return sorted(causes, key=lambda cause: -abs((cause["after_ns"] or 0) - (cause["before_ns"] or 0)))[:20]
+def difference_ns(cause: Cause) -> float:
+    return (cause["after_ns"] or 0) - (cause["before_ns"] or 0)
 
 
-def _totals(summaries: Sequence[Summary]) -> dict[tuple[str, str], float]:
-    return {(table, row["name"]): row["total_ns"] for table, rows in summaries[0].timings.items() for row in rows}
+def causes_of(before: Sequence[Summary], after: Sequence[Summary], set_time: bool = False) -> list[Cause]:
+    """In a `set_time`, a slower program does less work, so the earlier times are scaled to the later work."""
+    every = [*before, *after]
+    times = _RowTimes(every)
+    scale = work_ratio(before, after) if set_time else 1
+    loading = {row["name"] for row in after[0].timings["nvtx"] if row.get("loading")}
+
+    def weight(cause: Cause) -> float:
+        factor = _WEIGHTS.get(cause["table"], 1)
+        if cause["table"] == "functions" and cause["name"].startswith("["):
+            factor *= _UNNAMED_FUNCTION
+        if cause["table"] == "nvtx" and cause["name"] in loading:
+            factor *= _LOADING
+        return factor * abs(difference_ns(cause))
+
+    def has(table: str) -> bool:
+        """A table that one side lacks, as results of an earlier release do, is neither new nor gone."""
+        return all(times.of(summary, table) for summary in every)
+
+    causes: list[Cause] = []
+    for table in [*filter(has, _WEIGHTS)] or [*filter(has, _CALLS)]:
+        old, new = ([times.of(summary, table) for summary in side] for side in (before, after))
+        causes += heapq.nlargest(_ROWS_OF_A_TABLE, _changed_rows(table, old, new, scale), key=weight)
+    return sorted(causes, key=weight, reverse=True)
+
+
+class _RowTimes:
+    """Reads each table in a way that all the summaries allow."""
+
+    def __init__(self, summaries: Sequence[Summary]) -> None:
+        ranges = [summary.timings["nvtx"][0] for summary in summaries if summary.timings["nvtx"]]
+        self._range_field = "self_ns" if all("self_ns" in row for row in ranges) else "total_ns"
+        self._period_ns = shared_period(summaries)
+
+    def of(self, summary: Summary, table: str) -> dict[str, float]:
+        if table == "layers":
+            return {row["name"]: row["gpu_busy_ns"] for row in summary.layers}
+        if table == "idle":
+            part = summary.gpu and (summary.gpu.get("steady") or summary.gpu)
+            return {"idle": part["window_ns"] - part["busy_ns"]} if part else {}
+        if table == "functions":
+            period, times = self._period_ns or period_of(summary), Counter[str]()
+            for function in summary.functions if period else ():
+                times[function["name"]] += function["self_samples"] * period
+            return dict(times)
+        field = self._range_field if table == "nvtx" else "total_ns"
+        return {row["name"]: cast(Json, row).get(field, 0) for row in summary.timings[table]}
+
+
+def period_of(summary: Summary) -> int:
+    return int((summary.cpu or {}).get("period_ns") or 0)
+
+
+def shared_period(summaries: Sequence[Summary]) -> int:
+    """At one setting, samples are compared by their counts, since the measured periods scatter. Otherwise 0."""
+    if len({(summary.cpu or {}).get("period_setting") for summary in summaries}) > 1:
+        return 0
+    return min(filter(None, map(period_of, summaries)), default=0)
+
+
+def work_ratio(before: Sequence[Summary], after: Sequence[Summary]) -> float:
+    """By the calls of the largest range, graph or kernel that repeats in every summary."""
+    for table in ("nvtx", "graphs", "kernels"):
+        sides = [
+            [{row["name"]: row["count"] for row in each.timings[table]} for each in side] for side in (before, after)
+        ]
+        for name in sides[0][0]:
+            old, new = ([counts.get(name, 0) for counts in side] for side in sides)
+            if min(old + new) > 1:
+                return statistics.median(new) / statistics.median(old)
+    return 1
+
+
+def _changed_rows(
+    table: str, before: list[dict[str, float]], after: list[dict[str, float]], scale: float
+) -> Iterator[Cause]:
+    least = _SMALLEST_SHARE * max(sum(before[0].values()) * scale, sum(after[0].values()))
+    for name in dict.fromkeys(name for times in before + after for name in times):
+        old = [times.get(name, 0) * scale for times in before]
+        new = [times.get(name, 0) for times in after]
+        was, now = statistics.median(old), statistics.median(new)
+        # A difference within the scatter of the repeats explains nothing.
+        if abs(now - was) > max(least, _scatter(old, was) + _scatter(new, now)):
+            yield Cause(
+                table=table,
+                name=name,
+                before_ns=was if any(name in times for times in before) else None,
+                after_ns=now if any(name in times for times in after) else None,
+            )
+
+
+def _scatter(values: list[float], middle: float) -> float:
+    return 2 * statistics.median(abs(value - middle) for value in values)
+
+
+def top_cause(causes: Sequence[Cause], slower: bool) -> Cause | None:
+    return next((cause for cause in causes if (difference_ns(cause) > 0) == slower), None)
+
+
+def cause_subject(cause: Cause) -> str:
+    return _SUBJECTS.get(cause["table"], "{}").format(short_name(cause["table"], cause["name"]))
 
 
 def cause_sentence(cause: Cause) -> str:
-    name = short_name(cause["table"], cause["name"])
-    return f"{name} went from {amount(cause['before_ns'], 'ns')} to {amount(cause['after_ns'], 'ns')}."
+    before, after = amount(cause["before_ns"], "ns"), amount(cause["after_ns"], "ns")
+    if cause["before_ns"] is None:
+        return f"{cause_subject(cause)} is new, and takes {after}."
+    if cause["after_ns"] is None:
+        return f"{cause_subject(cause)} is gone; it took {before}."
+    return f"{cause_subject(cause)} went from {before} to {after}."

@@ -10,7 +10,9 @@ from .layout import parse_time
 _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
     "ns": ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1, "ns")),
     "mW": ((1e3, "W"), (1, "mW")),
-    "J": ((1e3, "kJ"), (1, "J")),
+    "Hz": ((1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz"), (1, "Hz")),
+    "B/s": ((1e9, "GB/s"), (1e6, "MB/s"), (1e3, "kB/s"), (1, "B/s")),
+    "J": ((1e3, "kJ"), (1, "J"), (1e-3, "mJ"), (1e-6, "µJ")),
     "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
 }
 _NAME_LENGTH = 76
@@ -23,7 +25,7 @@ def amount(value: object, unit: str = "") -> str:
     if not isinstance(value, (int, float)):
         return "–"
     scales = _SCALES.get(unit, ((1, unit),))
-    size, name = next((scale for scale in scales if abs(value) >= scale[0] * 0.9995), scales[-1])
+    size, name = next((scale for scale in scales if (abs(value) or 1) >= scale[0] * 0.9995), scales[-1])
     scaled = value / size
     whole = abs(scaled) >= 99.95 or (size == 1 and scaled == round(scaled))
     digits = f"{scaled:,.0f}" if whole else f"{scaled:#.3g}"
@@ -69,7 +71,7 @@ def function_name(name: str) -> str:
 
 def short_name(table: str, name: str) -> str:
     """A row's name in one line. The middle goes, since generated kernels differ at their ends."""
-    name = function_name(name) if table == "kernels" else name
+    name = function_name(name) if table in ("kernels", "functions") else name
     if len(name) <= _NAME_LENGTH:
         return name
     return f"{name[:_NAME_ENDS]}…{name[-_NAME_ENDS:]}"

@@ -154,7 +154,7 @@ def test_the_raw_page_that_ncu_prints_for_a_job(tmp_path):
     lacking = stand_in_install(tmp_path, "cat page", "ncu", units="other")
     assert verdict(finish("ncu", tmp_path, ["kernels"], install=lacking)) == ["warning option_unsupported"]
     # The option's earlier name.
-    install = stand_in_install(tmp_path, '[ "$6" = --units ] && cat page', "ncu", units="units")
+    install = stand_in_install(tmp_path, '[ "$4" = --units ] && cat page', "ncu", units="units")
     assert verdict(finish("ncu", tmp_path, ["kernels"], install=install)) == ["warning no_durations"]
     (row,) = summary_in(tmp_path)["kernels"]
     figures = [row[key] for key in ("name", "count", "min_ns", "max_ns", "compute_percent", "occupancy_percent")]

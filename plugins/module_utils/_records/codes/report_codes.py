@@ -85,6 +85,17 @@ CODES = {
         "Add gpu__time_duration.sum to --metrics, or use a --set.",
         "warning",
     ),
+    "no_layers": Code(
+        "The job has layers: true, and no kernel could be given to a TensorRT layer.",
+        "Build the engine with --profilingVerbosity=detailed. With nsys, begin the capture before the program records "
+        "its CUDA graphs. With ncu, run without CUDA graphs.",
+        "warning",
+    ),
+    "warmup_too_long": Code(
+        "No NVTX range has more calls than the job's warmup, so the statistics hold every call.",
+        "Lower warmup, or let the workload run for longer.",
+        "warning",
+    ),
     "no_nvtx_ranges": Code(
         "The report holds no NVTX range.",
         "Check that the workload opens and closes ranges inside the captured time, and not behind sudo or Docker.",

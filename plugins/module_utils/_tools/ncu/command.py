@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The command line of ncu."""
 
+import functools
 import re
 from typing import List, Optional, Tuple
 
@@ -10,6 +11,7 @@ from ..._records.job import Job
 from ..command import CommandBuilder, Plan
 from ..layout import label
 from ..options import Dialect, Given, Option, OptionReader, as_words
+from .layer_metrics import board_chips, layer_metrics
 
 _HEADING = re.compile(r"^  (?:-(\w) \[ --([\w-]+) \]|--([\w-]+))( arg)?(?: \(=(\S*)\))?", re.M)
 _DIALECT = Dialect(
@@ -62,8 +64,14 @@ class NcuCommandBuilder(CommandBuilder):
         for kind in ("set", "section"):
             self._check_listed(install, kind, given)
         _follow_children(reader, given, job["pasted"])
+        if job["layers"]:
+            reader.require("nvtx", "metrics")
+            given = _with_layers(
+                given, layer_metrics(functools.partial(self.ask, install), reader.build, board_chips())
+            )
         expect = ["kernels"] if job["expect"] is None else job["expect"]
-        return Plan(job, as_words(given), workload, ["kernels"], expect, ["kernel_counters"], reader.findings)
+        traced = ["kernels"] + ["layers"] * job["layers"]
+        return Plan(job, as_words(given), workload, traced, expect, ["kernel_counters"], reader.findings)
 
     def option_reader(self, install: Install, *subcommand: str) -> OptionReader:
         options = parse_help(self.ask_help(install, "--help"))
@@ -123,6 +131,13 @@ def _follow_children(reader: OptionReader, given: Given, pasted: bool) -> None:
         if pasted and option.description != "all":
             remedy = "Write it into the line, with this value or application-only."
             reader.warn("The collection added --target-processes=all to the pasted line.", remedy)
+
+
+def _with_layers(given: Given, metrics: List[str]) -> Given:
+    """ncu takes --metrics only once."""
+    own = [part for name, value in given if name == "metrics" for part in (value or "").split(",")]
+    others = [(name, value) for name, value in given if name not in ("metrics", "nvtx")]
+    return [*others, ("nvtx", None), ("metrics", ",".join(own + [metric for metric in metrics if metric not in own]))]
 
 
 def _with_regex(reader: OptionReader, words: List[str]) -> List[str]:

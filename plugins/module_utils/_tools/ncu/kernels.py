@@ -4,26 +4,21 @@
 import csv
 import itertools
 from array import array
-from typing import Dict, List, Optional, cast
+from typing import Dict, Iterator, List, Optional, cast
 
 from ..._analysis.text import open_text
 from ..._records.finding import Finding, finding
 from ..._records.summary import TimingRow, summed_row, timing_row
+from .counters import METRICS, Counters
+from .layers import Layers, is_ranges_column
 
-METRICS = {
-    "gpu__time_duration.sum": "duration",
-    "sm__throughput.avg.pct_of_peak_sustained_elapsed": "compute_percent",
-    "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed": "memory_percent",
-    "sm__warps_active.avg.pct_of_peak_sustained_active": "occupancy_percent",
-}
-_PERCENTAGES = ("compute_percent", "memory_percent", "occupancy_percent")
 LONGEST_CELL = 16 * 1024 * 1024
 
 
 class _Kernel:
     def __init__(self) -> None:
         self._durations = array("d")
-        self._weighted = dict.fromkeys(_PERCENTAGES, (0.0, 0.0))
+        self._counters = Counters()
         # Groups of launches of which only the mean and the extremes are known.
         self._groups: List[Dict[str, float]] = []
 
@@ -32,20 +27,13 @@ class _Kernel:
             self._durations.append(figures["duration"])
         else:
             self._groups.append({**figures, "count": count})
-        # Percentages are weighted by time, so that they describe where the time went.
-        weight = figures["duration"] * count or 1
-        for field, (total, weights) in self._weighted.items():
-            if field in figures:
-                self._weighted[field] = (total + figures[field] * weight, weights + weight)
+        self._counters.add(figures, count)
 
     def row(self, name: str) -> TimingRow:
-        """With the counters' percentages as further fields."""
+        """With the counters as further fields."""
         durations = [round(duration) for duration in sorted(self._durations)]
         row = self._grouped_row(name, durations) if self._groups else timing_row(name, len(durations), durations)
-        percentages = {
-            name: round(total / weights, 2) if weights else None for name, (total, weights) in self._weighted.items()
-        }
-        return cast(TimingRow, {**row, **percentages})
+        return cast(TimingRow, {**row, **self._counters.fields()})
 
     def _grouped_row(self, name: str, durations: List[int]) -> TimingRow:
         count = len(durations) + int(sum(group["count"] for group in self._groups))
@@ -62,11 +50,14 @@ class Kernels:
         self._kernels: Dict[str, _Kernel] = {}
         # Launches whose duration was not among the metrics.
         self.untimed = 0
+        self.layers = Layers()
 
-    def add(self, name: str, figures: Dict[str, float], count: int = 1) -> None:
+    def add(self, name: str, figures: Dict[str, float], count: int = 1, ranges: str = "") -> None:
         """The figures are by the values of METRICS. Of several launches they are means, with a min and a max."""
         if "duration" in figures:
             self._kernels.setdefault(name, _Kernel()).add(figures, count)
+            if ranges and count == 1:
+                self.layers.add(ranges, name, figures)
         else:
             self.untimed += count
 
@@ -80,17 +71,26 @@ class Kernels:
 def read_kernels(path: str) -> Kernels:
     """From ncu --csv --page raw --print-units base, in the C locale."""
     kernels = Kernels()
+    for record in launch_records(path):
+        figures = {field: _number(record.get(metric, "")) for metric, field in METRICS.items()}
+        # The column stands among the first few, before the thousands of metrics.
+        ranges = next((record[name] for name in itertools.islice(record, 20) if is_ranges_column(name)), "")
+        known = {key: value for key, value in figures.items() if value is not None}
+        kernels.add(record["kernel name"], known, ranges=ranges)
+    return kernels
+
+
+def launch_records(path: str) -> Iterator[Dict[str, str]]:
+    """The rows of a page that ncu printed, by their columns in lower case."""
     csv.field_size_limit(LONGEST_CELL)
     with open_text(path) as stream:
         # The tool's own lines may surround the table. No cell that matters spans lines.
         table = itertools.dropwhile(lambda line: not line.startswith('"ID",'), stream)
         rows = (next(csv.reader([line.replace("\0", "")]), []) for line in table)
-        header = next(rows, [])
+        header = [name.lower() for name in next(rows, [])]
         for record in (dict(zip(header, row)) for row in rows):
-            if record.get("ID", "").isdigit() and "Kernel Name" in record:
-                figures = {field: _number(record.get(metric, "")) for metric, field in METRICS.items()}
-                kernels.add(record["Kernel Name"], {key: value for key, value in figures.items() if value is not None})
-    return kernels
+            if record.get("id", "").isdigit() and "kernel name" in record:
+                yield record
 
 
 def _number(text: str) -> Optional[float]:

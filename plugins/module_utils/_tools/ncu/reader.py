@@ -1,16 +1,21 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Verifies and summarises what Nsight Compute wrote."""
 
+from typing import List
+
 from ..._analysis.diagnose import read_log
 from ..._analysis.formats import damage, identify
 from ..._commands import Completed
 from ..._files import remove_file
+from ..._records.build import Install
 from ..._records.finding import Refusal, as_warnings, finding
 from ..reader import Reader, Reading
 from .command import NcuCommandBuilder
-from .kernels import read_kernels
+from .kernels import launch_records, read_kernels
+from .rules import Rules
 
 EXPORT = "report.csv"
+_DETAILS = "details.csv"
 
 
 class NcuReader(Reader):
@@ -47,25 +52,25 @@ def _import(reading: Reading, report: str, version: str) -> None:
     export = reading.path(EXPORT)
     build = NcuCommandBuilder(reading.layout).option_reader(reading.install)
     build.require("import", "csv", "page")
-    options = ["--csv", "--page", "raw", "--" + build.spelling("print-units"), "base"]
-    # Through a file, since the table takes tens of kilobytes for each launch.
-    command = [
-        "/bin/sh",
-        "-c",
-        'exec "$@" >' + EXPORT,
-        "sh",
-        reading.install["executable"],
-        "--import",
-        report,
-        *options,
-    ]
-    done = reading.run_tool(reading.install, command)
+    options = ["--import", report, "--csv", "--" + build.spelling("print-units"), "base", "--page"]
+    done = _print_page(reading, reading.install, [*options, "raw"], EXPORT)
     if done.status != 0 or not _summarise(reading):
         output = done.output + read_log(export)
         remove_file(export)
         raise reading.failure("export_failed", "ncu --import", Completed(done.status, output))
     if not reading.options["keep_export"]:
         remove_file(export)
+    _print_page(reading, reading.install, [*options, "details"], _DETAILS)
+    rules = Rules()
+    for record in launch_records(reading.path(_DETAILS)):
+        rules.add(record)
+    reading.summary.advice = rules.advice(reading.summary.timings["kernels"])
+    remove_file(reading.path(_DETAILS))
+
+
+def _print_page(reading: Reading, install: Install, options: List[str], name: str) -> Completed:
+    """Through a file, since the table takes tens of kilobytes for each launch."""
+    return reading.run_tool(install, ["/bin/sh", "-c", 'exec "$@" >' + name, "sh", install["executable"], *options])
 
 
 def _summarise(reading: Reading) -> int:
@@ -73,4 +78,9 @@ def _summarise(reading: Reading) -> int:
     kernels = read_kernels(reading.path(EXPORT))
     reading.summary.set_timings("kernels", kernels.rows())
     reading.findings += kernels.findings()
+    layers = list(kernels.layers.rows())
+    if layers:
+        reading.summary.set_layers(layers)
+    elif "layers" in reading.options["traced"]:
+        reading.findings.append(finding("no_layers", "No kernel lies in a TensorRT layer."))
     return kernels.untimed + reading.summary.count("kernels")

@@ -6,6 +6,8 @@ from __future__ import annotations
 import re
 
 from ....module_utils._records.finding import Refusal, finding
+from ....module_utils._tools.ncu.layers import is_ranges_column
+from ....module_utils._tools.ncu.rules import Rules
 from .delimited import Header, is_sum
 from .ncu_launches import REMEDY, Launch, Metric, field_of, summarise
 from .numbers import NS_PER_UNIT, is_number
@@ -29,10 +31,15 @@ def _is_header(columns: list[str]) -> bool:
     return _KERNEL in columns and any(name in ("id", "metric name") or field_of(name) for name in columns)
 
 
+def _ranges(record: dict[str, str]) -> str:
+    return next((cell for column, cell in record.items() if is_ranges_column(column)), "")
+
+
 class _Table:
     def __init__(self) -> None:
         self.launches: list[Launch] = []
         self.unread: list[int] = []
+        self.rules = Rules()
         # A spreadsheet may have sorted a launch's rows apart.
         self._by_identity: dict[tuple[str, ...], Launch] = {}
         # The raw page has its units in a row of their own, which sorting moves too.
@@ -44,18 +51,21 @@ class _Table:
         if not record.keys() >= {"metric name", "metric unit", columns[0]}:
             self.unread.append(line)
             return
+        self.rules.add(record)
         metric = Metric(
             line, record["metric name"], record["metric unit"], tuple(record.get(key, "") for key in columns)
         )
         identity = tuple(record.get(column, "") for column in _IDENTITY)
         launch = self._by_identity.get(identity)
         if launch is None or launch.has_had(metric):
-            launch = self._by_identity[identity] = Launch(line, record[_KERNEL], record.get("invocations", "1"))
+            launch = self._by_identity[identity] = Launch(
+                line, record[_KERNEL], record.get("invocations", "1"), _ranges(record)
+            )
             self.launches.append(launch)
         launch.add(metric)
 
     def add_launch(self, line: int, record: dict[str, str], wanted: list[str]) -> None:
-        launch = Launch(line, record[_KERNEL])
+        launch = Launch(line, record[_KERNEL], ranges=_ranges(record))
         self.launches.append(launch)
         self._without_units += [(launch, Metric(line, name, "", (record.get(name, ""),))) for name in wanted]
 
@@ -88,6 +98,7 @@ def _read(file: TextFile) -> None:
             _take(table, header, wanted, number, header.cells(line))
     table.close(file)
     summarise(file, table.launches, table.unread)
+    file.summary.advice = table.rules.advice(file.summary.timings["kernels"])
 
 
 def _take(table: _Table, header: Header, wanted: list[str], line: int, cells: list[str]) -> None:

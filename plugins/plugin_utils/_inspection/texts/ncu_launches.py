@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ....module_utils._tools.ncu.kernels import METRICS, Kernels
+from ....module_utils._tools.ncu.counters import METRICS, PERCENTAGES
+from ....module_utils._tools.ncu.kernels import Kernels
 from .numbers import NS_PER_UNIT, Numbers
 from .text_file import TextFile
 
@@ -22,6 +23,7 @@ FIELDS = {
 }
 REMEDY = "Ask for the .ncu-rep, or for ncu's whole output with gpu__time_duration.sum among the metrics."
 
+_BYTES_PER_UNIT = {"byte": 1.0, "kbyte": 1e3, "mbyte": 1e6, "gbyte": 1e9}
 _NOT_MEASURED = re.compile(r"(\(!\) *)?(n/a|nan)", re.IGNORECASE)
 
 
@@ -39,12 +41,14 @@ class Launch:
     kernel: str
     # With --print-summary, one entry stands for several launches.
     count: str = "1"
+    # The NVTX ranges that were open, as ncu prints them.
+    ranges: str = ""
     metrics: dict[str, Metric] = field(default_factory=dict)
 
     def add(self, metric: Metric) -> None:
         name = field_of(metric.name)
         # "Memory Throughput" is also the label of a figure in bytes per second.
-        if name == "duration" or (name and metric.unit in ("%", "")):
+        if name == "duration" or (name and _scale(name, metric.unit)):
             self.metrics.setdefault(name, metric)
 
     def has_had(self, metric: Metric) -> bool:
@@ -70,9 +74,10 @@ def summarise(file: TextFile, launches: Iterable[Launch], unread: list[int]) -> 
         if count is None or is_damaged or not launch.kernel:
             unread.append(duration.line if duration else launch.line)
         else:
-            kernels.add(launch.kernel, figures, count)
+            kernels.add(launch.kernel, figures, count, launch.ranges)
     if rows := kernels.rows():
         file.set_table("kernels", rows)
+        file.summary.set_layers(kernels.layers.rows())
     file.findings += kernels.findings()
     file.left_out(unread)
 
@@ -80,11 +85,19 @@ def summarise(file: TextFile, launches: Iterable[Launch], unread: list[int]) -> 
 def _figures(launch: Launch, numbers: Numbers) -> dict[str, float]:
     figures = {}
     for name, metric in launch.metrics.items():
-        # An ncu that is older than the report prints base units without naming them.
-        scale = NS_PER_UNIT.get(metric.unit.lower() or "ns") if name == "duration" else 1
+        scale = _scale(name, metric.unit)
         keys = (name, "min", "max") if name == "duration" else (name,)
         for key, text in zip(keys, metric.values, strict=False):
-            value = numbers.read(text, metric.line, whole=name == "duration" and scale == 1)
+            value = numbers.read(text, metric.line, whole=name not in PERCENTAGES and scale == 1)
             if value is not None and scale:
                 figures[key] = value * scale
     return figures
+
+
+def _scale(name: str, unit: str) -> float | None:
+    """None for a unit that is not this figure's. An ncu that is older than the report names no base unit."""
+    if name == "duration":
+        return NS_PER_UNIT.get(unit.lower() or "ns")
+    if name.startswith("dram_"):
+        return _BYTES_PER_UNIT.get(unit.lower() or "byte")
+    return 1 if unit in ("", "%" if name in PERCENTAGES else "sector") else None

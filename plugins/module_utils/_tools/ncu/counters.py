@@ -1,0 +1,60 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The metrics of Nsight Compute that a summary uses, and what launches add up to."""
+
+from typing import Dict, Optional, Tuple
+
+from ..._records.summary import rate
+from ..._typing import Json
+
+METRICS = {
+    "gpu__time_duration.sum": "duration",
+    "sm__throughput.avg.pct_of_peak_sustained_elapsed": "compute_percent",
+    "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed": "tensor_percent",
+    "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed": "memory_percent",
+    "sm__warps_active.avg.pct_of_peak_sustained_active": "occupancy_percent",
+    "dram__bytes_read.sum": "dram_read",
+    "dram__bytes_write.sum": "dram_written",
+    "lts__d_sectors_fill_sysmem.sum": "sectors_read",
+    "lts__t_sectors_aperture_sysmem_op_write.sum": "sectors_written",
+}
+PERCENTAGES = ("compute_percent", "tensor_percent", "memory_percent", "occupancy_percent")
+_SECTOR_BYTES = 32
+
+
+def traffic(figures: Dict[str, float]) -> Optional[Tuple[float, float]]:
+    """Bytes read and written. Tegra has no memory of its own: it shows zero for that, and L2 counts its traffic."""
+    read, written = figures.get("dram_read"), figures.get("dram_written")
+    if read is not None and written is not None and read + written:
+        return read, written
+    read, written = figures.get("sectors_read"), figures.get("sectors_written")
+    return None if read is None or written is None else (_SECTOR_BYTES * read, _SECTOR_BYTES * written)
+
+
+class Counters:
+    def __init__(self) -> None:
+        self._weighted = dict.fromkeys(PERCENTAGES, (0.0, 0.0))
+        self._read = self._written = self._counted_ns = 0.0
+
+    def add(self, figures: Dict[str, float], count: int = 1) -> None:
+        # Percentages are weighted by time, so that they describe where the time went.
+        weight = figures["duration"] * count or 1
+        for field, (total, weights) in self._weighted.items():
+            if field in figures:
+                self._weighted[field] = (total + figures[field] * weight, weights + weight)
+        moved = traffic(figures)
+        if moved:
+            self._read += moved[0] * count
+            self._written += moved[1] * count
+            self._counted_ns += weight
+
+    def fields(self) -> Json:
+        counted = self._counted_ns
+        return {
+            **{
+                name: round(total / weights, 2) if weights else None
+                for name, (total, weights) in self._weighted.items()
+            },
+            "bytes_read": round(self._read) if counted else None,
+            "bytes_written": round(self._written) if counted else None,
+            "bytes_per_s": rate(self._read + self._written, counted),
+        }
