@@ -40,6 +40,10 @@ options:
       - How often to run it. Three repeats let C(compare) judge the noise.
     type: int
     default: 1
+  versus:
+    description:
+      - An axis of the matrix. C(compare) judges its other values against its first.
+    type: str
   upload:
     description:
       - Files, folders and patterns on the controller, for the working folder.

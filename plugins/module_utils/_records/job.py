@@ -70,6 +70,11 @@ class Job(TypedDict):
         Dict[str, str], Option("matrix", {}, "Axes, each with a list of values. The job runs for each combination.")
     ]
     repeat: Annotated[int, Option("repeat", 1, "How often to run it. Three repeats let C(compare) judge the noise.")]
+    # Typed as the name of an axis, and stored as that `axis` with its `first` value.
+    versus: Annotated[
+        Optional[Dict[str, str]],
+        Option("word", None, "An axis of the matrix. C(compare) judges its other values against its first."),
+    ]
     upload: Annotated[
         List[Upload], Option("texts", [], "Files, folders and patterns on the controller, for the working folder.")
     ]

@@ -113,7 +113,7 @@ def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repea
         "command": job["command"],
         "gate": job["gate"],
         "figures": {},
-        "versus": None,
+        "versus": job["versus"],
         "started": _clock.now(),
         "finished": None,
         "clock": _clock.reading(),

@@ -50,29 +50,29 @@ class JobRun:
         # What an earlier job left may have been impossible to delete, so no name is used twice.
         self._workdir = expand(cwd) if cwd else os.path.join(recorder.batch.private, "work-" + os.urandom(4).hex())
 
-    def run(self) -> None:
-        job, batch = self._job, self._recorder.batch
-        try:
-            self._open_private_folder()
-            workdir.place_uploads(spool_of(batch), job, self._workdir, self._user)
-            if not os.path.isdir(self._workdir):
-                remedy = (
-                    "For a folder of the container, put -w into container.args." if job["container"] else "Correct it."
-                )
-                missing = finding(
-                    "workload_failed", "The cwd {} does not exist on the board.".format(self._workdir), remedy=remedy
-                )
-                raise Refusal(missing, *self._login_user_has(""))
-            power.apply(job["power_mode"], job["lock_clocks"], batch.folder)
-            for repeat in range(1, job["repeat"] + 1):
-                if self._interrupted():
-                    raise Refusal(finding("interrupted", "The runner was told to stop before this run."))
-                count = " ({} of {})".format(repeat, job["repeat"]) if job["repeat"] > 1 else ""
-                self._recorder.announce("profiling {}{}".format(job["name"], count))
-                self._run_repeat()
-        finally:
-            remove_tree(batch.private)
-            self._recorder.progress["findings"] += power.restore(batch.folder)
+    def prepare(self, first: bool) -> None:
+        """Before the first repeat, and again when another point of the matrix has had a turn."""
+        job = self._job
+        self._open_private_folder()
+        # Points that share a cwd may upload different files of one name.
+        if first or job["cwd"]:
+            workdir.place_uploads(spool_of(self._recorder.batch), job, self._workdir, self._user)
+        if not os.path.isdir(self._workdir):
+            remedy = "For a folder of the container, put -w into container.args." if job["container"] else "Correct it."
+            missing = finding(
+                "workload_failed", "The cwd {} does not exist on the board.".format(self._workdir), remedy=remedy
+            )
+            raise Refusal(missing, *self._login_user_has(""))
+
+    def take_turn(self, repeat: int) -> None:
+        job = self._job
+        count = " ({} of {})".format(repeat, job["repeat"]) if job["repeat"] > 1 else ""
+        self._recorder.announce("profiling {}{}".format(job["name"], count))
+        self._run_repeat()
+
+    def clear_up(self) -> None:
+        if not self._job["cwd"]:
+            remove_tree(self._workdir)
 
     def _open_private_folder(self) -> None:
         """Reports pass through it, so only the workload's user may enter."""
@@ -187,7 +187,7 @@ class JobRun:
             manifest["profiler_command"], ending = record(capture, launch, supervisor, folder)
             telemetry.window = ending.window
         manifest["exit_status"], manifest["duration_s"] = ending.exit_status, ending.duration_s
-        manifest["stopped"] = ending.stopped
+        manifest["stopped"], manifest["peak_memory_bytes"] = ending.stopped, ending.peak_memory_bytes
         findings += ending.findings + telemetry.findings
 
     def _read_report(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:

@@ -4,9 +4,8 @@
 import os
 from typing import Dict, List, Set
 
-from .._files import read_text
 from .._records.finding import Finding, finding
-from .processes import all_pids, stat_fields
+from .processes import stat_fields
 from .programs import SHELLS
 
 _FORKED_WITHOUT_EXEC = 0x40
@@ -15,20 +14,15 @@ _SIGHTINGS = 3
 
 
 class ForkWatch:
-    """It reads one small file for each look while no process is started, so it does not disturb the measurement."""
-
-    def __init__(self, workload: int) -> None:
-        self._last_pid = ""
-        self._known: Set[int] = set()
-        self._family = {workload}
+    def __init__(self) -> None:
         self._sightings: Dict[int, int] = {}
         self._watched: Set[int] = set()
 
-    def look(self) -> None:
-        last_pid = (read_text("/proc/loadavg") or "").rpartition(" ")[2]
-        if last_pid != self._last_pid:
-            self._last_pid = last_pid
-            self._meet_newcomers()
+    def look(self, newcomers: List[int]) -> None:
+        for pid in newcomers:
+            if _program(pid) not in ("", *SHELLS):
+                self._sightings[pid] = 0
+                self._watched.add(pid)
         for pid in list(self._watched):
             fields = stat_fields(pid)
             if fields and not int(fields[6]) & _FORKED_WITHOUT_EXEC:
@@ -44,18 +38,6 @@ class ForkWatch:
         count = sum(seen >= _SIGHTINGS for seen in self._sightings.values())
         message = "The workload forked {} process(es) without exec. The report holds none of their events."
         return [finding("forks_untraced", message.format(count))] if count else []
-
-    def _meet_newcomers(self) -> None:
-        present = set(all_pids())
-        for pid in sorted(present - self._known):
-            fields = stat_fields(pid)
-            if fields and int(fields[1]) in self._family:
-                self._family.add(pid)
-                if _program(pid) not in ("", *SHELLS):
-                    self._sightings[pid] = 0
-                    self._watched.add(pid)
-        self._known = present
-        self._family &= present
 
 
 def _program(pid: int) -> str:

@@ -2,23 +2,29 @@
 """Runs a batch's jobs, one after another, while it holds the board."""
 
 import signal
-from typing import Dict
+from typing import Dict, List, Optional, Tuple
 
 from .. import _clock
+from .._board import power
 from .._board.accounts import own_account
-from .._records.finding import explain, finding
+from .._deletion import remove_tree
+from .._records.finding import Refusal, explain, finding
+from .._records.job import Job
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import spool_of
 from .execution import JobRun
 from .lease import lease
 from .preflight import Preflight, Prepared
 from .recovery import recover_all
+from .turns import groups, turns
 
 
 class Runner:
     def __init__(self, recorder: BatchRecorder) -> None:
         self._recorder = recorder
         self._told_to_stop = False
+        # The mode that was set and whether the clocks were locked, or None after a change that failed.
+        self._power: Optional[Tuple[str, bool]] = ("", False)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
 
@@ -49,14 +55,45 @@ class Runner:
             except Exception as error:
                 recorder.announce("refused {}: {}".format(job["name"], explain(error)[-1]["message"]))
                 recorder.close_job(job, explain(error))
-        for prepared in ready.values():
+        for group in groups([prepared.plan.job for prepared in ready.values()]):
             if self._told_to_stop:
                 return
             try:
-                JobRun(recorder, prepared, self._interrupted).run()
-                recorder.close_job(prepared.plan.job, [])
+                self._run_group(group, ready)
+            finally:
+                remove_tree(recorder.batch.private)
+                self._set_power(None)
+
+    def _run_group(self, group: List[Job], ready: Dict[str, Prepared]) -> None:
+        recorder, order = self._recorder, turns(group)
+        runs: Dict[str, JobRun] = {}
+        for place, job in enumerate(order):
+            name, repeat = job["name"], order[: place + 1].count(job)
+            if name in recorder.progress["closed_jobs"]:
+                continue
+            try:
+                if self._told_to_stop:
+                    raise Refusal(finding("interrupted", "The runner was told to stop before this run."))
+                if repeat == 1:
+                    runs[name] = JobRun(recorder, ready[name], self._interrupted)
+                if repeat == 1 or order[place - 1] is not job:
+                    runs[name].prepare(first=repeat == 1)
+                self._set_power(job)
+                runs[name].take_turn(repeat)
+                if job not in order[place + 1 :]:
+                    runs[name].clear_up()
+                    recorder.close_job(job, [])
             except Exception as error:
-                recorder.close_job(prepared.plan.job, explain(error))
+                recorder.close_job(job, explain(error))
+
+    def _set_power(self, job: Optional[Job]) -> None:
+        """With no job, as the board was found."""
+        wanted = (job["power_mode"], job["lock_clocks"]) if job else ("", False)
+        if wanted != self._power:
+            self._power = None
+            self._recorder.progress["findings"] += power.restore(self._recorder.batch.folder)
+            power.apply(*wanted, self._recorder.batch.folder)
+            self._power = wanted
 
     def _announce_holder(self, holder: str) -> None:
         self._recorder.announce("waiting for the board, which is held by " + holder)

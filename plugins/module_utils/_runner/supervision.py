@@ -12,8 +12,10 @@ from .._records.finding import Finding, errors, finding
 from .._records.job import DEFAULT_TIMEOUT_S, time_limit
 from .._spool.folders import tree_bytes
 from .._tools.registry import command_builder_of
+from .family import Family
 from .forks import ForkWatch
 from .launch import Capture, Launch
+from .memory import MemoryWatch
 from .processes import is_alive
 
 _START_LIMIT_S = 120
@@ -30,6 +32,7 @@ class Ending(NamedTuple):
     stopped: bool = False
     # When the capture of the workload began and ended, by the monotonic clock.
     window: Optional[Tuple[float, float]] = None
+    peak_memory_bytes: Optional[int] = None
 
 
 def finishing_limit(work_bytes: int) -> float:
@@ -56,8 +59,8 @@ class Supervisor:
                 self._launch.status(), None, self._outside_causes() or [self._launch.not_started(self._said())]
             )
 
-        forks = ForkWatch(pid)
-        in_time = wait_until(lambda: self._has_ended(pid, forks), time_limit(self._job))
+        family, forks, memory = Family(pid), ForkWatch(), MemoryWatch()
+        in_time = wait_until(lambda: self._has_ended(pid, family, forks, memory), time_limit(self._job))
         duration = round(time.monotonic() - started, 3)
         cut_short = is_alive(pid)
         stopped, findings = self._stop(pid, started) if cut_short else (False, [])
@@ -68,11 +71,14 @@ class Supervisor:
             findings += self._ended_early(duration)
         findings += forks.findings()
         timed = cut_short and not in_time and bool(self._job["duration"])
-        return Ending(status, duration, findings, timed, (started + self._job["delay"], started + duration))
+        window = (started + self._job["delay"], started + duration)
+        return Ending(status, duration, findings, timed, window, memory.peak_bytes)
 
-    def _has_ended(self, pid: int, forks: ForkWatch) -> bool:
+    def _has_ended(self, pid: int, family: Family, forks: ForkWatch, memory: MemoryWatch) -> bool:
+        newcomers = family.newcomers()
+        memory.look(family.members)
         if self._builder.misses_forks(self._capture.plan):
-            forks.look()
+            forks.look(newcomers)
         return not is_alive(pid) or self._must_stop()
 
     def _ended_early(self, duration: float) -> List[Finding]:

@@ -67,13 +67,18 @@ def _refuse_twins(names: list[str]) -> None:
 def _parse_job(given: dict[str, Any], index: int) -> list[ParsedJob]:
     name = job_name(given, index)
     refuse_unknown_keys(given, list(OPTIONS), f"The job {name}")
-    variable = set(OPTIONS) - {"name", "matrix"}
+    variable = set(OPTIONS) - {"name", "matrix", "versus"}
     options = {key: value for key, value in given.items() if key in variable and value is not None}
     typed = {key: value for key, value in options.items() if kind_of(key).is_split}
     for key, value in typed.items():
         options[key] = kind_of(key).read(value, f"{name}.{key}")
     points = matrix.expand(options, given.get("matrix") or {}, f"{name}.matrix", variable - {"schedule"})
-    return [_parse_point(name, point, _remarks(name, typed) + _remarks(name, point.options)) for point in points]
+    parsed = [_parse_point(name, point, _remarks(name, typed) + _remarks(name, point.options)) for point in points]
+    if given.get("versus") is not None:
+        versus = matrix.versus(kind_of("versus").read(given["versus"], f"{name}.versus"), points, f"{name}.versus")
+        for item in parsed:
+            item.job["versus"] = versus
+    return parsed
 
 
 def _remarks(name: str, options: dict[str, Any]) -> list[Finding]:

@@ -45,6 +45,17 @@ def expand(options: dict[str, Any], matrix: object, name: str, option_names: Col
     return points
 
 
+def versus(axis: str, points: list[Point], name: str) -> dict[str, str]:
+    """The axis, and the value against which its others are judged."""
+    axes = points[0].values
+    if axis not in axes:
+        remedy = coerce.suggestion(axis, axes) if axes else f"Give the job a matrix, such as {{{axis}: [old, new]}}."
+        raise bad_input(f"{name} is {axis!r}, which is no axis of the job's matrix.", remedy)
+    if len({point.values[axis] for point in points}) < 2:
+        raise bad_input(f"{name} names {axis}, which has only one value.", "Give that axis two values or more.")
+    return {"axis": axis, "first": axes[axis]}
+
+
 def _as_text(value: object, name: str, fills_text: bool) -> str:
     if fills_text or isinstance(value, str):
         return coerce.text(value, name)

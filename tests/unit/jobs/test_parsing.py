@@ -130,3 +130,12 @@ def test_a_job_alone_is_named_after_its_program(options, name):
 def test_a_variable_that_is_nearly_ours_is_named_and_a_users_own_is_not():
     (item,) = misspelt(["nsight_job", "nsight_jobs", "nsight_team_channel", "job"])
     assert (item["code"], item["remedy"]) == ("unknown_variable", "Did you mean nsight_jobs?")
+
+
+def test_versus_names_an_axis_and_its_first_value():
+    jobs = parsed(command="./app {n} {build}", matrix={"n": [1, 2], "build": [1.5, "new"]}, versus=" build")
+    assert [job["versus"] for job in jobs] == [{"axis": "build", "first": "1.5"}] * 4
+    assert parsed()[0]["versus"] is None
+    assert "Give the job a matrix" in refusal(versus="build")
+    assert "Did you mean build?" in refusal(command="./{build}", matrix={"build": ["a", "b"]}, versus="biuld")
+    assert "only one value" in refusal(command="./{build}", matrix={"build": ["a"]}, versus="build")
