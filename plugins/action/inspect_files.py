@@ -7,13 +7,13 @@ from ..module_utils._records.finding import errors
 from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._config.boards import OutputSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings
-from ..plugin_utils._config.inspection import InspectSettings
+from ..plugin_utils._config.inspection import InspectBaselineSettings, InspectSettings
 from ..plugin_utils._config.tasks import LaterSettings, OnceSettings
 from ..plugin_utils._inspection.inspector import Inspector
 
 
 class ActionModule(ControllerTask):
-    groups = (InspectSettings, ViewerSettings, OutputSettings, OnceSettings, LaterSettings)
+    groups = (InspectSettings, InspectBaselineSettings, ViewerSettings, OutputSettings, OnceSettings, LaterSettings)
     spare_groups = (BuildSettings,)
     always_returns = {"files": []}
 
@@ -24,7 +24,8 @@ class ActionModule(ControllerTask):
             ViewerSettings(self.given).viewer_version,
             self.check_mode,
         )
-        for inspection in inspector.inspect_all(InspectSettings(self.given).files):
+        files, baseline = InspectSettings(self.given).files, InspectBaselineSettings(self.given).baseline
+        for inspection in inspector.inspect_all(files, baseline):
             self.terminal.say("\n  ".join([inspection.headline(), *inspection.details()]))
             self.terminal.say_findings(inspection.findings)
             self.result.details["files"].append(inspection.document())

@@ -9,7 +9,7 @@ short_description: Explain logs, streams and reports
 version_added: 0.2.0
 description:
   - Says what each file on the controller is and what went wrong in it, and summarises a report or the figures
-    that a tool printed. It may fetch a profiler to read a report.
+    that a tool printed. It writes a page for each, and may fetch a profiler to read a report.
   - See C(docs/reports.md).
 attributes:
   check_mode:
@@ -24,6 +24,7 @@ extends_documentation_fragment:
   - boardlab.nsight._attributes.controller
   - boardlab.nsight._attributes.no_async
   - boardlab.nsight._inspection.inspect
+  - boardlab.nsight._inspection.inspectbaseline
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._boards.output
   - boardlab.nsight._builds.build
@@ -52,7 +53,9 @@ findings:
   type: list
   elements: dict
 files:
-  description: Each has C(path), C(kind), C(version), C(viewer), C(complete), C(findings) and C(folder).
+  description:
+    - Each has C(path), C(kind), C(version), C(viewer), C(complete), C(findings) and C(folder).
+    - Against a baseline, C(causes) ranks what changed, each as C({table, name, before_ns, after_ns}).
   returned: always
   type: list
   elements: dict

@@ -3,7 +3,7 @@
 
 import csv
 import math
-from typing import Dict, List, Optional, TextIO
+from typing import Dict, Iterable, List, Optional, TextIO, Tuple
 
 from .._files import write_atomically
 from .._records.finding import Finding, finding
@@ -130,6 +130,13 @@ def summarise_telemetry(path: str) -> Optional[Json]:
         "mean_emc_percent": series["emc_percent"].mean(),
         "peak_ram_used_mb": series["ram_used_mb"].peak,
     }
+
+
+def read_series(path: str, clock: str, columns: Iterable[str]) -> Dict[str, List[Tuple[float, float]]]:
+    """Each column's times and values. `clock` is the column that gives the time."""
+    rows = _read_rows(path)
+    pairs = {name: [(_number(row.get(clock)), _number(row.get(name))) for row in rows] for name in columns}
+    return {name: [(x, y) for x, y in each if x is not None and y is not None] for name, each in pairs.items()}
 
 
 def _number(cell: Optional[str]) -> Optional[float]:

@@ -11,6 +11,8 @@ from ...module_utils._records.finding import bad_input
 from . import coerce
 from .variable import Settings, Variable
 
+_FILE_ENDINGS = (".nsys-rep", ".qdrep", ".qdstrm", ".sqlite", ".ncu-rep", ".csv", ".json", ".log", ".txt")
+
 
 def _files(value: object, name: str) -> list[Path]:
     typed = [part for item in coerce.texts(value, name) for part in _split(item.strip())]
@@ -36,3 +38,18 @@ def _expand(text: str, name: str) -> list[Path]:
 
 class InspectSettings(Settings):
     files = Variable(_files, [], "The logs, streams, reports and exports to explain: files, folders or patterns.")
+
+
+def _report(value: object, name: str) -> Path | None:
+    """The same variable gives compare its run, and an inventory may set it for that."""
+    typed = coerce.word(value, name)
+    path = coerce.controller_path(typed or ".", name)
+    return path if path.is_file() or (path.suffix in _FILE_ENDINGS and not path.is_dir()) else None
+
+
+class InspectBaselineSettings(Settings):
+    baseline = Variable(
+        _report,
+        "previous",
+        "For inspect, a report that each of the files is compared with. A value that names a run is ignored.",
+    )

@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils._records.finding import Finding, finding
 from .boards import BoardSettings, ImageSettings, OutputSettings, ViewerSettings
 from .builds import BuildSettings, SetupSettings, ToolSettings, WorkstationSettings
-from .inspection import InspectSettings
+from .inspection import InspectBaselineSettings, InspectSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
 from .results import AcceptSettings, CompareSettings, RetentionSettings, RunSettings
 from .variable import PREFIX, Settings, Variable
@@ -25,7 +25,7 @@ ROLES: dict[str, tuple[type[Settings], ...]] = {
     "stop": (BoardSettings,),
     "compare": (CompareSettings,),
     "accept": (AcceptSettings,),
-    "inspect": (InspectSettings, ViewerSettings, OutputSettings, BuildSettings),
+    "inspect": (InspectSettings, InspectBaselineSettings, ViewerSettings, OutputSettings, BuildSettings),
     "workstation": (WorkstationSettings, ViewerSettings, BoardSettings, BuildSettings),
     "remove": (RemoveSettings, ImageSettings, OutputSettings),
 }

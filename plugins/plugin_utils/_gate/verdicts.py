@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 
 from ...module_utils._records.finding import Finding, errors, finding
@@ -74,6 +75,7 @@ def compare_result(result: JobResults, baseline: Baseline, gates: list[Gate], li
     )
     comparison["baseline_runs"], comparison["reason"], comparison["checks"] = list(runs), baseline.reason, judged
     comparison["causes"] = causes_of([item.summary for item in before[-1]], [item.summary for item in result.repeats])
+    comparison["baseline_folder"] = os.path.relpath(before[-1][0].folder.parent, result.repeats[0].folder.parent)
     return comparison
 
 

@@ -11,11 +11,15 @@ from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABL
 from ...module_utils._records.finding import Finding
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
+from .._runs.causes import Cause, cause_sentence, telling_causes
+from .._runs.explanation import explain
 from .._runs.wording import amount, counted, short_name
 from .._terminal import shown
 from .texts.registry import FORMATS
 
 RECORD = "inspection.json"
+NO_DIFFERENCE = "No row differs, in the tables that both files have."
+_CAUSES_TOLD = 7
 
 _FORMAT_NAMES = {
     "nsys-rep": "Nsight Systems report",
@@ -47,6 +51,9 @@ class Inspection:
     summary: Summary | None = None
     # Where what was made from the file lies.
     folder: Path | None = None
+    # The file that it was compared with, and what explains the difference.
+    baseline: Inspection | None = None
+    causes: list[Cause] = field(default_factory=list)
 
     @property
     def viewer(self) -> str | None:
@@ -61,9 +68,13 @@ class Inspection:
             "complete": self.complete,
             "findings": self.findings,
             "folder": self.folder and str(self.folder),
+            "causes": self.causes,
         }
 
     def headline(self) -> str:
+        return f"{shown(self.path)}: {self.description()}"
+
+    def description(self) -> str:
         parts = [_FORMAT_NAMES.get(self.format or "", "not readable")]
         if self.version:
             parts.append(f"written by {self.version}")
@@ -71,15 +82,23 @@ class Inspection:
             parts.append("whole" if self.complete else "NOT whole")
         if self.format == "log" and not self.findings:
             parts.append("with no known failure")
-        return f"{shown(self.path)}: {', '.join(parts)}"
+        return ", ".join(parts)
+
+    def viewer_lines(self) -> list[str]:
+        opens = "once converted, opens" if self.format == "qdstrm" else "opens"
+        known = self.viewer and self.complete
+        return [f"{opens} in {_VIEWERS[str(self.format)]} {self.viewer} or newer"] if known else []
 
     def details(self) -> list[str]:
-        lines = []
-        if self.viewer and self.complete:
-            opens = "once converted, opens" if self.format == "qdstrm" else "opens"
-            lines.append(f"{opens} in {_VIEWERS[str(self.format)]} {self.viewer} or newer")
+        lines = self.viewer_lines()
         if self.summary:
             lines += _figures(self.summary)
+            # Of other files, the lines above say as much.
+            lines += explain(self.summary) if self.summary.gpu or self.summary.cpu else []
+        if self.baseline:
+            lines.append(f"against {shown(self.baseline.path)}:")
+            sentences = [cause_sentence(cause) for cause in telling_causes(self.causes, _CAUSES_TOLD)]
+            lines += [f"  {sentence}" for sentence in sentences or [NO_DIFFERENCE]]
         made = sorted(path.name for path in self.folder.iterdir() if path.name != RECORD) if self.folder else []
         if self.folder and made:
             lines.append(f"wrote {', '.join(made)} in {shown(self.folder)}")
@@ -100,7 +119,8 @@ def _figures(summary: Summary) -> list[str]:
         parts = [f"{latency['source']} median latency {amount(latency['median_ns'], 'ns')}"]
         parts += [text.format(amount(latency[key], unit)) for key, unit, text in _LATENCY if latency.get(key)]
         lines.append(", ".join(parts))
-    if layers := summary.layers:
+    # A report may hold several engines, whose layers make no one inference.
+    if (layers := summary.layers) and not summary.gpu:
         count = counted(len(layers) + summary.left_out("layers")["names"], "layer")
         first = f"{short_name('layers', layers[0]['name'])} ({amount(layers[0]['mean_ns'], 'ns')})"
         lines.append(f"{count} in {amount(summary.inference_ns(), 'ns')} for each inference, most of all {first}")

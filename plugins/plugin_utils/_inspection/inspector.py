@@ -19,16 +19,18 @@ from ...module_utils._analysis.text import without_colours
 from ...module_utils._compat.system import check_viewer
 from ...module_utils._deletion import remove_tree
 from ...module_utils._files import MIB, read_json, write_json
-from ...module_utils._records.finding import Finding, bad_input
+from ...module_utils._records.finding import Finding, bad_input, errors
 from ...module_utils._records.manifest import ReadOptions
 from ...module_utils._records.summary import Summary
 from ...module_utils._tools.reader import SUMMARY_FILE
 from ...module_utils._tools.registry import reader_of
 from .._config.builds import BuildSettings
+from .._runs.causes import causes_of
 from .._runs.layout import INSPECTED, make_private
 from .._task_result import explain_here
 from .._terminal import shown
 from .inspection import RECORD, Inspection
+from .page import write_page
 from .texts.registry import read_text
 from .texts.text_file import TextFile
 from .tools import bare_install, candidates
@@ -66,18 +68,32 @@ class Inspector:
     # In check mode nothing is fetched, run or kept.
     check_mode: bool
 
-    def inspect_all(self, paths: Iterable[Path]) -> Iterator[Inspection]:
+    def inspect_all(self, paths: Iterable[Path], baseline_path: Path | None = None) -> Iterator[Inspection]:
+        """The baseline comes first, and each other file that has figures is compared with it."""
+        baseline = self._explain(baseline_path, None) if baseline_path else None
+        if baseline:
+            if not (baseline.summary or self.check_mode or errors(baseline.findings)):
+                message = f"nsight_baseline names {shown(baseline.path)}, which has no figures to compare with."
+                baseline.findings += bad_input(message, "Name a report that can be read here.").findings
+            yield baseline
         for path in paths:
             # An empty folder is inspected itself, to be refused.
             for file in (self._files_in(path) if path.is_dir() else []) or [path]:
-                inspection = Inspection(file)
-                try:
-                    self._inspect(inspection)
-                    if inspection.folder:
-                        write_json(str(inspection.folder / RECORD), inspection.document())
-                except Exception as error:
-                    inspection.findings += explain_here(error)
-                yield inspection
+                if file != baseline_path:
+                    yield self._explain(file, baseline)
+
+    def _explain(self, path: Path, baseline: Inspection | None) -> Inspection:
+        inspection = Inspection(path)
+        try:
+            self._inspect(inspection)
+            if baseline and baseline.summary and inspection.summary:
+                inspection.baseline, inspection.causes = baseline, causes_of([baseline.summary], [inspection.summary])
+            write_page(inspection)
+            if inspection.folder:
+                write_json(str(inspection.folder / RECORD), inspection.document())
+        except Exception as error:
+            inspection.findings += explain_here(error)
+        return inspection
 
     def _files_in(self, folder: Path) -> list[Path]:
         found = []
@@ -91,7 +107,8 @@ class Inspector:
         if not path.is_file():
             state = "holds no file" if path.is_dir() else "is not a file" if path.exists() else "does not exist"
             raise bad_input(
-                f"{shown(path)} {state}.", "Correct nsight_files. Its paths start where you ran the command."
+                f"{shown(path)} {state}.",
+                "Correct nsight_files or nsight_baseline. Paths start where you ran the command.",
             )
         info = identify(str(path))
         text = None if info.format else _text_of(path)

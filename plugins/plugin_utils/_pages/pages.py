@@ -55,8 +55,12 @@ def write_doctor_page(results_dir: Path, doctor: Json) -> Path:
     return _write(results_dir / "doctor.html", view)
 
 
-def _write(path: Path, view: Json) -> Path:
-    page = _environment().get_template(f"{path.name}.j2").render(view)
+def write_inspection_page(folder: Path, view: Json) -> Path:
+    return _write(folder / PAGE, view, "inspection.html")
+
+
+def _write(path: Path, view: Json, template: str = "") -> Path:
+    page = _environment().get_template(f"{template or path.name}.j2").render(view)
     write_atomically(str(path), wording.printable(page).encode())
     return path
 
@@ -74,5 +78,5 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         amount=wording.amount, change=wording.change, counted=wording.counted, when=wording.when, href=quote
     )
-    environment.globals.update(short_name=wording.short_name)
+    environment.globals.update(short_name=wording.short_name, share=wording.share)
     return environment

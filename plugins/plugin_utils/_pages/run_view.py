@@ -7,19 +7,16 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
-from ...module_utils._board.telemetry_csv import TELEMETRY_FILE
 from ...module_utils._records.finding import Finding
-from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
-from .._runs.measures import WALL_TIME, Measure, headline, telling_measures
-from .._runs.result import JobResults, Pair, Repeat
+from .._runs.causes import cause_sentence, top_cause
+from .._runs.measures import WALL_TIME, Measure, headline, ran_for_a_set_time, telling_measures
+from .._runs.result import JobResults, Pair, Repeat, read_repeats
 from .._runs.run import WHOLE_BOARD, Run
-from .._runs.wording import natural
-from .charts import telemetry_charts, trend
+from .._runs.wording import amount, natural
+from .charts import trend
+from .profile_view import changes_view, profile_view
 
-_GPU_PARTS = {"graphs": "CUDA graphs", "kernels": "listed kernels"}
-_TOP_ROWS = 6
 _SHARED_FIGURES = 2
 _FILES_LISTED = 16
 _SEVERITIES = {"error": 0, "warning": 1}
@@ -45,6 +42,7 @@ def run_view(run: Run, series: Series) -> Json:
         "jobs": sorted({job for _, job in pairs} - {WHOLE_BOARD}, key=natural),
         "models": {result.host: result.manifest["board"]["model"] for result in run.results},
         "details": details,
+        "top_causes": _top_causes(run),
         "findings": grouped_findings(placed),
         "groups": _side_by_side(run.results),
     }
@@ -70,12 +68,10 @@ def _details(run: Run, result: JobResults, series: list[tuple[Json, Json]]) -> J
         "typical": typical,
         "command": shlex.join(typical.manifest["command"]),
         "headline": headline(result),
-        "gpu_split": _gpu_split(typical),
-        "copies_ns": typical.summary.total_ns("memcpy"),
-        "tables": [_table(typical, table) for table, rows in typical.summary.timings.items() if rows],
-        "layers": _layers(typical.summary),
-        "metrics": {METRIC_TABLES[table].title: rows for table, rows in typical.summary.metrics.items() if rows},
-        "telemetry": telemetry_charts(typical.folder / TELEMETRY_FILE),
+        "bound": (typical.summary.gpu or {}).get("bound"),
+        "figures": _own_figures(typical),
+        "profile": profile_view(typical.profile, len(run.results)),
+        "changes": _changes(run, result),
         "trend": trend(so_far) if len(so_far) > 1 else None,
         "repeats": [_repeat_row(run.folder, repeat, measure) for repeat in result.repeats],
     }
@@ -88,40 +84,29 @@ def _typical(result: JobResults, measure: Measure | None) -> Repeat:
     return sorted(result.good, key=lambda repeat: measure.of(repeat) or 0)[(len(result.good) - 1) // 2]
 
 
-def _gpu_split(repeat: Repeat) -> list[Json]:
-    totals = {table: repeat.summary.total_ns(table) for table in _GPU_PARTS}
-    parts = [
-        {"table": table, "title": _GPU_PARTS[table], "ns": ns, "percent": 100 * ns / sum(totals.values())}
-        for table, ns in totals.items()
-        if ns
+def _own_figures(repeat: Repeat) -> list[tuple[str, str]]:
+    declared = repeat.manifest["figures"]
+    return [
+        (name, amount(value, declared.get(name, {}).get("unit") or ""))
+        for name, value in repeat.summary.figures.items()
     ]
-    return sorted(parts, key=lambda part: -part["ns"])
 
 
-def _table(repeat: Repeat, table: str) -> Json:
-    rows = repeat.summary.timings[table]
-    return {
-        "name": table,
-        "title": TIMING_TABLES[table].title,
-        "rows": rows[:_TOP_ROWS],
-        "largest": max(row["total_ns"] for row in rows) or 1,
-        "counters": any(row.get("compute_percent") is not None for row in rows),
-        "more": len(rows[_TOP_ROWS:]) + repeat.summary.left_out(table)["names"],
-        "more_ns": repeat.summary.total_ns(table) - sum(row["total_ns"] for row in rows[:_TOP_ROWS]),
-    }
+def _changes(run: Run, result: JobResults) -> Json | None:
+    comparison = run.comparisons.get(result.pair)
+    if not (comparison and comparison["causes"] and result.good):
+        return None
+    folder = result.good[0].folder.parent / comparison["baseline_folder"]
+    # Only the flame graphs need the baseline's files.
+    before = [repeat for repeat in read_repeats(folder) if repeat.ok] if result.good[0].summary.functions else []
+    old, new = ([repeat.profile for repeat in side] for side in (before, result.good))
+    return changes_view(comparison["causes"], old, new, set_time=ran_for_a_set_time([*before, *result.good]))
 
 
-def _layers(summary: Summary) -> Json:
-    if not summary.layers:
-        # DL Designer prints only its slowest few, so what the rest take is unknown.
-        listed = sorted((summary.latency or {}).get("layers") or [], key=lambda row: -row["time_ns"])
-        return {"rows": listed[:_TOP_ROWS], "more": 0}
-    top = summary.layers[:_TOP_ROWS]
-    return {
-        "rows": [{"name": row["name"], "time_ns": row["mean_ns"]} for row in top],
-        "more": len(summary.layers) - len(top) + summary.left_out("layers")["names"],
-        "more_ns": summary.inference_ns() - sum(row["mean_ns"] for row in top),
-    }
+def _top_causes(run: Run) -> list[tuple[str, str]]:
+    regressed = (entry for entry in run.comparisons.values() if entry["verdict"] == "regressed")
+    causes = ((entry, top_cause(entry["causes"], slower=True)) for entry in regressed)
+    return [(f"{entry['host']} / {entry['job']}", cause_sentence(cause)) for entry, cause in causes if cause]
 
 
 def _repeat_row(run_folder: Path, repeat: Repeat, measure: Measure | None) -> Json:

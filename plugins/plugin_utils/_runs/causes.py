@@ -148,6 +148,13 @@ def top_cause(causes: Sequence[Cause], slower: bool) -> Cause | None:
     return next((cause for cause in causes if (difference_ns(cause) > 0) == slower), None)
 
 
+def telling_causes(causes: Sequence[Cause], most: int) -> list[Cause]:
+    """In their order. Each table keeps its first, or a fall in the copies would hide behind five ranges."""
+    firsts = {cause["table"]: place for place, cause in reversed(list(enumerate(causes)))}
+    kept = sorted(range(len(causes)), key=lambda place: place not in firsts.values())[:most]
+    return [causes[place] for place in sorted(kept)]
+
+
 def cause_subject(cause: Cause) -> str:
     return _SUBJECTS.get(cause["table"], "{}").format(short_name(cause["table"], cause["name"]))
 

@@ -40,6 +40,8 @@ class Comparison(TypedDict):
     reason: str
     checks: list[Check]
     causes: list[Cause]
+    # The way from the job's folder to that of the baseline which the causes are from.
+    baseline_folder: str
     findings: list[Finding]
 
 
@@ -54,6 +56,7 @@ def new_comparison(pair: Pair, job_name: str, verdict: str, findings: list[Findi
         reason="",
         checks=[],
         causes=[],
+        baseline_folder="",
         findings=findings,
     )
 
@@ -66,6 +69,7 @@ def read_comparison(stored: Json) -> Comparison:
         cast(Check, {key: check[key] for key in Check.__annotations__}) for check in stored["checks"]
     ]
     comparison["causes"] = [cast(Cause, dict(cause)) for cause in stored.get("causes", [])]
+    comparison["baseline_folder"] = str(stored.get("baseline_folder", ""))
     return comparison
 
 

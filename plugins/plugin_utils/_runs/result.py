@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from ...module_utils._analysis.tables.registry import TABLES
@@ -27,6 +27,13 @@ Pair = tuple[str, str]
 _RAW_REPORTS = ("report.nsys-rep", "report.qdrep", "report.qdstrm", "report.ncu-rep", "report.sqlite", "timeline.json")
 
 
+class Profile(NamedTuple):
+    """A summary, and the folder of the files that go with it."""
+
+    summary: Summary
+    folder: Path
+
+
 @dataclass
 class Repeat:
     folder: Path
@@ -40,6 +47,10 @@ class Repeat:
     @property
     def ok(self) -> bool:
         return self.manifest["status"] == "ok"
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(self.summary, self.folder)
 
     @functools.cached_property
     def rows(self) -> dict[tuple[str, str], TimingRow]:
@@ -97,9 +108,13 @@ def read_results(run_folder: Path) -> list[JobResults]:
 
 
 def read_result(run_folder: Path, pair: Pair) -> JobResults | None:
-    manifests = run_folder.joinpath(*map(folder_name, pair)).glob(f"*/{MANIFEST}")
-    repeats = [read_repeat(path.parent) for path in manifests if path.parent.name.isdecimal()]
-    return JobResults(*pair, sorted(repeats, key=lambda repeat: repeat.number)) if repeats else None
+    repeats = read_repeats(run_folder.joinpath(*map(folder_name, pair)))
+    return JobResults(*pair, repeats) if repeats else None
+
+
+def read_repeats(job_folder: Path) -> list[Repeat]:
+    repeats = [read_repeat(path.parent) for path in job_folder.glob(f"*/{MANIFEST}") if path.parent.name.isdecimal()]
+    return sorted(repeats, key=lambda repeat: repeat.number)
 
 
 def read_checked(path: Path, shape: Callable[[Json], Value]) -> Value | None:

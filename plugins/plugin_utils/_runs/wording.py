@@ -17,6 +17,8 @@ _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
 }
 _NAME_LENGTH = 76
 _NAME_ENDS = 32
+# A fused layer's name lists its first and last node.
+_LAYER_EXTRA = 20
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -34,6 +36,14 @@ def amount(value: object, unit: str = "") -> str:
 
 def change(percent: float | None) -> str:
     return "from zero" if percent is None else f"{percent:+.1f}%"
+
+
+def share(part: float, whole: float) -> str:
+    """Never rounded to all or nothing."""
+    percent = 100 * part / whole if whole else 0
+    if 0 < percent < 0.1 or 99.9 < percent < 100:
+        return "under 0.1%" if percent < 0.1 else "over 99.9%"
+    return f"{percent:.{1 if 0 < percent < 1 or 99 < percent < 100 else 0}f}%"
 
 
 def counted(number: int, noun: str) -> str:
@@ -72,6 +82,7 @@ def function_name(name: str) -> str:
 def short_name(table: str, name: str) -> str:
     """A row's name in one line. The middle goes, since generated kernels differ at their ends."""
     name = function_name(name) if table in ("kernels", "functions") else name
-    if len(name) <= _NAME_LENGTH:
+    extra = _LAYER_EXTRA if table == "layers" else 0
+    if len(name) <= _NAME_LENGTH + extra:
         return name
-    return f"{name[:_NAME_ENDS]}…{name[-_NAME_ENDS:]}"
+    return f"{name[: _NAME_ENDS + extra]}…{name[-_NAME_ENDS:]}"

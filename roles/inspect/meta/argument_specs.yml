@@ -14,6 +14,11 @@ argument_specs:
         description: 'The logs, streams, reports and exports to explain: files, folders or patterns.'
         type: raw
         default: []
+      nsight_baseline:
+        description: For inspect, a report that each of the files is compared with. A value that names
+          a run is ignored.
+        type: str
+        default: previous
       nsight_viewer_version:
         description: The version of the Nsight Systems GUI that will open the reports.
         type: str

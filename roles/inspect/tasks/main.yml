@@ -2,6 +2,7 @@
 - name: Explain the files
   boardlab.nsight.inspect_files:
     files: "{{ nsight_files }}"
+    baseline: "{{ nsight_baseline }}"
     viewer_version: "{{ nsight_viewer_version }}"
     results_dir: "{{ nsight_results_dir }}"
     mirrors: "{{ nsight_mirrors }}"

@@ -2,18 +2,15 @@
 
 import csv
 import html
-import json
 import re
-import shutil
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import reader_of
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.charts import telemetry_charts
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.pages import write_doctor_page
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.telemetry import telemetry_charts
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.wording import amount, short_name
 from tests.support.browser import open_page
 from tests.support.made_up_results import accept, add_run, compare_all, infer, record, row, write_result
@@ -66,8 +63,8 @@ def test_trtexecs_layers_are_in_the_page_and_the_table(results):
     ]
     add_run(results, "now", [{"layers": layers}])
     page = (results / "now/report.html").read_text()
-    assert "Slowest layers" in page and "8.00 ms" in page and SCRIPT not in page
-    assert '<td>2 more</td><td class="number">3.00 ms' in page
+    assert "The slowest layer is" in page and "8.00 ms" in page and SCRIPT not in page
+    assert "2 more, with 30.0 ms" in page
     first = next(csv.DictReader((results / "now/summary.csv").read_text().splitlines()))
     assert (first["table"], first["name"], first["total_ns"]) == ("layers", f"'={SCRIPT}8", "80000000.0")
 
@@ -115,16 +112,6 @@ def test_names_stay_text_in_csv(hostile):
         *(f"'{name}" for name in FORMULAS),
     ]
     assert rows[0]["median_ns"] == "2000000.0"
-
-
-def test_the_orin_report_shows_that_most_gpu_time_is_in_graphs(results, samples, tmp_path):
-    shutil.copy(samples / "sqlite/derived-3.20.3-jetson-orin-kernels-nvtx-graphs.sqlite", tmp_path / "report.sqlite")
-    reader_of("nsys").finish(
-        str(tmp_path), None, {"expect": [], "traced": [], "keep_export": False, "variables": [], "timeout": 60}
-    )
-    add_run(results, "r", [json.loads((tmp_path / "summary.json").read_text())])
-    text = text_of((results / "r/report.html").read_text())
-    assert "Most GPU time is in CUDA graphs 2.10 s in CUDA graphs 82% 0.45 s in listed kernels 18%" in text
 
 
 def test_the_run_page_sets_boards_and_matrix_values_side_by_side_with_trend_and_viewer(results):

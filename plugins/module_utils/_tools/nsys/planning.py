@@ -65,7 +65,7 @@ class Planner:
             job,
             as_words(self._given),
             workload,
-            traced,
+            traced + ["layers"] * job["layers"],
             expect,
             sorted(needs),
             reader.findings,

@@ -8,6 +8,7 @@ from ..._analysis.formats import damage, identify, nsys_extension, viewer_for
 from ..._files import remove_file
 from ..._records.build import Install
 from ..._records.finding import Refusal, finding
+from ..._records.summary import Summary
 from ..layout import label
 from ..reader import MOVE_THE_WORK, Reader, Reading
 from .command import NsysCommandBuilder
@@ -129,9 +130,10 @@ def _verify(reading: Reading) -> None:
 
     contents = read_export(reading.path(EXPORT), reading.folder, reading.options.get("warmup", 0))
     contents.summary.take(reading.summary, "latency", "telemetry", "figures")
-    # trtexec times every layer of every inference, also where a graph hides them from nsys.
-    if reading.summary.layers:
-        contents.summary.take(reading.summary, "layers")
+    _choose_layers(reading, contents.summary)
+    if not contents.warmed_up:
+        message = "No range has more than {} calls, so none was left out.".format(reading.options["warmup"])
+        reading.findings.append(finding("warmup_too_long", message))
     reading.summary = contents.summary
     if contents.span and reading.options.get("captures_range"):
         reading.cover(*contents.span)
@@ -147,3 +149,13 @@ def _verify(reading: Reading) -> None:
             reading.findings.append(missing(name, contents.diagnostics))
         elif name in reading.options["traced"] and name in _WARNED_WHEN_EMPTY:
             reading.findings.append(missing(name, contents.diagnostics, "warning"))
+
+
+def _choose_layers(reading: Reading, exported: Summary) -> None:
+    """trtexec times every layer of every inference, also where a graph hides them from nsys."""
+    if reading.summary.layers:
+        exported.take(reading.summary, "layers")
+        if exported.gpu:
+            exported.gpu["layer_share"] = None
+    elif exported.gpu and not exported.layers and "layers" in reading.options["traced"]:
+        reading.findings.append(finding("no_layers", "No kernel lies in a TensorRT layer."))

@@ -1,0 +1,33 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""report.html for a file that someone sent."""
+
+from __future__ import annotations
+
+from .._pages.pages import write_inspection_page
+from .._pages.profile_view import changes_view, profile_view
+from .._pages.run_view import grouped_findings
+from .._runs.result import Profile
+from .inspection import NO_DIFFERENCE, Inspection
+
+
+def write_page(inspection: Inspection) -> None:
+    """Only for a file that has figures."""
+    profile, baseline = _profile(inspection), inspection.baseline
+    if not profile:
+        return
+    before = _profile(baseline) if baseline else None
+    view = {
+        "name": inspection.path.name,
+        "about": [inspection.description(), *inspection.viewer_lines()],
+        "files": sorted(path.name for path in profile.folder.iterdir()),
+        "profile": profile_view(profile),
+        "baseline": baseline and baseline.path.name,
+        "changes": before and changes_view(inspection.causes, [before], [profile]),
+        "no_difference": NO_DIFFERENCE,
+        "findings": grouped_findings(("", item) for item in inspection.findings),
+    }
+    write_inspection_page(profile.folder, view)
+
+
+def _profile(inspection: Inspection) -> Profile | None:
+    return Profile(inspection.summary, inspection.folder) if inspection.summary and inspection.folder else None

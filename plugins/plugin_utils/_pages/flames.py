@@ -1,0 +1,86 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Lays out flame graphs from stacks.folded, with the callers on top."""
+
+from __future__ import annotations
+
+import contextlib
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...module_utils._analysis.functions import STACKS_FILE
+from ...module_utils._typing import Json
+from .._runs.causes import period_of, shared_period
+from .._runs.result import Profile
+from .._runs.wording import amount, change, share, short_name
+
+_NARROWEST_PERCENT = 0.3
+_DEEPEST = 48
+_MOST_FRAMES = 700
+# A frame that moved less is drawn as unchanged, since sampling scatters.
+_LEAST_CHANGE = 0.1
+_BEFORE, _NOW = range(2)
+
+
+@dataclass
+class _Frame:
+    # Of the earlier and the later profile.
+    weights: list[float] = field(default_factory=lambda: [0, 0])
+    callees: dict[str, _Frame] = field(default_factory=dict)
+
+    def read(self, folder: Path, side: int, weight: float) -> None:
+        # A page is still written where the file was deleted.
+        with contextlib.suppress(OSError), (folder / STACKS_FILE).open(encoding="utf-8", errors="replace") as lines:
+            for stack, _, samples in (line.rstrip().rpartition(" ") for line in lines):
+                if samples.isdecimal():
+                    self._add(stack.split(";")[:_DEEPEST], side, weight * float(samples))
+
+    def _add(self, names: list[str], side: int, weight: float) -> None:
+        frame = self
+        frame.weights[side] += weight
+        for name in names:
+            frame = frame.callees.get(name) or frame.callees.setdefault(name, _Frame())
+            frame.weights[side] += weight
+
+
+def flame_graph(folder: Path) -> list[Json]:
+    root = _Frame()
+    root.read(folder, _NOW, 1)
+    boxes = _boxes(root, _NOW, root.weights[_NOW])
+    for box in boxes:
+        samples = box["weights"][_NOW]
+        box["note"] = f"{samples:,.0f} samples, {share(samples, root.weights[_NOW])}"
+        box["tone"] = f"shade{zlib.crc32(box['name'].encode()) % 3}"
+    return boxes
+
+
+def differential_graphs(before: Sequence[Profile], now: Sequence[Profile], scale: float) -> dict[str, list[Json]]:
+    """Both sides on one scale, or stacks that are gone would not show. `scale` is for the earlier side's work."""
+    root, shared = _Frame(), shared_period([profile.summary for profile in (*before, *now)])
+    for side, profiles, factor in ((_BEFORE, before, scale), (_NOW, now, 1)):
+        for profile in profiles:
+            root.read(profile.folder, side, factor * (shared or period_of(profile.summary)) / len(profiles))
+    if not all(root.weights):
+        return {}
+    graphs = {title: _boxes(root, side, max(root.weights)) for title, side in (("Before", _BEFORE), ("Now", _NOW))}
+    for box in (box for boxes in graphs.values() for box in boxes):
+        old, new = box["weights"]
+        box["note"] = f"{amount(old, 'ns')} to {amount(new, 'ns')}, {change(100 * (new / old - 1) if old else None)}"
+        box["tone"] = "same" if abs(new - old) < _LEAST_CHANGE * max(old, new) else "grew" if new > old else "shrank"
+    return graphs
+
+
+def _boxes(root: _Frame, side: int, full_width: float) -> list[Json]:
+    boxes: list[Json] = []
+    pending = [(root, 0.0, 0)]
+    while pending:
+        caller, x, depth = pending.pop()
+        for name, frame in sorted(caller.callees.items()):
+            width = 100 * frame.weights[side] / (full_width or 1)
+            if width >= _NARROWEST_PERCENT:
+                place = {"x": round(x, 2), "width": round(width, 2), "depth": depth}
+                boxes.append({"name": short_name("functions", name), "weights": frame.weights, **place})
+                pending.append((frame, x, depth + 1))
+            x += width
+    return sorted(boxes, key=lambda box: (-box["width"], box["depth"]))[:_MOST_FRAMES]

@@ -1,0 +1,86 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Arranges one summary for a page: that of a run, or that of a file that someone sent."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...module_utils._board.telemetry_csv import TELEMETRY_FILE
+from ...module_utils._typing import Json
+from .._runs.advice import advice_of
+from .._runs.causes import Cause, cause_subject, difference_ns, telling_causes, work_ratio
+from .._runs.explanation import explain
+from .._runs.result import Profile
+from .flames import differential_graphs, flame_graph
+from .overview import overview_of
+from .tables import process_tables, table_view, tables_of
+from .telemetry import telemetry_charts
+
+# What one table may list, shared among a page's results. More rows make a fleet's page slow to write and to open.
+_ROWS_OF_A_TABLE = 2500
+_FLAME_GRAPHS = 12
+_PROCESSES = 16
+_STEADY_PARTS = {
+    "compute": "GPU work",
+    "upload": "copies in",
+    "download": "copies out",
+    "host": "waiting for the host",
+    "launch": "gaps under 0.1 ms",
+}
+_VISIBLE_SHARE = 0.001
+_CAUSES_SHOWN = 10
+
+
+def profile_view(profile: Profile, results: int = 1) -> Json:
+    """`results` says how many of these the page holds."""
+    summary, telemetry = profile.summary, profile.folder / TELEMETRY_FILE
+    overview = overview_of(summary, telemetry)
+    drawn = [lane["title"] for lane in overview["lanes"]] if overview else []
+    tables = [table for table in tables_of(summary) if table.rows]
+    return {
+        "summary": summary,
+        "answer": explain(summary),
+        "overview": overview,
+        "waits": summary.gpu and _waits(summary.gpu),
+        "advice": advice_of(summary),
+        "tables": [
+            table_view(table, _ROWS_OF_A_TABLE // results, summary.left_out(table.kind)["names"]) for table in tables
+        ],
+        "flame": flame_graph(profile.folder) if summary.functions and results <= _FLAME_GRAPHS else [],
+        "processes": _processes(summary.processes),
+        "telemetry": [chart for chart in telemetry_charts(telemetry) if chart["title"] not in drawn],
+    }
+
+
+def _waits(gpu: Json) -> Json:
+    steady = gpu.get("steady") or {}
+    parts = [{"hue": name, "title": title, "ns": steady.get(f"{name}_ns")} for name, title in _STEADY_PARTS.items()]
+    visible = [part for part in parts if steady and part["ns"] > _VISIBLE_SHARE * steady["window_ns"]]
+    longest = max((gap["duration_ns"] for gap in gpu["gaps"] if not gap["loading"]), default=0)
+    gaps = [gap for gap in gpu["gaps"] if not gap["loading"] or gap["duration_ns"] >= longest]
+    return {"gpu": gpu, "parts": visible, "gaps": gaps}
+
+
+def _processes(processes: list[Json]) -> list[Json]:
+    """A single one has the rows that the page shows already."""
+    working = [(process, tables) for process in processes if (tables := process_tables(process))]
+    return [
+        {"name": process["name"], "pid": process["pid"], "tables": [table_view(table, 0) for table in tables]}
+        for process, tables in (working[:_PROCESSES] if len(working) > 1 else ())
+    ]
+
+
+def changes_view(
+    causes: Sequence[Cause], before: Sequence[Profile], now: Sequence[Profile], set_time: bool = False
+) -> Json:
+    """`before` is empty where the baseline's files are not at hand."""
+    largest = max((abs(difference_ns(cause)) for cause in causes), default=1)
+    rows = [
+        {**cause, "subject": cause_subject(cause), "ns": difference_ns(cause), "share": difference_ns(cause) / largest}
+        for cause in telling_causes(causes, _CAUSES_SHOWN)
+    ]
+    flames = {}
+    if before and any(cause["table"] == "functions" for cause in causes):
+        old, new = ([profile.summary for profile in side] for side in (before, now))
+        flames = differential_graphs(before, now, work_ratio(old, new) if set_time else 1)
+    return {"rows": rows, "flames": flames, "scaled": set_time}
