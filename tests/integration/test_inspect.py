@@ -71,7 +71,12 @@ def test_text_and_exports_need_no_tool(project, sent):
         "sent/export.db: Nsight Systems SQLite export, whole\n  1 kernel in 2.00 µs, most of all fft",
     ):
         assert line in result.output
-    assert set(contents(made_from(project, "export.db"))) == {"inspection.json", "summary.json", "timeline.json"}
+    assert set(contents(made_from(project, "export.db"))) == {
+        "inspection.json",
+        "report.html",
+        "summary.json",
+        "timeline.json",
+    }
     assert (
         json.loads((made_from(project, "tegrastats.log") / "summary.json").read_text())["telemetry"]["energy_j"]
         == 79.12

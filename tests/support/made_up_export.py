@@ -26,15 +26,16 @@ COLUMNS = {
 }
 
 
-def write_export(path, strings=(), **tables):
+def write_export(path, strings=(), columns=None, **tables):
     """`strings` get the ids 0, 1, 2 and so on. Each keyword is a table of COLUMNS, with its rows."""
+    columns = {**COLUMNS, **(columns or {})}
     with contextlib.closing(sqlite3.connect(str(path))) as database, database:
         database.execute("PRAGMA synchronous = OFF")
         database.execute("CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT)")
         database.executemany("INSERT INTO StringIds VALUES (?, ?)", enumerate(strings))
         for table, rows in tables.items():
-            places = ", ".join("?" for _ in COLUMNS[table].split(","))
-            database.execute(f"CREATE TABLE {table} ({COLUMNS[table]})")
+            places = ", ".join("?" for _ in columns[table].split(","))
+            database.execute(f"CREATE TABLE {table} ({columns[table]})")
             database.executemany(f"INSERT INTO {table} VALUES ({places})", rows)
         database.execute("CREATE TABLE META_DATA_EXPORT (name, value)")
         database.execute("INSERT INTO META_DATA_EXPORT VALUES ('EXPORT_PRODUCT_VERSION', '2025.3.2.0')")

@@ -12,7 +12,7 @@ from .wording import amount, short_name
 _COPIES = {
     "pageable_copies": (
         "Pin the host's buffers",
-        "The driver stages a copy of pageable memory, and the host may have to wait for it. Allocate with cudaMallocHost.",
+        "The driver stages copies of pageable memory, and the host may wait for that. Allocate with cudaMallocHost.",
     ),
     "blocking_copies": (
         "Copy asynchronously",

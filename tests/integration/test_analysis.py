@@ -1,0 +1,168 @@
+"""Why it is slow: recorded GPU reports beside nsys's own reports, real ncu's metrics, and a C program on a board."""
+
+import contextlib
+import csv
+import functools
+import json
+import shutil
+import sqlite3
+import subprocess
+
+import pytest
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.gpu import Chip
+from ansible_collections.boardlab.nsight.plugins.module_utils._commands import Completed
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu.layer_metrics import layer_metrics
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._inspection.inspector import Inspector
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.causes import causes_of, telling_causes
+from tests.support import main_job
+from tests.support.checkout import CHECKOUT
+from tests.unit.results.test_pages import text_of
+
+from .test_real_reports import install_in, run_tool
+
+ORIN = "sqlite/derived-3.20.3-jetson-orin-kernels-nvtx-graphs.sqlite"
+A100 = "nsys/2022.2-a100-kernels-nvtx-gpumetrics.nsys-rep"
+STEP_0 = "nsys/2022.2-a100-step0-baseline.nsys-rep"
+STEP_3 = "nsys/2022.2-a100-step3-gpumetrics.nsys-rep"
+RTX_2080 = "nsys/2024.6-rtx2080ti-tensorrt-layers.nsys-rep"
+GTX_1070 = "nsys/2021.3-gtx1070-tensorrt-h2d-bound.qdrep"
+T4, H100 = "sqlite/2025.3-t4-cpu-samples.sqlite", "sqlite/2026.2-h100-two-processes.sqlite"
+GB200 = "nsys/2025.5-gb200-kernels.nsys-rep"
+
+
+@pytest.fixture(scope="module")
+def nsys(builds):
+    return install_in("nsys", builds.nsys_tree("2026.1"))["executable"]
+
+
+@pytest.fixture(scope="module")
+def export(samples, nsys, tmp_path_factory):
+    @functools.cache
+    def make(name):
+        path = tmp_path_factory.mktemp("export") / "report.sqlite"
+        if name.startswith("sqlite/"):
+            shutil.copyfile(samples / name, path)
+        else:
+            run_tool(path.parent, nsys, "export", "--type=sqlite", f"--output={path}", samples / name)
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def inspected(export):
+    @functools.cache
+    def inspect(name):
+        (inspection,) = Inspector(export(name).parent / "results", None, "", False).inspect_all([export(name)])
+        return inspection
+
+    return inspect
+
+
+def named(rows, part):
+    return next(row for row in rows if part in row["name"])
+
+
+@pytest.mark.parametrize("name", [ORIN, A100, STEP_0, STEP_3, RTX_2080, GTX_1070, T4, H100])
+def test_every_range_equals_nvtx_gpu_proj_sum(nsys, export, inspected, name):
+    rows = inspected(name).summary.timings["nvtx"]
+    folder = export(name).parent
+    run_tool(folder, nsys, "stats", "-r", "nvtx_gpu_proj_sum", "-f", "csv", "-o", "stats", "report.sqlite")
+    with open(folder / "stats_nvtx_gpu_proj_sum.csv", encoding="utf-8") as stream:
+        columns = ("Total Proj Time (ns)", "Range Instances", "Total GPU Ops")
+        theirs = {row["Range"].removeprefix(":"): [int(row[key]) for key in columns] for row in csv.DictReader(stream)}
+    ours = {row["name"]: [row["gpu_span_ns"], row["gpu_calls"], row["gpu_ops"]] for row in rows if row["gpu_ops"]}
+    assert ours == theirs != {}
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "busy_ns", "gpu"),
+    [
+        (ORIN, "::enqueue", 437576448, [7454373152, 3356330048, 4036157728, 53815712, 8069664]),
+        (A100, "Forward pass", 106644582, [9043518286, 392592226, 8615687930, 20544491, 14693639]),
+        (RTX_2080, "/conv5/Conv", 653252991, [14383075887, 13995913857, 349728381, 17687330, 19746319]),
+    ],
+)
+def test_busy_and_idle_time(inspected, name, part, busy_ns, gpu):
+    summary = inspected(name).summary
+    assert named(summary.timings["nvtx"], part)["gpu_busy_ns"] == busy_ns
+    assert [summary.gpu[f"{key}_ns"] for key in ("window", "busy", "before_call", "in_call", "queued")] == gpu
+
+
+def test_the_orin_page_ranks_layers_by_gpu_time_and_says_how_little_they_explain(inspected):
+    summary, page = inspected(ORIN).summary, text_of((inspected(ORIN).folder / "report.html").read_text())
+    assert (len(summary.layers), summary.layers[0]["gpu_busy_ns"], summary.gpu["gaps_over_1ms"]) == (781, 13959904, 66)
+    assert named(summary.layers, "{ForeignNode[blocks.0.attn")["gpu_busy_ns"] == 5891680
+    assert "Host time {ForeignNode[/deepstack_merger_list.0" in page
+    assert "Layers explain only 17% of the GPU's work. CUDA graphs hide the kernels of 2.10 s (82%)" in page
+    # nsys's own rule finds 24 blocking copies, since it misses those of the driver's API.
+    assert {item["name"]: item["count"] for item in summary.advice} == {"pageable_copies": 8, "blocking_copies": 76}
+
+
+def test_sampled_metrics_of_the_a100(inspected):
+    summary = inspected(A100).summary
+    rows = [named(summary.timings["kernels"], f"max_pool_{way}_nchw") for way in ("backward", "forward")]
+    rows.append(named(summary.timings["nvtx"], "Forward pass"))
+    assert [(row["metric_samples"], row["dram_read_percent"]) for row in rows] == [(358, 11), (100, 37.8), (1089, 21.9)]
+    assert summary.timings["kernels"][0]["dram_read_percent"] is None
+    assert [(item["name"], item["count"]) for item in summary.advice] == [("pageable_copies", 21)]
+
+
+def test_the_upload_bound_sample_is_called_that(inspected):
+    gpu = inspected(GTX_1070).summary.gpu
+    assert [round(gpu["steady"][f"{part}_ns"] / 1e6) for part in ("compute", "upload", "download")] == [267, 1194, 17]
+    assert gpu["bound"] == "upload" and "Upload-bound: " in (inspected(GTX_1070).folder / "report.html").read_text()
+
+
+def test_the_tutorials_steps_show_the_fall_of_the_copies_and_then_of_the_kernels(inspected):
+    def told(before, after):
+        causes = telling_causes(causes_of([inspected(before).summary], [inspected(after).summary]), 7)
+        return {cause["table"]: cause for cause in reversed(causes)}
+
+    copies, kernel = told(STEP_0, A100)["memcpy"], told(A100, STEP_3)["kernels"]
+    assert (round(copies["before_ns"] / 1e6), round(copies["after_ns"] / 1e6)) == (38, 12)
+    assert (kernel["after_ns"] or 0) < kernel["before_ns"] and "memcpy" not in told(A100, STEP_3)
+
+
+def test_a_graphs_nodes_go_to_the_ranges_around_their_capture(export, inspected):
+    """The report has no ranges, so one is added around each of the four calls that were captured."""
+    with contextlib.closing(sqlite3.connect(export(GB200))) as database, database:
+        database.execute("CREATE TABLE NVTX_EVENTS (start, end, globalTid, eventType, domainId, text, textId)")
+        database.execute(
+            "INSERT INTO NVTX_EVENTS SELECT start - 1, end + 1, globalTid, 59, 0, 'node ' || start, NULL "
+            "FROM CUPTI_ACTIVITY_KIND_RUNTIME JOIN StringIds ON id = nameId WHERE value LIKE 'cudaLaunchKernel%'"
+        )
+    rows = inspected(GB200).summary.timings["nvtx"]
+    assert {row["gpu_busy_ns"]: row["gpu_ops"] for row in rows} == dict.fromkeys((1712254, 1821117, 189024, 147008), 25)
+
+
+@pytest.mark.parametrize(
+    ("version", "chip", "count"),
+    [("2024.1.1", "gv11b", 7), ("2024.1.1", "ga10b", 7), ("2026.1", "ga10b", 7), ("2026.1", "gb10b", 7)],
+)
+def test_every_metric_for_layers_exists_on_each_jetson_chip(builds, tmp_path, version, chip, count):
+    ncu = functools.partial(run_tool, tmp_path, install_in("ncu", builds.ncu_tree(version))["executable"])
+    asked = layer_metrics(lambda *words: Completed(0, ncu(*words)), version, [Chip(chip, chip, "")])
+    bases = ",".join(metric.partition(".")[0] for metric in asked)
+    listed = ncu("--query-metrics", "--query-metrics-mode", "suffix", "--chips", chip, "--metrics", bases).split()
+    assert len(asked) == count and set(asked) <= set(listed)
+    assert "lts__d_sectors_fill_sysmem.sum" in asked and not [name for name in asked if "dram__" in name]
+
+
+def test_compare_names_the_function_that_was_made_slower(project, new_board, builds):
+    program = project.dir / "two_functions"
+    source = CHECKOUT / "examples/workload/two_functions.c"
+    subprocess.run(["gcc", "-O1", "-g", "-static", "-o", program, source], check=True)
+    job = {"name": "app", "upload": [str(program)], "command": "./two_functions 200 {{ plan }}", "trace": ["osrt"]}
+    job["cpu_sampling"] = True
+    project.inventory([new_board("bookworm")], **{**main_job.variables(builds), "nsight_jobs": [job]})
+    project.play("setup")
+    project.play("profile", {"plan": 30, "nsight_run_id": "before"})
+    project.play("profile", {"plan": 600, "nsight_run_id": "slow"})
+    result = project.play("compare", check=False)
+    assert result.rc == 2 and "Top cause: Function plan_path went from" in result.output
+    (comparison,) = json.loads((project.results / "slow/run.json").read_text())["comparisons"]
+    assert (comparison["causes"][0]["table"], comparison["causes"][0]["name"]) == ("functions", "plan_path")
+    assert ";main;plan_path " in (project.results / "slow/bookworm/app/1/stacks.folded").read_text()
+    assert '<rect class="grew"' in (project.results / "slow/report.html").read_text()
