@@ -11,8 +11,10 @@ import subprocess
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.gpu import Chip
-from ansible_collections.boardlab.nsight.plugins.module_utils._commands import Completed
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu.layer_metrics import layer_metrics
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.releases import SOCS
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu import command as ncu_command
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._inspection.inspector import Inspector
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.causes import causes_of, telling_causes
 from tests.support import main_job
@@ -137,17 +139,23 @@ def test_a_graphs_nodes_go_to_the_ranges_around_their_capture(export, inspected)
     assert {row["gpu_busy_ns"]: row["gpu_ops"] for row in rows} == dict.fromkeys((1712254, 1821117, 189024, 147008), 25)
 
 
-@pytest.mark.parametrize(
-    ("version", "chip", "count"),
-    [("2024.1.1", "gv11b", 7), ("2024.1.1", "ga10b", 7), ("2026.1", "ga10b", 7), ("2026.1", "gb10b", 7)],
-)
-def test_every_metric_for_layers_exists_on_each_jetson_chip(builds, tmp_path, version, chip, count):
-    ncu = functools.partial(run_tool, tmp_path, install_in("ncu", builds.ncu_tree(version))["executable"])
-    asked = layer_metrics(lambda *words: Completed(0, ncu(*words)), version, [Chip(chip, chip, "")])
-    bases = ",".join(metric.partition(".")[0] for metric in asked)
-    listed = ncu("--query-metrics", "--query-metrics-mode", "suffix", "--chips", chip, "--metrics", bases).split()
-    assert len(asked) == count and set(asked) <= set(listed)
-    assert "lts__d_sectors_fill_sysmem.sum" in asked and not [name for name in asked if "dram__" in name]
+@pytest.mark.parametrize(("version", "chips"), [("2024.1.1", ["gv11b", "ga10b"]), ("2026.1", ["ga10b", "gb10b"])])
+def test_every_metric_for_layers_exists_on_each_jetson_chip_that_ncu_knows(
+    builds, tmp_path, monkeypatch, version, chips
+):
+    install = install_in("ncu", builds.ncu_tree(version))
+    ncu = functools.partial(run_tool, tmp_path, install["executable"])
+    known = ncu("--list-chips")
+    assert [soc.chip for soc in SOCS.values() if soc.chip in known] == chips
+    job = {**new_job("net", "ncu", ["/bin/true"]), "layers": True, "extra_args": ["--metrics", "sm__cycles_active.sum"]}
+    for chip in chips:
+        monkeypatch.setattr(ncu_command, "board_chips", lambda chip=chip: [Chip(chip, chip, "")])
+        words = ncu_command.NcuCommandBuilder(layout_of("ncu")).plan(install, job).options
+        (own, *asked) = words[-1].partition("=")[2].split(",")
+        bases = ",".join(metric.partition(".")[0] for metric in asked)
+        listed = ncu("--query-metrics", "--query-metrics-mode", "suffix", "--chips", chip, "--metrics", bases).split()
+        assert (words[-2], own, len(asked)) == ("--nvtx", "sm__cycles_active.sum", 7) and set(asked) <= set(listed)
+        assert "lts__d_sectors_fill_sysmem.sum" in asked and not [name for name in asked if "dram__" in name]
 
 
 def test_compare_names_the_function_that_was_made_slower(project, new_board, builds):

@@ -124,7 +124,7 @@ def test_a_stream_is_converted_with_a_build_from_the_source(project, sent, recor
     for words in ("opens in Nsight Systems 2023.4.4 or newer", "6 NVTX ranges", "warning viewer_too_old"):
         assert words in result.output
     made = made_from(project, "report.qdstrm")
-    assert set(contents(made)) == {"inspection.json", "report.nsys-rep", "summary.json", "timeline.json"}
+    assert set(contents(made)) == {"inspection.json", "report.html", "report.nsys-rep", "summary.json", "timeline.json"}
     assert contents(sent) == before
 
 
