@@ -4,6 +4,7 @@ import contextlib
 import csv
 import functools
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -172,5 +173,6 @@ def test_compare_names_the_function_that_was_made_slower(project, new_board, bui
     assert result.rc == 2 and "Top cause: Function plan_path went from" in result.output
     (comparison,) = json.loads((project.results / "slow/run.json").read_text())["comparisons"]
     assert (comparison["causes"][0]["table"], comparison["causes"][0]["name"]) == ("functions", "plan_path")
-    assert ";main;plan_path " in (project.results / "slow/bookworm/app/1/stacks.folded").read_text()
+    stacks = (project.results / "slow/bookworm/app/1/stacks.folded").read_text()
+    assert re.search(r"^two_functions;.*main;plan_path \d+$", stacks, re.MULTILINE)
     assert '<rect class="grew"' in (project.results / "slow/report.html").read_text()

@@ -59,7 +59,7 @@ def _statistics(export: Export, events: str, owner: str) -> List[Tuple[int, Timi
     kept = export.rows("SELECT name, owner, events FROM kept ORDER BY place").fetchall()
     # CROSS JOIN and the plus sign keep SQLite to one scan of the events, with an index on the names.
     ordered = export.rows(
-        "SELECT stop - start FROM ({}) AS event CROSS JOIN kept ON kept.name = +event.name AND owner = {} "
+        "SELECT stop - start FROM ({}) AS event CROSS JOIN kept ON kept.name IS +event.name AND owner = {} "
         "ORDER BY place, 1".format(events, owner)
     )
     durations = itertools.chain.from_iterable(ordered)

@@ -2,6 +2,7 @@
 """An SQLite export of nsys, of any schema. Only the tables named in this package are read, never the environment's."""
 
 import contextlib
+import operator
 import os
 import sqlite3
 from typing import Any, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
@@ -83,7 +84,7 @@ def open_export(path: str) -> Iterator[Export]:
     address = "file://{}?mode=ro&immutable=1".format(quote(os.fsencode(os.path.abspath(path))))
     try:
         with contextlib.closing(sqlite3.connect(address, uri=True, isolation_level=None)) as connection:
-            connection.text_factory = lambda raw: raw.decode("utf-8", "replace")
+            connection.text_factory = operator.methodcaller("decode", "utf-8", "replace")
             # Sorts spill to disk, which is what bounds the memory.
             connection.execute("PRAGMA temp_store = FILE")
             # One transaction spares the temporary tables a journal for each statement.
@@ -95,7 +96,7 @@ def open_export(path: str) -> Iterator[Export]:
     except sqlite3.OperationalError as error:
         code = "disk_space" if "disk is full" in str(error) else "export_failed"
         raise Refusal(finding(code, "{} could not be summarised: {}.".format(name, error))) from None
-    except (sqlite3.DatabaseError, TypeError, ValueError) as error:
+    except (sqlite3.DatabaseError, LookupError, TypeError, ValueError) as error:
         raise Refusal(finding("report_truncated", "{} is damaged: {}.".format(name, error))) from None
 
 

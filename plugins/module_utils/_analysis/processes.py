@@ -11,8 +11,8 @@ from .tables.registry import TIMING_TABLES
 
 _MOST_PROCESSES = 64
 _ROWS_OF_A_PROCESS = 200
-# It is what a process was called before it became the workload.
-_LAUNCHER = "nsys-launcher"
+# What a process was called before it became the workload.
+_LAUNCHER, _SHELLS = "nsys-launcher", ("sh", "bash", "dash")
 _NAMES = {
     "PROCESSES": "SELECT name FROM PROCESSES WHERE pid = ?",
     "ThreadNames": (
@@ -23,12 +23,13 @@ _NAMES = {
 
 def process_name(export: Export, pid: int) -> str:
     """Without the folder, and without arguments that a program has put into its title."""
+    names = []
     for table, query in _NAMES.items():
         for (title,) in export.rows(query, pid).fetchall() if table in export.tables else ():
             name = os.path.basename(re.split(r" +-|\S*=", title or "")[0].strip())
             if name and name != _LAUNCHER:
-                return name
-    return "process"
+                names.append(name)
+    return min(names, key=_SHELLS.__contains__, default="process")
 
 
 def list_processes(analysis: Analysis) -> None:

@@ -15,12 +15,11 @@ _SHARE = 0.1
 
 def find_steady_part(analysis: Analysis) -> None:
     export = analysis.export
-    on_gpu = _repeated(export, "SELECT * FROM operations WHERE kind <= {}".format(GRAPH))
+    # Building an engine runs the same kernels as using it, so TensorRT's own word counts first.
     inferences = _inferences(export) if "nvtx" in analysis.queries else None
-    if inferences or on_gpu:
-        # Building an engine runs the same kernels as using it, so TensorRT's own word counts first.
-        start, stop = inferences or on_gpu or (0, 0)
-        analysis.steady = start, max(stop, export.value("SELECT max(stop) FROM operations") or 0)
+    on_gpu = inferences or _repeated(export, "SELECT * FROM operations WHERE kind <= {}".format(GRAPH))
+    if on_gpu:
+        analysis.steady = on_gpu[0], max(on_gpu[1], export.value("SELECT max(stop) FROM operations") or 0)
     elif "nvtx" in analysis.queries:
         analysis.steady = _repeated(export, "SELECT * FROM temp.ranges")
 

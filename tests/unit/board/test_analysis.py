@@ -192,3 +192,9 @@ def test_an_option_that_had_no_effect_is_named(capture, tmp_path, options, codes
     capture.write(tmp_path / "report.sqlite")
     request = {"expect": [], "traced": [], "keep_export": False, "variables": [], "timeout": 60, **options}
     assert [item["code"] for item in reader_of("nsys").finish(str(tmp_path), None, request)] == codes
+
+
+def test_a_kernel_without_a_name_does_not_take_anothers_durations(capture, read):
+    capture.kernel(0, 10, 15, "named")
+    capture.tables["CUPTI_ACTIVITY_KIND_KERNEL"].append((20, 90, 0, 7, 0, None, 99))
+    assert [row["max_ns"] for row in read().timings["kernels"]] == [70, 5]
