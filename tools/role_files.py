@@ -52,16 +52,17 @@ _ABOUT = {
 }
 
 _INTRODUCTION = """\
-Set these in the inventory, in a play or with `-e`. `ansible-doc -t role boardlab.nsight.setup` shows one role's.
-The options of a job are in [jobs.md](jobs.md).
+Set these in the inventory, in a play or with `-e`. `ansible-doc -t role boardlab.nsight.setup` shows the variables
+of one role. [Jobs](jobs.md) lists the options of a job, and [Concepts](concepts.md) defines the terms.
 
 - `nsight_hosts` (default `all`) is the playbooks' host pattern. Ansible reads a pattern before the inventory's
   variables, so give it with `-e`, or use `--limit`.
-- A relative path on the controller starts where you run the command. One on a board starts in the home folder.
-- `yes`, `"true"`, `NSYS` and `"nsys, ncu"` for a list mean what they seem to. Seconds may be `90`, `5m`, `2h` or `7d`.
+- A relative path on the controller starts where you run the command. On a board, it starts in the home folder.
+- You may write `yes` or `"true"` for true, `NSYS` for `nsys`, and `"nsys, ncu"` for a list. A time may be a number of
+  seconds, such as `90`, or have a unit, such as `5m`, `2h` or `7d`.
 - Quote text that looks like a number. YAML reads `2024.10` as `2024.1`, `010` as `8` and `12:30` as `750`. A version
   or a schedule that arrives as a number is refused.
-- A variable whose name is nearly one of these gets the warning `unknown_variable`."""
+- If you misspell one of these names, you get the warning `unknown_variable`."""
 
 
 def files() -> dict[str, str]:

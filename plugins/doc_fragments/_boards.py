@@ -12,7 +12,7 @@ options: {}
 options:
   unreachable:
     description:
-      - What an unreachable board does to the run, C(fail) or C(warn).
+      - Whether a board that does not answer fails the play (C(fail)) or only gives a warning (C(warn)).
     type: str
     default: fail
     choices:
@@ -20,7 +20,7 @@ options:
       - warn
   prefix:
     description:
-      - The board's folder for builds. Without root the default is C(~/.local/share/nsight).
+      - The folder on the board where builds are installed. Without root the default is C(~/.local/share/nsight).
     type: str
     default: /opt/nsight
 """
@@ -29,18 +29,20 @@ options:
 options:
   link_dir:
     description:
-      - The board's folder for the commands; empty for none. Without root the default is C(~/.local/bin).
+      - The folder on the board that gets a link for each command, such as C(nsys). Leave it empty for
+        no links. Without root the default is C(~/.local/bin).
     type: str
     default: /usr/local/bin
   spool_dir:
     description:
-      - The board's folder for uploads, running jobs and waiting results. Without root the default is
-        C(~/.local/state/nsight).
+      - The folder on the board for uploaded files, running jobs, and results that have not been fetched
+        yet. Without root the default is C(~/.local/state/nsight).
     type: str
     default: /var/lib/nsight
   project:
     description:
-      - A name that keeps this team's timers and results apart from those of others on the same board.
+      - A name for your team. It keeps your timers and results apart from those of other teams on the
+        same board.
     type: str
 """
 
@@ -48,8 +50,8 @@ options:
 options:
   root:
     description:
-      - An unbooted root filesystem on the host, such as C(Linux_for_Tegra/rootfs), to work on in place
-        of the host.
+      - The path of a root filesystem that has not booted, such as C(Linux_for_Tegra/rootfs). If it is
+        set, the builds are installed into that folder, or removed from it, and not on the host itself.
     type: str
 """
 
@@ -65,7 +67,7 @@ options:
 options:
   only:
     description:
-      - The names of the jobs to work on. By default all.
+      - The names of the jobs to work on. If it is empty, all jobs are used.
     type: raw
 """
 
@@ -73,7 +75,7 @@ options:
 options:
   results_dir:
     description:
-      - The controller's folder for results.
+      - The folder on the controller where results are stored.
     type: str
     default: nsight-results
 """

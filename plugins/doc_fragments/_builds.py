@@ -12,85 +12,97 @@ options: {}
 options:
   mirrors:
     description:
-      - URLs or folders to use in place of C(jetson), C(devtools), C(cuda-redist) and C(conda-forge).
+      - A mapping from C(jetson), C(devtools), C(cuda-redist) or C(conda-forge) to the URL or folder of
+        a mirror.
     type: raw
   keyrings:
     description:
-      - Key files for C(jetson) and C(devtools), in place of the keys that these repositories publish.
+      - A mapping from C(jetson) or C(devtools) to the file of its signing key. By default the key is
+        fetched from the repository.
     type: raw
   catalog:
     description:
-      - A file of Jetson releases that adds to the collection's catalog.
+      - A YAML file that names the packages for Jetson releases, in addition to those that the collection
+        knows.
     type: str
   offline:
     description:
-      - Use only the cache and files on the controller.
+      - Download nothing. Use only the cache and the files on the controller.
     type: bool
     default: false
   cache_dir:
     description:
-      - The controller's folder for downloads and unpacked builds.
+      - The folder on the controller where downloads and unpacked builds are kept.
     type: str
     default: ~/.cache/boardlab-nsight
   nsys_version:
     description:
-      - The version of nsys to install, or its first numbers. C(auto) takes the one that matches the board.
+      - The version of nsys to install. Its first numbers are enough. C(auto) takes the version that matches
+        the board.
     type: str
     default: auto
   nsys_source:
     description:
-      - Where nsys comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) and
-        C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-        as a mapping.
+      - Where nsys comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) or C(conda-forge).
+        Or give a URL, a file, a folder, a list of files that make one build, or a mapping that describes
+        an apt repository.
     type: raw
     default: auto
   nsys_sha256:
     description:
-      - The checksum that nsys's package must have, or one for each file. A URL source needs it.
+      - The SHA-256 checksum of nsys's package, or a list with one for each file. It is required if the
+        source is a URL.
     type: raw
   nsys_target_dir:
     description:
-      - The target directory to take from nsys's package, where the board's own is not known.
+      - The target directory to take from nsys's package. Set it if the collection does not know which
+        one the board needs.
     type: str
   ncu_version:
     description:
-      - The version of ncu to install, or its first numbers. C(auto) takes the one that matches the board.
+      - The version of ncu to install. Its first numbers are enough. C(auto) takes the version that matches
+        the board.
     type: str
     default: auto
   ncu_source:
     description:
-      - Where ncu comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) and
-        C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-        as a mapping.
+      - Where ncu comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) or C(conda-forge).
+        Or give a URL, a file, a folder, a list of files that make one build, or a mapping that describes
+        an apt repository.
     type: raw
     default: auto
   ncu_sha256:
     description:
-      - The checksum that ncu's package must have, or one for each file. A URL source needs it.
+      - The SHA-256 checksum of ncu's package, or a list with one for each file. It is required if the
+        source is a URL.
     type: raw
   ncu_target_dir:
     description:
-      - The target directory to take from ncu's package, where the board's own is not known.
+      - The target directory to take from ncu's package. Set it if the collection does not know which
+        one the board needs.
     type: str
   ndld_version:
     description:
-      - The version of ndld to install, or its first numbers. C(auto) takes the one that matches the board.
+      - The version of ndld to install. Its first numbers are enough. C(auto) takes the version that matches
+        the board.
     type: str
     default: auto
   ndld_source:
     description:
-      - Where ndld comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) and
-        C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-        as a mapping.
+      - Where ndld comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) or C(conda-forge).
+        Or give a URL, a file, a folder, a list of files that make one build, or a mapping that describes
+        an apt repository.
     type: raw
     default: auto
   ndld_sha256:
     description:
-      - The checksum that ndld's package must have, or one for each file. A URL source needs it.
+      - The SHA-256 checksum of ndld's package, or a list with one for each file. It is required if the
+        source is a URL.
     type: raw
   ndld_target_dir:
     description:
-      - The target directory to take from ndld's package, where the board's own is not known.
+      - The target directory to take from ndld's package. Set it if the collection does not know which
+        one the board needs.
     type: str
 """
 
@@ -98,17 +110,18 @@ options:
 options:
   workstation_dir:
     description:
-      - The controller's folder for the Nsight GUIs.
+      - The folder on the controller where the Nsight GUIs are installed.
     type: str
     default: ~/.local/share/nsight-workstation
   workstation_source:
     description:
-      - Where the GUIs come from, in the forms that C(nsight_nsys_source) takes.
+      - Where the GUIs come from. It takes the same values as C(nsight_nsys_source).
     type: raw
     default: auto
   workstation_sha256:
     description:
-      - The checksum that the GUI's package must have, or one for each file. A URL source needs it.
+      - The SHA-256 checksum of the GUI's package, or a list with one for each file. It is required if
+        the source is a URL.
     type: raw
 """
 
@@ -117,8 +130,8 @@ options:
   tools:
     description:
       - A list of the tools to work on, from C(nsys), C(ncu), C(ndld). With C(auto), setup installs nsys,
-        ncu and any tool that has a source. It then skips a tool that the board cannot use or the sources
-        lack.
+        ncu and any tool that has a source. It then skips a tool that the board cannot use, or that no
+        source has.
     type: raw
     default: auto
 """
@@ -127,8 +140,8 @@ options:
 options:
   lock:
     description:
-      - C(auto) obeys the lock file and adds what it lacks, C(frozen) never changes it, C(update) chooses
-        anew.
+      - How the lock file is used. C(auto) installs the builds that it records, and chooses again where
+        an entry is missing or out of date. C(frozen) fails in that case. C(update) always chooses again.
     type: str
     default: auto
     choices:
@@ -137,26 +150,27 @@ options:
       - update
   lock_file:
     description:
-      - The file that records each board's builds.
+      - The lock file, which records the builds that were chosen for each board.
     type: str
     default: nsight.lock.yml
   keep_builds:
     description:
-      - How many builds of each tool stay on a board, the one in use included.
+      - How many builds of each tool to keep on a board, counting the one in use.
     type: int
     default: 2
   perf_event_paranoid:
     description:
-      - Set the kernel's C(perf_event_paranoid), also after reboots. Unset, the earlier value returns.
+      - The value to give the kernel's C(perf_event_paranoid), now and after reboots. If you unset this
+        variable, the next setup restores the earlier value.
     type: str
   counter_access:
     description:
-      - Open the GPU's counters to all users, where the driver has that option.
+      - Let all users read the GPU's counters after the next reboot, if the driver supports that.
     type: bool
     default: false
   system_libraries:
     description:
-      - Install the system libraries that a build lacks, through the board's apt.
+      - Use the board's apt to install the libraries that a build needs and the board lacks.
     type: bool
     default: false
 """

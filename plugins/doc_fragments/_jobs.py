@@ -12,7 +12,8 @@ options: {}
 options:
   wait_timeout:
     description:
-      - Seconds that a job waits for a busy board, and that C(collect) waits for a running job.
+      - How many seconds a job waits while the board runs another job, and C(collect) waits for a running
+        job.
     type: raw
     default: 3600
 """
@@ -25,8 +26,8 @@ options:
     type: raw
   process_on:
     description:
-      - Where reports are imported, exported and summarised, C(board) or C(controller). The latter spares
-        a small board, and needs a Linux controller.
+      - Where reports are imported, exported and summarised, on the C(board) or on the C(controller).
+        C(controller) takes that work off a small board, and needs a Linux controller.
     type: str
     default: board
     choices:
@@ -34,7 +35,8 @@ options:
       - controller
   min_free_mb:
     description:
-      - MiB that the spool's disk must have free for a job to start. At half of it, a job stops.
+      - How many MiB must be free on the spool's disk for a job to start. A running job is stopped when
+        only half of that is left.
     type: int
     default: 256
 """
@@ -43,12 +45,13 @@ options:
 options:
   timezone:
     description:
-      - The time zone of each schedule that does not name its own.
+      - The time zone for each schedule that does not name its own.
     type: str
     default: UTC
   spool_max_mb:
     description:
-      - MiB of uncollected results at which timers skip their runs, and record that.
+      - When this many MiB of results wait on a board, its timers skip their jobs. The next C(collect)
+        reports that.
     type: int
     default: 4096
 """
@@ -57,7 +60,7 @@ options:
 options:
   discard_results:
     description:
-      - Also delete results that nobody has collected.
+      - Go ahead even if the board holds results that nobody has collected, and delete them.
     type: bool
     default: false
 """

@@ -12,8 +12,8 @@ options: {}
 options:
   keep_reports:
     description:
-      - For each board and job, how many of the newest runs keep their raw reports; C(0) keeps all. Summaries
-        and accepted baselines always stay.
+      - Keep the raw reports of only this many recent good runs of each board and job. C(0) keeps all.
+        Summaries and accepted baselines are never deleted.
     type: int
 """
 
@@ -21,7 +21,7 @@ options:
 options:
   labels:
     description:
-      - Text to record with the run, such as the commit under test.
+      - A mapping of names to text that is recorded with the run, such as the commit under test.
     type: raw
 """
 
@@ -29,7 +29,8 @@ options:
 options:
   run_id:
     description:
-      - The name of the run's folder. By default the UTC time. Plays that share an id fill one run.
+      - The name of the run's folder. By default it is the time in UTC. Plays that use the same id add
+        their results to the same run.
     type: str
 """
 
@@ -37,7 +38,7 @@ options:
 options:
   candidate:
     description:
-      - The run to work on, as C(latest), a run id or a run's folder.
+      - The run to work on. Give C(latest), a run id or a run's folder.
     type: str
     default: latest
 """
@@ -46,13 +47,13 @@ options:
 options:
   baseline:
     description:
-      - What each board and job is compared with, as C(previous), C(accepted), C(last:N), a run id or
-        a run's folder.
+      - The results to compare with. Give C(previous), C(accepted), C(last:N) for the median of the last
+        N runs, a run id or a run's folder.
     type: str
     default: previous
   threshold_percent:
     description:
-      - How much worse a figure may get, where its gate sets no limit.
+      - By how many percent a figure may get worse, unless its gate sets its own limit.
     type: raw
     default: 5
   max_age:
@@ -61,8 +62,8 @@ options:
     type: raw
   incomparable:
     description:
-      - What a result does that is missing, or was taken with another power mode or profiler, C(fail)
-        or C(warn).
+      - Whether to C(fail) or only C(warn) when a result is missing, or was taken with another power mode
+        or profiler than its baseline.
     type: str
     default: fail
     choices:

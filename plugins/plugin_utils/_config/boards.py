@@ -29,12 +29,14 @@ def _project(value: object, name: str) -> str:
 
 class PrefixSettings(Settings):
     unreachable = Variable(
-        coerce.OneOf("fail", "warn"), "fail", "What an unreachable board does to the run, C(fail) or C(warn)."
+        coerce.OneOf("fail", "warn"),
+        "fail",
+        "Whether a board that does not answer fails the play (C(fail)) or only gives a warning (C(warn)).",
     )
     prefix = Variable(
         _own_folder,
         SYSTEM["prefix"],
-        "The board's folder for builds. Without root the default is C(~/.local/share/nsight).",
+        "The folder on the board where builds are installed. Without root the default is C(~/.local/share/nsight).",
     )
 
 
@@ -42,17 +44,20 @@ class BoardSettings(PrefixSettings):
     link_dir = Variable(
         coerce.board_path,
         SYSTEM["link_dir"],
-        "The board's folder for the commands; empty for none. Without root the default is C(~/.local/bin).",
+        "The folder on the board that gets a link for each command, such as C(nsys). Leave it empty for no links. "
+        "Without root the default is C(~/.local/bin).",
     )
     spool_dir = Variable(
         _own_folder,
         SYSTEM["spool"],
-        "The board's folder for uploads, running jobs and waiting results. "
+        "The folder on the board for uploaded files, running jobs, and results that have not been fetched yet. "
         "Without root the default is C(~/.local/state/nsight).",
     )
 
     project = Variable(
-        _project, "", "A name that keeps this team's timers and results apart from those of others on the same board."
+        _project,
+        "",
+        "A name for your team. It keeps your timers and results apart from those of other teams on the same board.",
     )
 
     def paths(self) -> Paths:
@@ -64,7 +69,8 @@ class ImageSettings(BoardSettings):
     root = Variable(
         coerce.board_path,
         "",
-        "An unbooted root filesystem on the host, such as C(Linux_for_Tegra/rootfs), to work on in place of the host.",
+        "The path of a root filesystem that has not booted, such as C(Linux_for_Tegra/rootfs). If it is set, the "
+        "builds are installed into that folder, or removed from it, and not on the host itself.",
     )
 
     def paths(self) -> Paths:
@@ -83,8 +89,10 @@ class ViewerSettings(Settings):
 
 
 class OnlySettings(Settings):
-    only = Variable(coerce.words, [], "The names of the jobs to work on. By default all.")
+    only = Variable(coerce.words, [], "The names of the jobs to work on. If it is empty, all jobs are used.")
 
 
 class OutputSettings(Settings):
-    results_dir = Variable(coerce.controller_path, "nsight-results", "The controller's folder for results.")
+    results_dir = Variable(
+        coerce.controller_path, "nsight-results", "The folder on the controller where results are stored."
+    )

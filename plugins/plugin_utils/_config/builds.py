@@ -13,12 +13,19 @@ from .sources import Source
 from .variable import Settings, Variable
 
 _SOURCE = (
-    "Where {} comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) and C(conda-forge); "
-    "a URL, file or folder; a list of files that make one build; or an apt repository as a mapping."
+    "Where {} comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist) or C(conda-forge). "
+    "Or give a URL, a file, a folder, a list of files that make one build, or a mapping that describes an apt "
+    "repository."
 )
-_VERSION = "The version of {} to install, or its first numbers. C(auto) takes the one that matches the board."
-_SHA256 = "The checksum that {}'s package must have, or one for each file. A URL source needs it."
-_TARGET_DIR = "The target directory to take from {}'s package, where the board's own is not known."
+_VERSION = (
+    "The version of {} to install. Its first numbers are enough. C(auto) takes the version that matches the board."
+)
+_SHA256 = (
+    "The SHA-256 checksum of {}'s package, or a list with one for each file. It is required if the source is a URL."
+)
+_TARGET_DIR = (
+    "The target directory to take from {}'s package. Set it if the collection does not know which one the board needs."
+)
 
 
 class ToolRequest(NamedTuple):
@@ -66,17 +73,24 @@ class BuildSettings(Settings):
     mirrors = Variable(
         sources.repository_locations,
         {},
-        "URLs or folders to use in place of C(jetson), C(devtools), C(cuda-redist) and C(conda-forge).",
+        "A mapping from C(jetson), C(devtools), C(cuda-redist) or C(conda-forge) to the URL or folder of a mirror.",
     )
     keyrings = Variable(
         sources.repository_locations,
         {},
-        "Key files for C(jetson) and C(devtools), in place of the keys that these repositories publish.",
+        "A mapping from C(jetson) or C(devtools) to the file of its signing key. By default the key is fetched from "
+        "the repository.",
     )
-    catalog = Variable(_optional_path, "", "A file of Jetson releases that adds to the collection's catalog.")
-    offline = Variable(coerce.boolean, False, "Use only the cache and files on the controller.")
+    catalog = Variable(
+        _optional_path,
+        "",
+        "A YAML file that names the packages for Jetson releases, in addition to those that the collection knows.",
+    )
+    offline = Variable(coerce.boolean, False, "Download nothing. Use only the cache and the files on the controller.")
     cache_dir = Variable(
-        coerce.controller_path, "~/.cache/boardlab-nsight", "The controller's folder for downloads and unpacked builds."
+        coerce.controller_path,
+        "~/.cache/boardlab-nsight",
+        "The folder on the controller where downloads and unpacked builds are kept.",
     )
 
     def request(self, tool: str, named: bool = True) -> ToolRequest:
@@ -115,10 +129,12 @@ for _tool in TOOLS:
 
 class WorkstationSettings(Settings):
     workstation_dir = Variable(
-        coerce.controller_path, "~/.local/share/nsight-workstation", "The controller's folder for the Nsight GUIs."
+        coerce.controller_path,
+        "~/.local/share/nsight-workstation",
+        "The folder on the controller where the Nsight GUIs are installed.",
     )
     workstation_source = Variable(
-        sources.source, "auto", "Where the GUIs come from, in the forms that C(nsight_nsys_source) takes."
+        sources.source, "auto", "Where the GUIs come from. It takes the same values as C(nsight_nsys_source)."
     )
     workstation_sha256 = Variable(sources.checksums, "", _SHA256.format("the GUI"))
 
@@ -129,7 +145,7 @@ class ToolSettings(Settings):
         "auto",
         f"A list of the tools to work on, from {', '.join(f'C({tool})' for tool in TOOLS)}. "
         "With C(auto), setup installs nsys, ncu and any tool that has a source. "
-        "It then skips a tool that the board cannot use or the sources lack.",
+        "It then skips a tool that the board cannot use, or that no source has.",
     )
 
     @property
@@ -141,16 +157,28 @@ class SetupSettings(ToolSettings):
     lock = Variable(
         coerce.OneOf("auto", "frozen", "update"),
         "auto",
-        "C(auto) obeys the lock file and adds what it lacks, C(frozen) never changes it, C(update) chooses anew.",
+        "How the lock file is used. C(auto) installs the builds that it records, and chooses again where an entry is "
+        "missing or out of date. C(frozen) fails in that case. C(update) always chooses again.",
     )
-    lock_file = Variable(coerce.controller_path, "nsight.lock.yml", "The file that records each board's builds.")
-    keep_builds = Variable(_at_least_one, 2, "How many builds of each tool stay on a board, the one in use included.")
+    lock_file = Variable(
+        coerce.controller_path,
+        "nsight.lock.yml",
+        "The lock file, which records the builds that were chosen for each board.",
+    )
+    keep_builds = Variable(
+        _at_least_one, 2, "How many builds of each tool to keep on a board, counting the one in use."
+    )
     perf_event_paranoid = Variable(
-        _paranoia, "", "Set the kernel's C(perf_event_paranoid), also after reboots. Unset, the earlier value returns."
+        _paranoia,
+        "",
+        "The value to give the kernel's C(perf_event_paranoid), now and after reboots. If you unset this variable, "
+        "the next setup restores the earlier value.",
     )
     counter_access = Variable(
-        coerce.boolean, False, "Open the GPU's counters to all users, where the driver has that option."
+        coerce.boolean,
+        False,
+        "Let all users read the GPU's counters after the next reboot, if the driver supports that.",
     )
     system_libraries = Variable(
-        coerce.boolean, False, "Install the system libraries that a build lacks, through the board's apt."
+        coerce.boolean, False, "Use the board's apt to install the libraries that a build needs and the board lacks."
     )

@@ -35,7 +35,7 @@ class WaitSettings(Settings):
     wait = Variable(
         coerce.seconds,
         3600,
-        "Seconds that a job waits for a busy board, and that C(collect) waits for a running job.",
+        "How many seconds a job waits while the board runs another job, and C(collect) waits for a running job.",
         option="wait_timeout",
     )
 
@@ -45,13 +45,14 @@ class JobSettings(BoardSettings, ViewerSettings, WaitSettings, OnlySettings, Lab
     process_on = Variable(
         coerce.OneOf("board", "controller"),
         "board",
-        "Where reports are imported, exported and summarised, C(board) or C(controller). "
-        "The latter spares a small board, and needs a Linux controller.",
+        "Where reports are imported, exported and summarised, on the C(board) or on the C(controller). C(controller) "
+        "takes that work off a small board, and needs a Linux controller.",
     )
     min_free_mb = Variable(
         coerce.whole_number,
         256,
-        "MiB that the spool's disk must have free for a job to start. At half of it, a job stops.",
+        "How many MiB must be free on the spool's disk for a job to start. A running job is stopped when only half of "
+        "that is left.",
     )
 
     def policy(self) -> Policy:
@@ -66,9 +67,11 @@ class JobSettings(BoardSettings, ViewerSettings, WaitSettings, OnlySettings, Lab
 
 
 class ScheduleSettings(JobSettings):
-    timezone = Variable(_timezone, "UTC", "The time zone of each schedule that does not name its own.")
+    timezone = Variable(_timezone, "UTC", "The time zone for each schedule that does not name its own.")
     spool_max_mb = Variable(
-        coerce.whole_number, 4096, "MiB of uncollected results at which timers skip their runs, and record that."
+        coerce.whole_number,
+        4096,
+        "When this many MiB of results wait on a board, its timers skip their jobs. The next C(collect) reports that.",
     )
 
     def policy(self) -> Policy:
@@ -76,4 +79,6 @@ class ScheduleSettings(JobSettings):
 
 
 class RemoveSettings(BoardSettings):
-    discard_results = Variable(coerce.boolean, False, "Also delete results that nobody has collected.")
+    discard_results = Variable(
+        coerce.boolean, False, "Go ahead even if the board holds results that nobody has collected, and delete them."
+    )

@@ -19,39 +19,50 @@ class RetentionSettings(OutputSettings):
     keep_reports = Variable(
         coerce.whole_number,
         0,
-        "For each board and job, how many of the newest runs keep their raw reports; C(0) keeps all. "
-        "Summaries and accepted baselines always stay.",
+        "Keep the raw reports of only this many recent good runs of each board and job. C(0) keeps all. Summaries and "
+        "accepted baselines are never deleted.",
     )
 
 
 class LabelSettings(Settings):
-    labels = Variable(coerce.text_mapping, {}, "Text to record with the run, such as the commit under test.")
+    labels = Variable(
+        coerce.text_mapping,
+        {},
+        "A mapping of names to text that is recorded with the run, such as the commit under test.",
+    )
 
 
 class RunSettings(RetentionSettings, LabelSettings):
     run_id = Variable(
-        _run_id, "", "The name of the run's folder. By default the UTC time. Plays that share an id fill one run."
+        _run_id,
+        "",
+        "The name of the run's folder. By default it is the time in UTC. Plays that use the same id add their results "
+        "to the same run.",
     )
 
 
 class CandidateSettings(OutputSettings, OnlySettings):
-    candidate = Variable(coerce.version, "latest", "The run to work on, as C(latest), a run id or a run's folder.")
+    candidate = Variable(coerce.version, "latest", "The run to work on. Give C(latest), a run id or a run's folder.")
 
 
 class CompareSettings(CandidateSettings):
     baseline = Variable(
         coerce.version,
         "previous",
-        "What each board and job is compared with, as C(previous), C(accepted), C(last:N), a run id or a run's folder.",
+        "The results to compare with. Give C(previous), C(accepted), C(last:N) for the median of the last N runs, a "
+        "run id or a run's folder.",
     )
-    threshold_percent = Variable(coerce.percent, 5, "How much worse a figure may get, where its gate sets no limit.")
+    threshold_percent = Variable(
+        coerce.percent, 5, "By how many percent a figure may get worse, unless its gate sets its own limit."
+    )
     max_age = Variable(
         coerce.seconds, 0, "Fail when a board's results are older than this, such as C(36h). C(0) allows any age."
     )
     incomparable = Variable(
         coerce.OneOf("fail", "warn"),
         "fail",
-        "What a result does that is missing, or was taken with another power mode or profiler, C(fail) or C(warn).",
+        "Whether to C(fail) or only C(warn) when a result is missing, or was taken with another power mode or "
+        "profiler than its baseline.",
     )
 
 

@@ -20,14 +20,14 @@ argument_specs:
         type: bool
         default: false
       nsight_candidate:
-        description: The run to work on, as C(latest), a run id or a run's folder.
+        description: The run to work on. Give C(latest), a run id or a run's folder.
         type: str
         default: latest
       nsight_results_dir:
-        description: The controller's folder for results.
+        description: The folder on the controller where results are stored.
         type: str
         default: nsight-results
       nsight_only:
-        description: The names of the jobs to work on. By default all.
+        description: The names of the jobs to work on. If it is empty, all jobs are used.
         type: raw
         default: []

@@ -11,12 +11,12 @@ argument_specs:
     version_added: 0.1.0
     options:
       nsight_baseline:
-        description: What each board and job is compared with, as C(previous), C(accepted), C(last:N),
-          a run id or a run's folder.
+        description: The results to compare with. Give C(previous), C(accepted), C(last:N) for the median
+          of the last N runs, a run id or a run's folder.
         type: str
         default: previous
       nsight_threshold_percent:
-        description: How much worse a figure may get, where its gate sets no limit.
+        description: By how many percent a figure may get worse, unless its gate sets its own limit.
         type: raw
         default: 5
       nsight_max_age:
@@ -25,19 +25,19 @@ argument_specs:
         type: raw
         default: 0
       nsight_incomparable:
-        description: What a result does that is missing, or was taken with another power mode or profiler,
-          C(fail) or C(warn).
+        description: Whether to C(fail) or only C(warn) when a result is missing, or was taken with another
+          power mode or profiler than its baseline.
         type: str
         default: fail
       nsight_candidate:
-        description: The run to work on, as C(latest), a run id or a run's folder.
+        description: The run to work on. Give C(latest), a run id or a run's folder.
         type: str
         default: latest
       nsight_results_dir:
-        description: The controller's folder for results.
+        description: The folder on the controller where results are stored.
         type: str
         default: nsight-results
       nsight_only:
-        description: The names of the jobs to work on. By default all.
+        description: The names of the jobs to work on. If it is empty, all jobs are used.
         type: raw
         default: []

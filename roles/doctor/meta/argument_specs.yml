@@ -13,7 +13,7 @@ argument_specs:
       nsight_tools:
         description: A list of the tools to work on, from C(nsys), C(ncu), C(ndld). With C(auto), setup
           installs nsys, ncu and any tool that has a source. It then skips a tool that the board cannot
-          use or the sources lack.
+          use, or that no source has.
         type: raw
         default: auto
       nsight_viewer_version:
@@ -21,110 +21,116 @@ argument_specs:
         type: str
         default: ''
       nsight_results_dir:
-        description: The controller's folder for results.
+        description: The folder on the controller where results are stored.
         type: str
         default: nsight-results
       nsight_link_dir:
-        description: The board's folder for the commands; empty for none. Without root the default is
-          C(~/.local/bin).
+        description: The folder on the board that gets a link for each command, such as C(nsys). Leave
+          it empty for no links. Without root the default is C(~/.local/bin).
         type: str
         default: /usr/local/bin
       nsight_spool_dir:
-        description: The board's folder for uploads, running jobs and waiting results. Without root the
-          default is C(~/.local/state/nsight).
+        description: The folder on the board for uploaded files, running jobs, and results that have not
+          been fetched yet. Without root the default is C(~/.local/state/nsight).
         type: str
         default: /var/lib/nsight
       nsight_project:
-        description: A name that keeps this team's timers and results apart from those of others on the
-          same board.
+        description: A name for your team. It keeps your timers and results apart from those of other
+          teams on the same board.
         type: str
         default: ''
       nsight_unreachable:
-        description: What an unreachable board does to the run, C(fail) or C(warn).
+        description: Whether a board that does not answer fails the play (C(fail)) or only gives a warning
+          (C(warn)).
         type: str
         default: fail
       nsight_prefix:
-        description: The board's folder for builds. Without root the default is C(~/.local/share/nsight).
+        description: The folder on the board where builds are installed. Without root the default is C(~/.local/share/nsight).
         type: str
         default: /opt/nsight
       nsight_mirrors:
-        description: URLs or folders to use in place of C(jetson), C(devtools), C(cuda-redist) and C(conda-forge).
+        description: A mapping from C(jetson), C(devtools), C(cuda-redist) or C(conda-forge) to the URL
+          or folder of a mirror.
         type: raw
         default: {}
       nsight_keyrings:
-        description: Key files for C(jetson) and C(devtools), in place of the keys that these repositories
-          publish.
+        description: A mapping from C(jetson) or C(devtools) to the file of its signing key. By default
+          the key is fetched from the repository.
         type: raw
         default: {}
       nsight_catalog:
-        description: A file of Jetson releases that adds to the collection's catalog.
+        description: A YAML file that names the packages for Jetson releases, in addition to those that
+          the collection knows.
         type: str
         default: ''
       nsight_offline:
-        description: Use only the cache and files on the controller.
+        description: Download nothing. Use only the cache and the files on the controller.
         type: bool
         default: false
       nsight_cache_dir:
-        description: The controller's folder for downloads and unpacked builds.
+        description: The folder on the controller where downloads and unpacked builds are kept.
         type: str
         default: ~/.cache/boardlab-nsight
       nsight_nsys_version:
-        description: The version of nsys to install, or its first numbers. C(auto) takes the one that
-          matches the board.
+        description: The version of nsys to install. Its first numbers are enough. C(auto) takes the version
+          that matches the board.
         type: str
         default: auto
       nsight_nsys_source:
-        description: Where nsys comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          and C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-          as a mapping.
+        description: Where nsys comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
+          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
+          a mapping that describes an apt repository.
         type: raw
         default: auto
       nsight_nsys_sha256:
-        description: The checksum that nsys's package must have, or one for each file. A URL source needs
-          it.
+        description: The SHA-256 checksum of nsys's package, or a list with one for each file. It is required
+          if the source is a URL.
         type: raw
         default: ''
       nsight_nsys_target_dir:
-        description: The target directory to take from nsys's package, where the board's own is not known.
+        description: The target directory to take from nsys's package. Set it if the collection does not
+          know which one the board needs.
         type: str
         default: ''
       nsight_ncu_version:
-        description: The version of ncu to install, or its first numbers. C(auto) takes the one that matches
-          the board.
+        description: The version of ncu to install. Its first numbers are enough. C(auto) takes the version
+          that matches the board.
         type: str
         default: auto
       nsight_ncu_source:
-        description: Where ncu comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          and C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-          as a mapping.
+        description: Where ncu comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
+          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
+          a mapping that describes an apt repository.
         type: raw
         default: auto
       nsight_ncu_sha256:
-        description: The checksum that ncu's package must have, or one for each file. A URL source needs
-          it.
+        description: The SHA-256 checksum of ncu's package, or a list with one for each file. It is required
+          if the source is a URL.
         type: raw
         default: ''
       nsight_ncu_target_dir:
-        description: The target directory to take from ncu's package, where the board's own is not known.
+        description: The target directory to take from ncu's package. Set it if the collection does not
+          know which one the board needs.
         type: str
         default: ''
       nsight_ndld_version:
-        description: The version of ndld to install, or its first numbers. C(auto) takes the one that
-          matches the board.
+        description: The version of ndld to install. Its first numbers are enough. C(auto) takes the version
+          that matches the board.
         type: str
         default: auto
       nsight_ndld_source:
-        description: Where ndld comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          and C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-          as a mapping.
+        description: Where ndld comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
+          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
+          a mapping that describes an apt repository.
         type: raw
         default: auto
       nsight_ndld_sha256:
-        description: The checksum that ndld's package must have, or one for each file. A URL source needs
-          it.
+        description: The SHA-256 checksum of ndld's package, or a list with one for each file. It is required
+          if the source is a URL.
         type: raw
         default: ''
       nsight_ndld_target_dir:
-        description: The target directory to take from ndld's package, where the board's own is not known.
+        description: The target directory to take from ndld's package. Set it if the collection does not
+          know which one the board needs.
         type: str
         default: ''

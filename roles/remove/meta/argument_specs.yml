@@ -12,38 +12,40 @@ argument_specs:
     version_added: 0.1.0
     options:
       nsight_discard_results:
-        description: Also delete results that nobody has collected.
+        description: Go ahead even if the board holds results that nobody has collected, and delete them.
         type: bool
         default: false
       nsight_link_dir:
-        description: The board's folder for the commands; empty for none. Without root the default is
-          C(~/.local/bin).
+        description: The folder on the board that gets a link for each command, such as C(nsys). Leave
+          it empty for no links. Without root the default is C(~/.local/bin).
         type: str
         default: /usr/local/bin
       nsight_spool_dir:
-        description: The board's folder for uploads, running jobs and waiting results. Without root the
-          default is C(~/.local/state/nsight).
+        description: The folder on the board for uploaded files, running jobs, and results that have not
+          been fetched yet. Without root the default is C(~/.local/state/nsight).
         type: str
         default: /var/lib/nsight
       nsight_project:
-        description: A name that keeps this team's timers and results apart from those of others on the
-          same board.
+        description: A name for your team. It keeps your timers and results apart from those of other
+          teams on the same board.
         type: str
         default: ''
       nsight_unreachable:
-        description: What an unreachable board does to the run, C(fail) or C(warn).
+        description: Whether a board that does not answer fails the play (C(fail)) or only gives a warning
+          (C(warn)).
         type: str
         default: fail
       nsight_prefix:
-        description: The board's folder for builds. Without root the default is C(~/.local/share/nsight).
+        description: The folder on the board where builds are installed. Without root the default is C(~/.local/share/nsight).
         type: str
         default: /opt/nsight
       nsight_root:
-        description: An unbooted root filesystem on the host, such as C(Linux_for_Tegra/rootfs), to work
-          on in place of the host.
+        description: The path of a root filesystem that has not booted, such as C(Linux_for_Tegra/rootfs).
+          If it is set, the builds are installed into that folder, or removed from it, and not on the
+          host itself.
         type: str
         default: ''
       nsight_results_dir:
-        description: The controller's folder for results.
+        description: The folder on the controller where results are stored.
         type: str
         default: nsight-results

@@ -12,11 +12,12 @@ argument_specs:
     version_added: 0.1.0
     options:
       nsight_timezone:
-        description: The time zone of each schedule that does not name its own.
+        description: The time zone for each schedule that does not name its own.
         type: str
         default: UTC
       nsight_spool_max_mb:
-        description: MiB of uncollected results at which timers skip their runs, and record that.
+        description: When this many MiB of results wait on a board, its timers skip their jobs. The next
+          C(collect) reports that.
         type: int
         default: 4096
       nsight_jobs:
@@ -24,36 +25,37 @@ argument_specs:
         type: raw
         default: []
       nsight_process_on:
-        description: Where reports are imported, exported and summarised, C(board) or C(controller). The
-          latter spares a small board, and needs a Linux controller.
+        description: Where reports are imported, exported and summarised, on the C(board) or on the C(controller).
+          C(controller) takes that work off a small board, and needs a Linux controller.
         type: str
         default: board
       nsight_min_free_mb:
-        description: MiB that the spool's disk must have free for a job to start. At half of it, a job
-          stops.
+        description: How many MiB must be free on the spool's disk for a job to start. A running job is
+          stopped when only half of that is left.
         type: int
         default: 256
       nsight_link_dir:
-        description: The board's folder for the commands; empty for none. Without root the default is
-          C(~/.local/bin).
+        description: The folder on the board that gets a link for each command, such as C(nsys). Leave
+          it empty for no links. Without root the default is C(~/.local/bin).
         type: str
         default: /usr/local/bin
       nsight_spool_dir:
-        description: The board's folder for uploads, running jobs and waiting results. Without root the
-          default is C(~/.local/state/nsight).
+        description: The folder on the board for uploaded files, running jobs, and results that have not
+          been fetched yet. Without root the default is C(~/.local/state/nsight).
         type: str
         default: /var/lib/nsight
       nsight_project:
-        description: A name that keeps this team's timers and results apart from those of others on the
-          same board.
+        description: A name for your team. It keeps your timers and results apart from those of other
+          teams on the same board.
         type: str
         default: ''
       nsight_unreachable:
-        description: What an unreachable board does to the run, C(fail) or C(warn).
+        description: Whether a board that does not answer fails the play (C(fail)) or only gives a warning
+          (C(warn)).
         type: str
         default: fail
       nsight_prefix:
-        description: The board's folder for builds. Without root the default is C(~/.local/share/nsight).
+        description: The folder on the board where builds are installed. Without root the default is C(~/.local/share/nsight).
         type: str
         default: /opt/nsight
       nsight_viewer_version:
@@ -61,19 +63,20 @@ argument_specs:
         type: str
         default: ''
       nsight_wait:
-        description: Seconds that a job waits for a busy board, and that C(collect) waits for a running
-          job.
+        description: How many seconds a job waits while the board runs another job, and C(collect) waits
+          for a running job.
         type: raw
         default: 3600
       nsight_only:
-        description: The names of the jobs to work on. By default all.
+        description: The names of the jobs to work on. If it is empty, all jobs are used.
         type: raw
         default: []
       nsight_labels:
-        description: Text to record with the run, such as the commit under test.
+        description: A mapping of names to text that is recorded with the run, such as the commit under
+          test.
         type: raw
         default: {}
       nsight_results_dir:
-        description: The controller's folder for results.
+        description: The folder on the controller where results are stored.
         type: str
         default: nsight-results

@@ -12,116 +12,123 @@ argument_specs:
     version_added: 0.1.0
     options:
       nsight_lock:
-        description: C(auto) obeys the lock file and adds what it lacks, C(frozen) never changes it, C(update)
-          chooses anew.
+        description: How the lock file is used. C(auto) installs the builds that it records, and chooses
+          again where an entry is missing or out of date. C(frozen) fails in that case. C(update) always
+          chooses again.
         type: str
         default: auto
       nsight_lock_file:
-        description: The file that records each board's builds.
+        description: The lock file, which records the builds that were chosen for each board.
         type: str
         default: nsight.lock.yml
       nsight_keep_builds:
-        description: How many builds of each tool stay on a board, the one in use included.
+        description: How many builds of each tool to keep on a board, counting the one in use.
         type: int
         default: 2
       nsight_perf_event_paranoid:
-        description: Set the kernel's C(perf_event_paranoid), also after reboots. Unset, the earlier value
-          returns.
+        description: The value to give the kernel's C(perf_event_paranoid), now and after reboots. If
+          you unset this variable, the next setup restores the earlier value.
         type: str
         default: ''
       nsight_counter_access:
-        description: Open the GPU's counters to all users, where the driver has that option.
+        description: Let all users read the GPU's counters after the next reboot, if the driver supports
+          that.
         type: bool
         default: false
       nsight_system_libraries:
-        description: Install the system libraries that a build lacks, through the board's apt.
+        description: Use the board's apt to install the libraries that a build needs and the board lacks.
         type: bool
         default: false
       nsight_tools:
         description: A list of the tools to work on, from C(nsys), C(ncu), C(ndld). With C(auto), setup
           installs nsys, ncu and any tool that has a source. It then skips a tool that the board cannot
-          use or the sources lack.
+          use, or that no source has.
         type: raw
         default: auto
       nsight_mirrors:
-        description: URLs or folders to use in place of C(jetson), C(devtools), C(cuda-redist) and C(conda-forge).
+        description: A mapping from C(jetson), C(devtools), C(cuda-redist) or C(conda-forge) to the URL
+          or folder of a mirror.
         type: raw
         default: {}
       nsight_keyrings:
-        description: Key files for C(jetson) and C(devtools), in place of the keys that these repositories
-          publish.
+        description: A mapping from C(jetson) or C(devtools) to the file of its signing key. By default
+          the key is fetched from the repository.
         type: raw
         default: {}
       nsight_catalog:
-        description: A file of Jetson releases that adds to the collection's catalog.
+        description: A YAML file that names the packages for Jetson releases, in addition to those that
+          the collection knows.
         type: str
         default: ''
       nsight_offline:
-        description: Use only the cache and files on the controller.
+        description: Download nothing. Use only the cache and the files on the controller.
         type: bool
         default: false
       nsight_cache_dir:
-        description: The controller's folder for downloads and unpacked builds.
+        description: The folder on the controller where downloads and unpacked builds are kept.
         type: str
         default: ~/.cache/boardlab-nsight
       nsight_nsys_version:
-        description: The version of nsys to install, or its first numbers. C(auto) takes the one that
-          matches the board.
+        description: The version of nsys to install. Its first numbers are enough. C(auto) takes the version
+          that matches the board.
         type: str
         default: auto
       nsight_nsys_source:
-        description: Where nsys comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          and C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-          as a mapping.
+        description: Where nsys comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
+          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
+          a mapping that describes an apt repository.
         type: raw
         default: auto
       nsight_nsys_sha256:
-        description: The checksum that nsys's package must have, or one for each file. A URL source needs
-          it.
+        description: The SHA-256 checksum of nsys's package, or a list with one for each file. It is required
+          if the source is a URL.
         type: raw
         default: ''
       nsight_nsys_target_dir:
-        description: The target directory to take from nsys's package, where the board's own is not known.
+        description: The target directory to take from nsys's package. Set it if the collection does not
+          know which one the board needs.
         type: str
         default: ''
       nsight_ncu_version:
-        description: The version of ncu to install, or its first numbers. C(auto) takes the one that matches
-          the board.
+        description: The version of ncu to install. Its first numbers are enough. C(auto) takes the version
+          that matches the board.
         type: str
         default: auto
       nsight_ncu_source:
-        description: Where ncu comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          and C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-          as a mapping.
+        description: Where ncu comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
+          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
+          a mapping that describes an apt repository.
         type: raw
         default: auto
       nsight_ncu_sha256:
-        description: The checksum that ncu's package must have, or one for each file. A URL source needs
-          it.
+        description: The SHA-256 checksum of ncu's package, or a list with one for each file. It is required
+          if the source is a URL.
         type: raw
         default: ''
       nsight_ncu_target_dir:
-        description: The target directory to take from ncu's package, where the board's own is not known.
+        description: The target directory to take from ncu's package. Set it if the collection does not
+          know which one the board needs.
         type: str
         default: ''
       nsight_ndld_version:
-        description: The version of ndld to install, or its first numbers. C(auto) takes the one that
-          matches the board.
+        description: The version of ndld to install. Its first numbers are enough. C(auto) takes the version
+          that matches the board.
         type: str
         default: auto
       nsight_ndld_source:
-        description: Where ndld comes from. One of C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          and C(conda-forge); a URL, file or folder; a list of files that make one build; or an apt repository
-          as a mapping.
+        description: Where ndld comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
+          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
+          a mapping that describes an apt repository.
         type: raw
         default: auto
       nsight_ndld_sha256:
-        description: The checksum that ndld's package must have, or one for each file. A URL source needs
-          it.
+        description: The SHA-256 checksum of ndld's package, or a list with one for each file. It is required
+          if the source is a URL.
         type: raw
         default: ''
       nsight_ndld_target_dir:
-        description: The target directory to take from ndld's package, where the board's own is not known.
+        description: The target directory to take from ndld's package. Set it if the collection does not
+          know which one the board needs.
         type: str
         default: ''
       nsight_viewer_version:
@@ -129,30 +136,32 @@ argument_specs:
         type: str
         default: ''
       nsight_root:
-        description: An unbooted root filesystem on the host, such as C(Linux_for_Tegra/rootfs), to work
-          on in place of the host.
+        description: The path of a root filesystem that has not booted, such as C(Linux_for_Tegra/rootfs).
+          If it is set, the builds are installed into that folder, or removed from it, and not on the
+          host itself.
         type: str
         default: ''
       nsight_link_dir:
-        description: The board's folder for the commands; empty for none. Without root the default is
-          C(~/.local/bin).
+        description: The folder on the board that gets a link for each command, such as C(nsys). Leave
+          it empty for no links. Without root the default is C(~/.local/bin).
         type: str
         default: /usr/local/bin
       nsight_spool_dir:
-        description: The board's folder for uploads, running jobs and waiting results. Without root the
-          default is C(~/.local/state/nsight).
+        description: The folder on the board for uploaded files, running jobs, and results that have not
+          been fetched yet. Without root the default is C(~/.local/state/nsight).
         type: str
         default: /var/lib/nsight
       nsight_project:
-        description: A name that keeps this team's timers and results apart from those of others on the
-          same board.
+        description: A name for your team. It keeps your timers and results apart from those of other
+          teams on the same board.
         type: str
         default: ''
       nsight_unreachable:
-        description: What an unreachable board does to the run, C(fail) or C(warn).
+        description: Whether a board that does not answer fails the play (C(fail)) or only gives a warning
+          (C(warn)).
         type: str
         default: fail
       nsight_prefix:
-        description: The board's folder for builds. Without root the default is C(~/.local/share/nsight).
+        description: The folder on the board where builds are installed. Without root the default is C(~/.local/share/nsight).
         type: str
         default: /opt/nsight

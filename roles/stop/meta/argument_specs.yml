@@ -11,25 +11,26 @@ argument_specs:
     version_added: 0.1.0
     options:
       nsight_link_dir:
-        description: The board's folder for the commands; empty for none. Without root the default is
-          C(~/.local/bin).
+        description: The folder on the board that gets a link for each command, such as C(nsys). Leave
+          it empty for no links. Without root the default is C(~/.local/bin).
         type: str
         default: /usr/local/bin
       nsight_spool_dir:
-        description: The board's folder for uploads, running jobs and waiting results. Without root the
-          default is C(~/.local/state/nsight).
+        description: The folder on the board for uploaded files, running jobs, and results that have not
+          been fetched yet. Without root the default is C(~/.local/state/nsight).
         type: str
         default: /var/lib/nsight
       nsight_project:
-        description: A name that keeps this team's timers and results apart from those of others on the
-          same board.
+        description: A name for your team. It keeps your timers and results apart from those of other
+          teams on the same board.
         type: str
         default: ''
       nsight_unreachable:
-        description: What an unreachable board does to the run, C(fail) or C(warn).
+        description: Whether a board that does not answer fails the play (C(fail)) or only gives a warning
+          (C(warn)).
         type: str
         default: fail
       nsight_prefix:
-        description: The board's folder for builds. Without root the default is C(~/.local/share/nsight).
+        description: The folder on the board where builds are installed. Without root the default is C(~/.local/share/nsight).
         type: str
         default: /opt/nsight

@@ -5,8 +5,8 @@ from .code import Code
 
 CODES = {
     "glibc_too_old": Code(
-        "A file of the build was linked against a newer glibc than the board has. "
-        "The minimum that a vendor states can be lower than what single libraries need.",
+        "A file of the build needs a newer glibc than the board has. This can happen on a board that meets the "
+        "vendor's stated minimum, because some of the build's libraries need more.",
         "Install an older build of the tool, or move the board to a release with a newer glibc. "
         "Do not replace glibc by hand.",
         symptoms=("libc.so.6: version `GLIBC_2.38' not found",),
@@ -41,16 +41,18 @@ CODES = {
         symptoms=("cannot execute binary file: Exec format error",),
     ),
     "wrong_target_directory": Code(
-        "The install has no target directory for this kind of board. JetPack 4 to 6 and DRIVE OS 6 need the Tegra "
-        "flavour; JetPack 7 and Arm servers need SBSA. Installs for macOS, Windows and desktop Linux can lack both.",
+        "This copy of the tool has no target directory for this kind of board. JetPack 4 to 6 and DRIVE OS 6 need the "
+        "one for Tegra. JetPack 7 and Arm servers need the one for SBSA. Nsight for macOS, Windows or desktop Linux "
+        "may have neither.",
         "Run boardlab.nsight.setup, which puts the matching build on the board, and then boardlab.nsight.profile. "
         "The controller needs no Nsight for that.",
         symptoms=("target-linux-tegra-armv8",),
     ),
     "target_unconfirmed": Code(
-        "No source settles which flavour of the tool this board needs, or its release is newer than the collection.",
-        "Use the build from the board's own SDK. Its binaries are checked all the same, and each job's report is "
-        "verified.",
+        "It is not known which target directory this board needs. Either nothing that is published says so, or the "
+        "board's release is newer than the collection.",
+        "Use the build from the board's own SDK. The collection still checks that the build loads, and that each "
+        "job's report holds what the job asked for.",
         "warning",
     ),
     "importer_missing": Code(
@@ -63,8 +65,8 @@ CODES = {
         ),
     ),
     "broken_launcher": Code(
-        "The command does not lead to a working build: a dangling link, a wrapper script whose tool is absent, "
-        "or a build that was moved away from its own files.",
+        "The command does not start a working build. It is a broken link, or a wrapper script for a tool that is not "
+        "installed, or a program that was moved away from its other files.",
         "Run boardlab.nsight.setup, or call a working build by its full path.",
         symptoms=(
             "Error: Nsight Systems 2024.2.3 hasn't been installed with CUDA Toolkit 12.5",
@@ -74,7 +76,8 @@ CODES = {
         ),
     ),
     "path_mismatch": Code(
-        "Typed by hand, with or without sudo, the command finds nothing, or another build than the collection uses.",
+        "If you type the command on the board, with or without sudo, it is not found, or it starts a different build "
+        "from the one that the collection uses.",
         "The playbooks are not affected. By hand, use the full path, or run boardlab.nsight.setup with --become, "
         "which links the commands into /usr/local/bin.",
         "warning",
@@ -87,8 +90,9 @@ CODES = {
         symptoms=("Report was created in Nsight Systems version", "newer than your current version"),
     ),
     "driver_missing": Code(
-        "No NVIDIA GPU driver is visible, so nothing that needs the GPU can be checked.",
-        "Install or load the driver. In a container, pass the GPU in. NVTX, OS runtime and CPU profiling need none.",
+        "No NVIDIA GPU driver was found, so nothing that needs the GPU can be checked.",
+        "Install or load the driver. In a container, pass the GPU in. NVTX, OS runtime and CPU profiling work without "
+        "a driver.",
         "warning",
     ),
     "driver_too_old": Code(
@@ -97,8 +101,8 @@ CODES = {
         symptoms=("Cuda driver is not compatible with Nsight Compute",),
     ),
     "driver_too_new": Code(
-        "The GPU driver supports a newer CUDA version than any CUPTI library in the build, "
-        "so the report can come out with no CUDA activity.",
+        "The GPU driver is for a newer CUDA version than any of the build's CUPTI libraries, so reports may hold no "
+        "CUDA activity.",
         "Install a build at least as new as the driver's CUDA version.",
         symptoms=("Installed CUDA driver version (13.1) is not supported by this build of Nsight Systems",),
     ),
@@ -108,12 +112,13 @@ CODES = {
         symptoms=("Profiling is not supported on device 0", "None of the installed GPUs are supported"),
     ),
     "needs_privileges": Code(
-        "The work needs root. GPU counters always do on Orin and older Tegra chips, and by default elsewhere.",
+        "This needs root. On Orin and older Tegra chips, only root can read the GPU's counters. On other GPUs, that "
+        "is the default setting.",
         "Run the playbook with --become.",
         symptoms=("ERR_NVGPUCTRPERM", "Insufficient privileges to launch app for profiling", "Insufficient privilege"),
     ),
     "counters_busy": Code(
-        "Another program holds the GPU's counters or CUPTI, which serve one client at a time.",
+        "Another program is using the GPU's counters or CUPTI, and only one program can use them at a time.",
         "Pause DCGM for the run (dcgmi profile --pause), stop other profilers, "
         "and turn off the workload's own use of CUPTI, such as torch.profiler.",
         symptoms=(
@@ -128,13 +133,13 @@ CODES = {
         symptoms=("perf_event_open syscall available: Fail",),
     ),
     "temp_unusable": Code(
-        "The profilers keep libraries, streams and locks in the temporary folder, "
-        "and it is read-only, mounted noexec, or holds another user's files.",
+        "The temporary folder is read-only, is mounted noexec, or holds another user's Nsight files. The profilers "
+        "need it for their libraries, recordings and lock files.",
         "Set TMPDIR to a folder of your own, on a disk that allows programs to run.",
         symptoms=('Failed to create directory "/tmp/nvidia/nsight_systems"', "Failed to open/create lock file"),
     ),
     "disk_space": Code(
-        "A disk is full, or too nearly so.",
+        "A disk is full, or nearly full.",
         "Free some space, or point nsight_prefix and nsight_spool_dir at a larger disk.",
         symptoms=("No space left on device",),
     ),

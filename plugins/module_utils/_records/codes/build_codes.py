@@ -5,16 +5,17 @@ from .code import Code
 
 CODES = {
     "checksum_mismatch": Code(
-        "A file is not the one that its checksum names.",
+        "A file's checksum is not the expected one, so the file was changed or damaged.",
         "Check the source. If the new file is the one you want, correct the checksum or run with nsight_lock=update.",
     ),
     "not_installed": Code("The collection has not installed this tool on the board.", "Run boardlab.nsight.setup."),
     "no_build": Code(
-        "No source offers a build that fits the board and the variables.",
+        "The source has no build that fits both the board and your variables.",
         "Set nsight_TOOL_source to a package for this board, or loosen nsight_TOOL_version.",
     ),
     "tool_skipped": Code(
-        "A tool that setup installs by default is of no use on this board, or the given sources lack it.",
+        "Setup left out a tool that it installs by default, because the board cannot use it or your sources do not "
+        "have it.",
         "Name the tools you want in nsight_tools, or give this one a source.",
         "warning",
     ),
@@ -23,19 +24,20 @@ CODES = {
         "Check the address and the proxy (https_proxy), set nsight_mirrors, or give a local file as the source.",
     ),
     "bad_signature": Code(
-        "A repository's index is not signed by a key of its keyring.",
+        "The repository's index is not signed by any key in the keyring that was used to verify it.",
         "Give the repository's current key as keyring. If it is the right key, do not trust this mirror.",
     ),
     "unverified_source": Code(
-        "A download has neither a checksum nor a signed index.",
+        "A download cannot be verified, because it has neither a checksum nor a signed index.",
         "Set nsight_TOOL_sha256, or give the repository's keyring.",
     ),
     "bad_archive": Code(
-        "A package is damaged, of an unknown kind, too large, or would write outside its folder.",
+        "A package cannot be unpacked. It is damaged, of an unknown kind or too large, or it would write outside its "
+        "folder.",
         "Get the package again from its maker.",
     ),
     "not_cached": Code(
-        "nsight_offline is set and the cache lacks a build.",
+        "The build is not in the cache, and nsight_offline forbids downloading it.",
         "Run setup once with a network, or copy in the nsight_cache_dir of a machine that did.",
     ),
     "controller_library_missing": Code(
@@ -43,7 +45,8 @@ CODES = {
         "Install the collection's requirements.txt with the Python that runs Ansible.",
     ),
     "lock_outdated": Code(
-        "The lock file has no entry for a board, or one made for another release or other variables.",
+        "The lock file has no entry for the board, or the entry was made for another release of the board's system or "
+        "with other variables.",
         "Run setup with nsight_lock=update, and commit the lock file.",
     ),
     "install_damaged": Code(
@@ -52,16 +55,18 @@ CODES = {
         "warning",
     ),
     "unproved": Code(
-        "A build was installed into an image, where it could be read but not run.",
-        "Run boardlab.nsight.setup on the board. It uploads nothing, and runs the smoke profile.",
+        "The build has not been tested on this board. It was installed into an image, where setup could not run it.",
+        "Run boardlab.nsight.setup on the board. It uploads nothing, and tests the build with a short profile.",
         "warning",
     ),
     "link_blocked": Code(
-        "A command could not be put into the link folder.",
+        "The link for a command, such as nsys, could not be made in nsight_link_dir.",
         'Set nsight_link_dir to a folder that can be written, or to "" for no links.',
     ),
     "setting_unavailable": Code(
-        "An opt-in change to the system cannot be made on this board.", "Profile with --become instead.", "warning"
+        "This board does not support the setting that nsight_counter_access or nsight_perf_event_paranoid asks for.",
+        "Profile with --become instead.",
+        "warning",
     ),
     "reboot_needed": Code(
         "A change to the GPU driver's options takes effect when the driver is next loaded.",
@@ -72,7 +77,7 @@ CODES = {
         "The board's apt could not install or remove a system library.", "Repair apt on the board, then run again."
     ),
     "viewer_needed": Code(
-        "The workstation has no Nsight GUI that opens the fleet's reports.",
+        "The controller has no Nsight GUI that can open the boards' reports.",
         "Install the named version, or a newer one, from https://developer.nvidia.com/tools-overview.",
         "warning",
     ),
