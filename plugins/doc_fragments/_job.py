@@ -16,12 +16,13 @@ options:
     type: raw
   tool:
     description:
-      - The profiler. By default the one that C(command) names, or else nsys.
+      - The profiler, or C(none). By default the one that C(command) names, or else nsys.
     type: str
     choices:
       - nsys
       - ncu
       - ndld
+      - none
   extra_args:
     description:
       - More options for the profiler.
@@ -112,6 +113,10 @@ options:
     description:
       - Before each repeat, wait for this temperature in Celsius.
     type: float
+  figures:
+    description:
+      - The program's own numbers by name, from its output, a JSON file or a range's count.
+    type: dict
   gate:
     description:
       - The figures that C(compare) judges, in place of its defaults.
@@ -154,6 +159,11 @@ options:
   delay:
     description:
       - Seconds before the capture starts.
-      - Only for nsys.
+      - Only for nsys and none.
     type: raw
+  warmup:
+    description:
+      - How many of each range's first calls its statistics leave out.
+      - Only for nsys.
+    type: int
 """

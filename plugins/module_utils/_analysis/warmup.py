@@ -3,7 +3,10 @@
 
 import itertools
 from array import array
+from typing import List, cast
 
+from .._records.summary import TimingRow
+from .._typing import Json
 from .export import Export
 
 
@@ -16,3 +19,10 @@ def mark_warmup(export: Export, calls: int) -> bool:
         marked.extend(first[:calls] if len(first) > calls else ())
     export.insert("UPDATE temp.ranges SET is_warmup = 1 WHERE rowid = ?", zip(marked))
     return bool(marked)
+
+
+def count_warmup(export: Export, rows: List[TimingRow]) -> None:
+    """Note in each range's row how many calls it leaves out."""
+    left_out = dict(export.rows("SELECT name, count(*) FROM temp.ranges WHERE is_warmup GROUP BY 1"))
+    for row in rows:
+        cast(Json, row)["warmup_calls"] = left_out.get(row["name"], 0)

@@ -6,9 +6,11 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple, cast
 
 from .._typing import Annotated, Json, TypedDict
 from .build import Install
+from .figure import Figure, read_figure
 from .finding import Finding
 
 DEFAULT_TIMEOUT_S = 600
+NO_PROFILER = "none"
 
 
 class Upload(TypedDict):
@@ -43,6 +45,7 @@ class Option(NamedTuple):
 
 
 _NSYS = ("nsys",)
+_NSYS_OR_NONE = ("nsys", NO_PROFILER)
 
 
 class Job(TypedDict):
@@ -60,7 +63,10 @@ class Job(TypedDict):
     remarks: List[Finding]
     # Whether the pasted line began with sudo.
     had_sudo: bool
-    tool: Annotated[str, Option("tool", "", "The profiler. By default the one that C(command) names, or else nsys.")]
+    tool: Annotated[
+        str,
+        Option("tool", "", "The profiler, or C(none). By default the one that C(command) names, or else nsys."),
+    ]
     extra_args: Annotated[List[str], Option("arguments", [], "More options for the profiler.")]
     expect: Annotated[
         Optional[List[str]],
@@ -118,6 +124,10 @@ class Job(TypedDict):
     power_mode: Annotated[str, Option("word", "", "The Jetson's power mode during the job, by name or number.")]
     lock_clocks: Annotated[bool, Option("boolean", False, "Lock the Jetson's clocks during the job.")]
     cool_down: Annotated[float, Option("number", 0, "Before each repeat, wait for this temperature in Celsius.")]
+    figures: Annotated[
+        Dict[str, Figure],
+        Option("figures", {}, "The program's own numbers by name, from its output, a JSON file or a range's count."),
+    ]
     gate: Annotated[List[Json], Option("gate", [], "The figures that C(compare) judges, in place of its defaults.")]
     schedule: Annotated[str, Option("schedule", "", "When the board's timer runs it, in systemd's calendar form.")]
     layers: Annotated[
@@ -136,7 +146,8 @@ class Job(TypedDict):
     gpu_metrics: Annotated[bool, Option("boolean", False, "Sample the GPU's counters. Most boards need root.", _NSYS)]
     soc_metrics: Annotated[bool, Option("boolean", False, "Sample the SoC's counters. Most boards need root.", _NSYS)]
     cpu_sampling: Annotated[bool, Option("boolean", False, "Sample call stacks and context switches.", _NSYS)]
-    delay: Annotated[float, Option("seconds", 0, "Seconds before the capture starts.", _NSYS)]
+    delay: Annotated[float, Option("seconds", 0, "Seconds before the capture starts.", _NSYS_OR_NONE)]
+    warmup: Annotated[int, Option("count", 0, "How many of each range's first calls its statistics leave out.", _NSYS)]
 
 
 OPTIONS: Dict[str, Option] = {
@@ -180,6 +191,7 @@ def read_job(stored: Json) -> Job:
     defaults = {name: copy.copy(option.default) for name, option in OPTIONS.items()}
     job = {**defaults, "remarks": [], "had_sudo": False, **stored}
     job["container"] = job["container"] and read_container(job["container"])
+    job["figures"] = {name: read_figure(figure) for name, figure in job["figures"].items()}
     return cast(Job, job)
 
 
@@ -190,6 +202,13 @@ def read_container(stored: Json) -> Container:
 
 def read_order(stored: Json) -> Order:
     return cast(Order, {"sequence": 0, "login_user": "", **stored, "jobs": [read_job(job) for job in stored["jobs"]]})
+
+
+def install_for(order: Order, job: Job) -> Optional[Install]:
+    """None if the board lacks the job's tool. A job with no profiler has an install without files."""
+    if job["tool"] == NO_PROFILER:
+        return {"tool": NO_PROFILER, "version": None, "root": "", "target_dir": "", "executable": "", "importer": None}
+    return order["installs"].get(job["tool"])
 
 
 def time_limit(job: Job) -> float:

@@ -6,6 +6,7 @@ from typing import Dict, List, Optional, cast
 from .. import _clock
 from .._typing import Json, TypedDict
 from .board import BoardFacts
+from .figure import Figure, described
 from .finding import Finding, distinct, errors, read_finding
 from .job import Job, Order
 
@@ -15,6 +16,9 @@ class _LaterOptions(TypedDict, total=False):
     captures_range: bool
     # How many of each range's first calls its statistics leave out.
     warmup: int
+    # The job's own figures, and the values of those that the runner has found.
+    figures: Dict[str, Figure]
+    values: Dict[str, float]
 
 
 class ReadOptions(_LaterOptions):
@@ -112,7 +116,7 @@ def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repea
         "board": board,
         "command": job["command"],
         "gate": job["gate"],
-        "figures": {},
+        "figures": described(job["figures"], with_energy=False),
         "versus": job["versus"],
         "started": _clock.now(),
         "finished": None,

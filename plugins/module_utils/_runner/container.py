@@ -60,7 +60,8 @@ class ContainerLaunch(Launch):
             if _READY not in self._status:
                 message = "{} could not start /bin/sh in {}.".format(self.engine, self.title)
                 return [with_cause("container_failed", message, self._status)]
-            return self._check_libraries(install, "/proc/{}/root".format(self.first_pid(session)))
+            root = "/proc/{}/root".format(self.first_pid(session))
+            return self._check_libraries(install, root) if install["root"] else []
         finally:
             if idle.stdin:
                 idle.stdin.close()

@@ -3,7 +3,6 @@
 
 import contextlib
 import os
-import shutil
 from typing import Callable, List
 
 from .._analysis.causes import telling_line
@@ -11,26 +10,26 @@ from .._analysis.diagnose import causes_in, read_log
 from .._board import power
 from .._board.accounts import is_other
 from .._board.telemetry import Telemetry
-from .._board.telemetry_csv import TELEMETRY_FILE
 from .._deletion import remove_tree
 from .._files import MIB, free_bytes
 from .._paths import expand
 from .._records.finding import Finding, Refusal, errors, explain, finding
-from .._records.manifest import Manifest, ReadOptions, Unfinished
-from .._spool.folders import make_folder, names_like, tree_bytes
+from .._spool.folders import make_folder
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import spool_of
-from .._tools.registry import command_builder_of, reader_of
+from .._tools.registry import command_builder_of
 from . import workdir
 from .capture import despite_false_starts, record
+from .figures import Sources, find_figures
 from .hooks import run_hook
 from .launch import Capture, Launch
 from .login_user import only_for_login_user
 from .output import OutputLog
 from .preflight import Prepared, launch_for
 from .processes import sweep
+from .repeat import Repeat
 from .scratch import Scratch
-from .supervision import Supervisor, finishing_limit
+from .supervision import Supervisor
 
 _COOL_DOWN_LIMIT_S = 900
 
@@ -82,30 +81,16 @@ class JobRun:
             os.chmod(private, 0o710)
 
     def _run_repeat(self) -> None:
-        folder = self._recorder.next_folder(self._job)
-        findings = list(self._prepared.findings)
-        manifest = self._recorder.next_manifest(self._job)
-        manifest["command"] = self._prepared.plan.workload
+        self._repeat = Repeat(self._recorder, self._prepared)
         try:
             self._check_space()
             if self._job["cool_down"]:
-                findings += power.cool_down(self._job["cool_down"], _COOL_DOWN_LIMIT_S, self._interrupted)
-            despite_false_starts(lambda: self._run_in_scratch(folder, findings, manifest))
+                self._repeat.findings += power.cool_down(self._job["cool_down"], _COOL_DOWN_LIMIT_S, self._interrupted)
+            despite_false_starts(self._run_in_scratch)
         except Exception as error:
-            self._recorder.add_result(self._job, manifest, findings + explain(error) + self._login_user_has(""))
+            self._repeat.record_failure(explain(error) + self._login_user_has(""))
             return
-        # Each range of a repeated capture has a report, which becomes a result of its own.
-        for each in [folder, *_separate_reports(folder)]:
-            fresh = self._recorder.next_manifest(self._job)
-            self._finish_result(each, {**manifest, "id": fresh["id"], "repeat": fresh["repeat"]}, list(findings))
-
-    def _finish_result(self, folder: str, manifest: Manifest, findings: List[Finding]) -> None:
-        try:
-            if manifest["duration_s"] is not None:
-                self._read_report(folder, findings, manifest)
-        except Exception as error:
-            findings += explain(error)
-        self._recorder.add_result(self._job, manifest, findings)
+        self._repeat.record()
 
     def _check_space(self) -> None:
         free_mb = free_bytes(self._recorder.batch.folder) // MIB
@@ -113,27 +98,34 @@ class JobRun:
             message = "The spool's disk has {} MiB free; nsight_min_free_mb is {}."
             raise Refusal(finding("disk_space", message.format(free_mb, self._policy["min_free_mb"])))
 
-    def _run_in_scratch(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:
-        launch = launch_for(self._prepared.plan)
-        capture = self._new_capture(launch, folder)
+    def _run_in_scratch(self) -> None:
+        launch, repeat = launch_for(self._prepared.plan), self._repeat
+        capture = self._new_capture(launch, repeat.folder)
         patterns = [*self._job["artifacts"], *self._builder.artifacts]
         earlier = workdir.stamps(self._workdir, patterns, self._user)
-        output = OutputLog(capture.scratch.fifo, os.path.join(folder, "output.log"))
+        output, printed = OutputLog(capture.scratch.fifo, repeat.output_log), ""
         try:
-            findings += run_hook(
+            repeat.findings += run_hook(
                 "before", self._job["before"], capture, self._user, capture.scratch.fifo, self._interrupted
             )
-            if not errors(findings):
-                self._profile(capture, launch, folder, findings, manifest)
+            if not errors(repeat.findings):
+                output.take()
+                self._profile(capture, launch)
+                printed = output.take()
         finally:
-            findings += run_hook("after", self._job["after"], capture, self._user, capture.scratch.fifo, lambda: False)
+            repeat.findings += run_hook(
+                "after", self._job["after"], capture, self._user, capture.scratch.fifo, lambda: False
+            )
             self._note_after_ran()
             sweep()
-            findings += output.close()
-            self._explain_failure(findings, os.path.join(folder, "output.log"))
+            repeat.findings += output.close()
+            self._explain_failure(repeat.findings, repeat.output_log)
             remove_tree(capture.scratch.folder)
-        if not any(item["code"] == "disk_space" for item in errors(findings)):
-            findings += workdir.gather(self._workdir, patterns, earlier, self._user, folder)
+        if not any(item["code"] == "disk_space" for item in errors(repeat.findings)):
+            repeat.findings += workdir.gather(self._workdir, patterns, earlier, self._user, repeat.folder)
+        sources = Sources(printed, "", os.path.join(repeat.folder, "artifacts"))
+        repeat.values, missing = find_figures(repeat.figures, sources)
+        repeat.findings += [] if errors(repeat.findings) else missing.values()
 
     def _explain_failure(self, findings: List[Finding], log: str) -> None:
         """A failed program's last line usually names the cause."""
@@ -178,53 +170,12 @@ class JobRun:
             with contextlib.suppress(OSError):
                 self._recorder.save()
 
-    def _profile(
-        self, capture: Capture, launch: Launch, folder: str, findings: List[Finding], manifest: Manifest
-    ) -> None:
-        manifest["conditions"] = power.conditions(self._job["lock_clocks"])
+    def _profile(self, capture: Capture, launch: Launch) -> None:
+        repeat = self._repeat
+        repeat.manifest["conditions"] = power.conditions(self._job["lock_clocks"])
         supervisor = Supervisor(capture, launch, max(self._policy["min_free_mb"] // 2, 1) * MIB, self._interrupted)
-        with Telemetry(folder) as telemetry:
-            manifest["profiler_command"], ending = record(capture, launch, supervisor, folder)
+        with Telemetry(repeat.folder) as telemetry:
+            repeat.manifest["profiler_command"], ending = record(capture, launch, supervisor, repeat.folder)
             telemetry.window = ending.window
-        manifest["exit_status"], manifest["duration_s"] = ending.exit_status, ending.duration_s
-        manifest["stopped"], manifest["peak_memory_bytes"] = ending.stopped, ending.peak_memory_bytes
-        findings += ending.findings + telemetry.findings
-
-    def _read_report(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:
-        """Verify and summarise here, or leave the controller what it needs to do so."""
-        install, plan, _ = self._prepared
-        reader = reader_of(install["tool"])
-        options: ReadOptions = {
-            "expect": plan.expect,
-            "traced": plan.traced,
-            "needs_data": "nvtx" in plan.traced and plan.job["expect"] is None and not errors(findings),
-            "captures_range": plan.captures_range,
-            "keep_export": self._job["keep_export"],
-            "variables": sorted(self._job["env"]),
-            "timeout": finishing_limit(20 * tree_bytes(folder)),
-        }
-        unfinished: Unfinished = {
-            "request": options,
-            "findings": list(findings),
-            "tried": self._policy["process_on_board"],
-        }
-        if self._policy["process_on_board"]:
-            findings += reader.finish(folder, install, options)
-            manifest["viewer"] = reader.viewer_needed(folder)
-        if not self._policy["process_on_board"] or os.path.exists(os.path.join(folder, "report.qdstrm")):
-            manifest["unfinished"] = unfinished
-
-
-def _separate_reports(folder: str) -> List[str]:
-    """Move report.N.EXT into the folders of the next repeats, and return those."""
-    above, first = os.path.split(folder)
-    further = set()
-    for name in names_like(folder, r"report\.[0-9]+\.[\w-]+"):
-        _, number, extension = name.split(".")
-        repeat = int(first) + int(number) - 1
-        further.add(repeat)
-        target = make_folder(os.path.join(above, str(repeat)), 0o700)
-        os.replace(os.path.join(folder, name), os.path.join(target, "report." + extension))
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copyfile(os.path.join(folder, TELEMETRY_FILE), os.path.join(target, TELEMETRY_FILE))
-    return [os.path.join(above, str(repeat)) for repeat in sorted(further)]
+        repeat.note_ending(ending)
+        repeat.findings += telemetry.findings

@@ -19,6 +19,8 @@ from .scratch import Scratch
 
 # Set on the profiler, and so on all that it starts, for recovery to find.
 SESSION_VARIABLE = "BOARDLAB_NSIGHT_SESSION"
+# nsys gives a workload a process group, through which signals reach its children. Without a profiler this does.
+OWN_GROUP = ["setsid"]
 
 
 class Capture(NamedTuple):
@@ -48,7 +50,7 @@ class Launch:
 
     def check(self, install: Install) -> List[Finding]:
         """What keeps the build from loading here."""
-        return abi_findings(install)
+        return abi_findings(install) if install["root"] else []
 
     def privileges(self) -> Privileges:
         """Those of the profiler. `check` comes first."""

@@ -6,7 +6,7 @@ from typing import List, Optional
 from .._commands import run
 from .._records.finding import Finding
 from .container import ContainerLaunch, inner_pid, with_variables
-from .launch import Capture
+from .launch import OWN_GROUP, Capture
 from .processes import descendants
 
 # A shell as the first process reaps the profiler's orphans.
@@ -26,11 +26,11 @@ class NewContainerLaunch(ContainerLaunch):
         job = self.plan.job
         own_folder = bool(job["upload"] or job["artifacts"] or job["cwd"])
         capture.scratch.write_wrapper(job["env"], capture.workdir if own_folder else None)
-        options = ["-v", "{0}:{0}:ro".format(capture.install["root"])]
+        options = ["-v", "{0}:{0}:ro".format(capture.install["root"])] if capture.install["root"] else []
         for folder in [capture.scratch.folder] + [capture.workdir] * own_folder:
             options += ["-v", "{0}:{0}".format(folder)]
         shell = self._new_shell(capture.session, options, self.container["keep_entrypoint"])
-        inside = [*self._prefix(capture), *profiler, *capture.scratch.wrapped(self.plan.workload)]
+        inside = [*self._prefix(capture), *(profiler or OWN_GROUP), *capture.scratch.wrapped(self.plan.workload)]
         command = [*shell, "-c", _FIRST_PROCESS, "sh", *inside]
         self._spawn(capture, command, self.engine_env())
         return command

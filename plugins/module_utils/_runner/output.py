@@ -7,10 +7,11 @@ import fcntl
 import os
 import select
 import threading
-from typing import Deque, List
+from typing import Callable, Deque, List, Optional
 
 from .._files import MIB
 from .._records.finding import Finding, finding
+from .patterns import plain_text
 
 KEPT_BYTES = 4 * MIB
 _F_SETPIPE_SZ = 1031
@@ -20,36 +21,74 @@ class OutputLog:
     """Drains a FIFO into a log file until it is closed."""
 
     def __init__(self, fifo: str, path: str) -> None:
+        # It is given each block as it comes, in another thread.
+        self.listener: Optional[Callable[[bytes], None]] = None
         # Open for writing too, so that reads block between writers instead of ending.
         self._pipe = os.open(fifo, os.O_RDWR | os.O_NONBLOCK)
         with contextlib.suppress(OSError):
             fcntl.fcntl(self._pipe, _F_SETPIPE_SZ, MIB)
-        self._log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
+        self._findings: List[Finding] = []
+        self._taken = 0
+        self._open(path)
         self._wake_reader, self._wake_writer = os.pipe()
         self._total = 0
         self._tail: Deque[bytes] = collections.deque()
         self._tail_bytes = 0
+        self._lock = threading.RLock()
         self._thread = threading.Thread(target=self._drain, daemon=True)
         self._thread.start()
+
+    def take(self) -> str:
+        """What was printed since the last call. Each such stretch keeps its own start and end."""
+        with self._lock:
+            self._read()
+            dropped = self._total - KEPT_BYTES - self._tail_bytes
+            if dropped > 0:
+                self._write("\n[{} bytes left out]\n".format(dropped).encode())
+                message = "The workload printed {} MiB; {} keeps the first and last {} MiB."
+                self._findings = [
+                    finding("output_shortened", message.format(self._total // MIB, self._name, KEPT_BYTES // MIB))
+                ]
+            self._write(b"".join(self._tail))
+            self._tail.clear()
+            self._total = self._tail_bytes = 0
+            start, self._taken = self._taken, os.fstat(self._log).st_size
+            printed = os.pread(self._log, self._taken - start, start)
+        return plain_text(printed)
+
+    def move_to(self, path: str) -> List[Finding]:
+        """Go on in another file. The findings are about the one that is left."""
+        with self._lock:
+            self.take()
+            left, findings = self._log, self._findings
+            self._open(path)
+            os.close(left)
+        return findings
 
     def close(self) -> List[Finding]:
         os.write(self._wake_writer, b".")
         self._thread.join()
-        dropped = self._total - KEPT_BYTES - self._tail_bytes
-        if dropped > 0:
-            self._write("\n[{} bytes left out]\n".format(dropped).encode())
-        self._write(b"".join(self._tail))
+        self.take()
         for descriptor in (self._pipe, self._log, self._wake_reader, self._wake_writer):
             os.close(descriptor)
-        message = "The workload printed {} MiB; output.log keeps the first and last {} MiB."
-        return [finding("output_shortened", message.format(self._total // MIB, KEPT_BYTES // MIB))] * (dropped > 0)
+        return self._findings
+
+    def _open(self, path: str) -> None:
+        self._log = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o644)
+        self._name = os.path.basename(path)
+        self._taken = os.fstat(self._log).st_size
+        self._findings = []
 
     def _drain(self) -> None:
-        closing = False
-        while not closing:
-            closing = self._wake_reader in select.select([self._pipe, self._wake_reader], [], [])[0]
-            with contextlib.suppress(BlockingIOError):
-                self._keep(os.read(self._pipe, MIB))
+        while self._wake_reader not in select.select([self._pipe, self._wake_reader], [], [])[0]:
+            self._read()
+
+    def _read(self) -> None:
+        with self._lock, contextlib.suppress(BlockingIOError):
+            block, listener = os.read(self._pipe, MIB), self.listener
+            self._keep(block)
+            if listener:
+                listener(block)
 
     def _keep(self, block: bytes) -> None:
         room = max(0, KEPT_BYTES - self._total)

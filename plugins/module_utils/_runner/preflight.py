@@ -12,12 +12,13 @@ from .._elf.sysroot import Sysroot
 from .._records.board import BoardFacts
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, as_warnings, bad_input, errors, finding
-from .._records.job import Job, Order
+from .._records.job import NO_PROFILER, Job, Order, install_for
 from .._tools.command import Plan
 from .._tools.registry import command_builder_of
 from .launch import Launch
 from .login_user import shadowed_program
 from .new_container import NewContainerLaunch
+from .patterns import check_pattern
 from .programs import ENGINES, SHELLS, WRAPPERS
 from .running_container import RunningContainerLaunch
 from .safety import check_root_job
@@ -50,14 +51,17 @@ class Preflight:
 
     def prepare(self, job: Job) -> Prepared:
         """The job fitted to its build, with the warnings that bear on it; or a Refusal."""
-        install = self._order["installs"].get(job["tool"])
-        if not install or not os.path.exists(install["executable"]):
+        install = install_for(self._order, job)
+        profiled = job["tool"] != NO_PROFILER
+        if not install or (profiled and not os.path.exists(install["executable"])):
             raise Refusal(finding("not_installed", "{} is not installed on this board.".format(job["tool"])))
         plan = command_builder_of(job["tool"]).plan(install, job)
         if not plan.workload and not job["service"]:
             raise bad_input("The command of {} has options and no program to profile.".format(job["name"]))
+        for figure in job["figures"].values():
+            check_pattern(figure["pattern"])
         launch = launch_for(plan)
-        findings = job["remarks"] + plan.findings + _lost_sudo(job) + escapes(plan.workload)
+        findings = job["remarks"] + plan.findings + _lost_sudo(job) + (escapes(plan.workload) if profiled else [])
         findings += shadowed_program(self._order, plan, launch.user) + power.check(
             job["power_mode"], job["lock_clocks"]
         )
@@ -69,7 +73,7 @@ class Preflight:
             elif set(item["blocks"]) & set(plan.wants):
                 findings += as_warnings([item])
         # The report is still worth having, since its summary reads without a viewer.
-        findings += check_viewer(install, self._order["policy"]["viewer_version"])
+        findings += check_viewer(install, self._order["policy"]["viewer_version"]) if profiled else []
         if errors(findings):
             raise Refusal(*findings)
         return Prepared(install, plan, findings)
@@ -79,7 +83,7 @@ class Preflight:
         if launch.plan.job["container"] and not may_start:
             return []
         loading = launch.check(install)
-        if any(item["code"] == "container_failed" for item in loading):
+        if install["tool"] == NO_PROFILER or any(item["code"] == "container_failed" for item in loading):
             return loading
         self._gpu = self._gpu or examine_gpu(self._board, Sysroot())
         return check_system(install, self._board, gpu=self._gpu, privileges=launch.privileges()) + loading

@@ -4,14 +4,16 @@
 import contextlib
 import functools
 import os
-from typing import Callable, List, Optional
+from typing import Callable, List, Optional, cast
 
 from .._board import power
 from .._board.accounts import Account
 from .._board.identity import identify
 from .._deletion import remove_tree
 from .._files import locked
+from .._records.build import Install
 from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.job import install_for
 from .._spool.batch import Batch
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import Spool, spool_of
@@ -70,7 +72,7 @@ def _recover(batch: Batch) -> None:
 
 def _end_capture(recorder: BatchRecorder, current: Json) -> List[Finding]:
     job = next(job for job in recorder.order["jobs"] if job["name"] == current["job"])
-    install, session = recorder.order["installs"][job["tool"]], current["session"]
+    install, session = cast(Install, install_for(recorder.order, job)), current["session"]
     builder = command_builder_of(job["tool"])
     scratch = Scratch(current.get("scratch") or os.path.join(recorder.batch.private, "scratch"))
     marker = "{}={}".format(SESSION_VARIABLE, session)

@@ -18,7 +18,7 @@ from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
 from .container import ContainerLaunch, inner_pid, with_variables
 from .container_files import receive_files, send_files
-from .launch import SESSION_VARIABLE, Capture
+from .launch import OWN_GROUP, SESSION_VARIABLE, Capture
 from .processes import all_pids, stat_fields
 from .scratch import Scratch
 
@@ -67,7 +67,7 @@ class RunningContainerLaunch(ContainerLaunch):
         job, inner = self.plan.job, Scratch(_folder(capture))
         own_folder = job["upload"] or job["artifacts"]
         script = inner.wrapper_script(job["env"], inner.folder + "/work" if own_folder else self.container["cwd"])
-        trees = {"build": capture.install["root"], "work": capture.workdir}
+        trees = {name: tree for name, tree in (("build", capture.install["root"]), ("work", capture.workdir)) if tree}
         # An entry point may change to another user.
         mode = 0o755 if self.container["keep_entrypoint"] else 0o700
         unpack = self._script('mkdir -m {:o} "$0" && tar -xpof - -C "$0"'.format(mode), capture)
@@ -76,7 +76,8 @@ class RunningContainerLaunch(ContainerLaunch):
             message = "The build could not be copied to {} in {}, which needs tar, and room there."
             raise Refusal(with_cause("container_failed", message.format(_PARENT, self.title), said))
         relay = [*self._entrypoint(), "/bin/sh", "-c", _RELAY, inner.folder]
-        command = [*self.exec_command(""), *relay, *self._inside(capture, profiler), *inner.wrapped(self.plan.workload)]
+        inside = [*self._inside(capture, profiler or OWN_GROUP), *inner.wrapped(self.plan.workload)]
+        command = [*self.exec_command(""), *relay, *inside]
         with open(capture.scratch.fifo, "wb") as output, open(capture.log, "ab") as log:
             self._process = subprocess.Popen(
                 command,
@@ -138,7 +139,7 @@ class RunningContainerLaunch(ContainerLaunch):
             capture.scratch.folder: _folder(capture),
             capture.scratch.folder.replace("%", "%%"): _folder(capture),
         }
-        places = re.compile("|".join(re.escape(path) for path in moved if path != "/"))
+        places = re.compile("|".join(re.escape(path) for path in moved if path not in ("", "/")))
         return [places.sub(lambda path: moved[path.group()], word) for word in [*with_variables(variables), *command]]
 
 

@@ -19,7 +19,8 @@ _MAX_NAMED = 5
 
 def check_root_job(order: Order, plan: Plan, user: Account, spool: str) -> List[Finding]:
     job = plan.job
-    ours = [sys.executable, spool, order["installs"][job["tool"]]["executable"]]
+    install = order["installs"].get(job["tool"])
+    ours = [sys.executable, spool] + ([install["executable"]] if install else [])
     remedy = "Keep nsight_prefix, nsight_spool_dir and the board's Python in folders that root alone can write."
     findings = _check(ours, remedy)
     if user.uid == 0:

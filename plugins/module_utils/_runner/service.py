@@ -15,7 +15,7 @@ from .._files import read_text, remove_file, write_atomically
 from .._links import read_plain
 from .._records.finding import Finding, Refusal, finding
 from .._tools.command import Plan
-from .launch import Capture, Launch
+from .launch import OWN_GROUP, Capture, Launch
 from .systemd import command_line, is_booted, properties, quoted, systemctl
 
 # Under /run, so that a restart of the board also puts the service back.
@@ -68,7 +68,7 @@ class ServiceLaunch(Launch):
         self._capture = capture
         scratch = capture.scratch
         scratch.write_wrapper(self.plan.job["env"], None, self._unit["UMask"] or "022")
-        command = [*profiler, *scratch.wrapped([])]
+        command = [*(profiler or OWN_GROUP), *scratch.wrapped([])]
         script = os.path.join(scratch.folder, "profiler.sh")
         write_atomically(script, _launch_script(capture, command).encode(), 0o644)
         prefixes, original = self._exec_start()

@@ -19,6 +19,7 @@ from .._records.finding import Finding, Refusal, as_warnings, distinct, errors, 
 from .._records.manifest import ReadOptions
 from .._records.summary import Summary
 from .layout import Layout
+from .work import add_energy, count_ranges
 
 SUMMARY_FILE = "summary.json"
 MOVE_THE_WORK = "Set nsight_process_on: controller."
@@ -100,11 +101,14 @@ class Reader:
         """Verify a result and write its summary. It may be called again, with a better install."""
         reading = Reading(self.layout, folder, install, options)
         reading.summary.telemetry = summarise_telemetry(reading.path(TELEMETRY_FILE))
+        reading.summary.figures = dict(options.get("values", {}))
         try:
             reading.findings += trtexec.read_result(reading.folder, reading.summary)
             self.read(reading)
+            reading.findings += count_ranges(reading.summary, options.get("figures", {}))
         except (Refusal, OSError) as error:
             reading.findings += explain(error)
+        add_energy(reading.summary, options.get("figures", {}))
         try:
             write_json(reading.path(SUMMARY_FILE), reading.summary.document())
         except OSError as error:

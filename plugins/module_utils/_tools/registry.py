@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Dict
 
 from .ncu.tool import Ncu
 from .ndld.tool import Ndld
+from .none.tool import NoProfiler
 from .nsys.tool import Nsys
 from .tool import Tool
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from .reader import Reader
 
 TOOLS: Dict[str, Tool] = {tool.name: tool for tool in (Nsys(), Ncu(), Ndld())}
+# What a job can name. Only TOOLS have builds.
+JOB_TOOLS: Dict[str, Tool] = {**TOOLS, NoProfiler.name: NoProfiler()}
 
 
 def layout_of(tool: str) -> "Layout":
@@ -21,8 +24,8 @@ def layout_of(tool: str) -> "Layout":
 
 
 def command_builder_of(tool: str) -> "CommandBuilder":
-    return TOOLS[tool].command_builder()
+    return JOB_TOOLS[tool].command_builder()
 
 
 def reader_of(tool: str) -> "Reader":
-    return TOOLS[tool].reader()
+    return JOB_TOOLS[tool].reader()

@@ -3,12 +3,14 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from typing import Any, NamedTuple
 
-from ...module_utils._records.finding import Finding, bad_input, distinct
-from ...module_utils._records.job import OPTIONS, Job, new_job, read_job
+from ...module_utils._records.figure import energy_figures
+from ...module_utils._records.finding import Finding, bad_input, distinct, finding
+from ...module_utils._records.job import NO_PROFILER, OPTIONS, Job, new_job, read_job
 from ...module_utils._tools.registry import reader_of
 from . import coerce, containers, matrix, pasting
 from .coerce import refuse_unknown_keys
@@ -94,6 +96,8 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
     tool = options.setdefault("tool", command.pasted_tool or "nsys")
     if command.pasted_tool not in (None, tool):
         raise bad_input(f"The job {name} has tool: {tool}, but its command is one of {command.pasted_tool}.")
+    if tool == NO_PROFILER:
+        remarks = remarks + _leave_out_profilers_options(name, options)
     job = read_job({**new_job(name, tool, command.words), **options})
     job["name"] = name + point.suffix
     job["matrix"] = point.values
@@ -101,6 +105,8 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
     job["env"] = {**command.env, **job["env"]}
     job["run_as"], job["had_sudo"] = job["run_as"] or command.run_as, command.had_sudo
     job["remarks"] = distinct([*remarks, *command.remarks])
+    files = [glob.escape(figure["file"]) for figure in job["figures"].values() if figure["file"]]
+    job["artifacts"] = list(dict.fromkeys(job["artifacts"] + files))
     _refuse_conflicts(job)
     if job["container"] and (upload or job["artifacts"] or job["cwd"]):
         job["remarks"] += containers.lost_workdir(job["container"], name)
@@ -114,6 +120,21 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
         job["container"]["cwd"], job["cwd"] = job["cwd"], ""
     _refuse_other_tools_options(job)
     return ParsedJob(job, upload)
+
+
+def _leave_out_profilers_options(name: str, options: dict[str, Any]) -> list[Finding]:
+    """So that one job can have a matrix over `tool`."""
+    own = ["extra_args", "expect", *(key for key, option in OPTIONS.items() if option.tools)]
+    dropped = [key for key in own if NO_PROFILER not in OPTIONS[key].tools and options.pop(key, None)]
+    figures = options.get("figures", {})
+    of_ranges = {title: figures.pop(title) for title in list(figures) if figures[title]["nvtx"]}
+    dropped += [f"the figure {title}" for title in of_ranges]
+    unseen = {None, "gpu_time", *of_ranges, *energy_figures(of_ranges)}
+    gates = options.get("gate", [])
+    options["gate"] = [gate for gate in gates if gate.get("figure") not in unseen or set(gate) == {"percent"}]
+    dropped += ["the gates on a report"] * (options["gate"] != gates)
+    message = f"With no profiler, {name} runs without {', '.join(dropped)}."
+    return [finding("option_changed", message)] if dropped else []
 
 
 def _refuse_conflicts(job: Job) -> None:
@@ -137,6 +158,8 @@ def _refuse_other_tools_options(job: Job) -> None:
     for key, option in OPTIONS.items():
         if option.tools and job["tool"] not in option.tools and job.get(key):
             raise bad_input(f"The job {name} has {key}, which {job['tool']} does not take.", "Use extra_args.")
+    if job["tool"] != "nsys" and any(figure["nvtx"] for figure in job["figures"].values()):
+        raise bad_input(f"A figure of {name} counts an NVTX range, which only nsys records.")
     for kind in job["expect"] or ():
         if kind not in reader_of(job["tool"]).expectations:
             raise bad_input(

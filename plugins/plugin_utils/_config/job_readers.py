@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from ...module_utils._records.finding import Finding, bad_input
 from ...module_utils._records.job import OPTIONS
-from ...module_utils._tools.registry import TOOLS
+from ...module_utils._tools.registry import JOB_TOOLS
 from ...module_utils._typing import Json
-from . import coerce, containers, pasting, words
+from . import coerce, containers, job_figures, pasting, words
 from .gates import read_gates
 
 MAX_REPEAT = 100
@@ -90,7 +90,7 @@ KINDS = {
     "command": Kind(pasting.split_command, is_split=True, remarks=pasting.command_remarks),
     "hook": Kind(words.split, is_split=True, remarks=words.command_remarks),
     "arguments": Kind(words.split_options, is_split=True, remarks=words.option_remarks),
-    "tool": Kind(coerce.OneOf(*TOOLS), "str"),
+    "tool": Kind(coerce.OneOf(*JOB_TOOLS), "str"),
     "words": Kind(_lower_words, "list"),
     "texts": Kind(coerce.texts, "list"),
     "artifacts": Kind(_artifacts, "list"),
@@ -99,6 +99,8 @@ KINDS = {
     "board_path": Kind(coerce.board_path, "str"),
     "number": Kind(coerce.number, "float"),
     "seconds": Kind(coerce.seconds),
+    "count": Kind(coerce.whole_number, "int"),
+    "figures": Kind(job_figures.read, "dict"),
     "repeat": Kind(_repeat, "int"),
     "matrix": Kind(coerce.mapping, "dict"),
     "env": Kind(_env, "dict"),

@@ -75,6 +75,10 @@ CODES = {
         "Write the whole path of the one that you mean.",
         "warning",
     ),
+    "figure_missing": Code(
+        "A number that the job's figures ask for is not in the output, the file or the report.",
+        "Compare the figure's pattern or key with output.log, load.log and artifacts/ in the result's folder.",
+    ),
     "hook_failed": Code("A job's before or after command failed.", "Read output.log in the result's folder."),
     "timeout": Code(
         "The workload, or the profiler after it, ran past its time limit.",

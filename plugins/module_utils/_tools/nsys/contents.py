@@ -13,7 +13,7 @@ from ..._analysis.metrics import read_metrics
 from ..._analysis.steps import STEPS
 from ..._analysis.tables.registry import METRIC_TABLES, TABLES, TIMING_TABLES
 from ..._analysis.timeline import write_timeline
-from ..._analysis.warmup import mark_warmup
+from ..._analysis.warmup import count_warmup, mark_warmup
 from ..._records.finding import Finding, as_warnings
 from ..._records.summary import Summary
 from .expectations import DECIDED_BY_TABLES, missing
@@ -48,6 +48,8 @@ def read_export(path: str, folder: Optional[str] = None, warmup: int = 0) -> Con
         warmed_up = not warmup or (bool(queries["nvtx"]) and mark_warmup(export, warmup))
         for name in analysis.queries:
             _read_timings(analysis, name)
+        if warmup and warmed_up:
+            count_warmup(export, summary.timings["nvtx"])
         counted = {name: (query, summary.count(name)) for name, query in analysis.queries.items()}
         metrics = {name: read_metrics(export, table) for name, table in METRIC_TABLES.items()}
         summary.metrics = {name: telling_first([metric.row() for metric in found]) for name, found in metrics.items()}
