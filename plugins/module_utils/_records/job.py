@@ -7,9 +7,10 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple, cast
 from .._typing import Annotated, Json, TypedDict
 from .build import Install
 from .figure import Figure, read_figure
-from .finding import Finding
+from .finding import Finding, Refusal, bad_input
 
 DEFAULT_TIMEOUT_S = 600
+DEFAULT_READY_TIMEOUT_S = 300
 NO_PROFILER = "none"
 
 
@@ -29,8 +30,18 @@ class Container(TypedDict):
     args: List[str]
     engine: str
     keep_entrypoint: bool
+    # Whether the job's load and its ready command run in the container, and not on the board.
+    load_inside: bool
     # In a container that runs, the job's cwd.
     cwd: str
+
+
+class Ready(TypedDict):
+    # One of these three is given.
+    port: int
+    log: str
+    command: List[str]
+    timeout: float
 
 
 class Option(NamedTuple):
@@ -107,17 +118,40 @@ class Job(TypedDict):
             "container",
             None,
             "Run in a container. Give an image, or a mapping with C(image) or the C(name) of one that runs, "
-            "and C(args), C(engine) and C(keep_entrypoint).",
+            "and C(args), C(engine), C(keep_entrypoint) and C(load_inside).",
         ),
     ]
     service: Annotated[str, Option("service", "", "A systemd unit to restart under the profiler.")]
-    duration: Annotated[float, Option("seconds", 0, "Seconds after which the capture stops. This is a success.")]
+    ready: Annotated[
+        Optional[Ready],
+        Option(
+            "ready",
+            None,
+            "How to tell that the program has loaded. Give C(port), C(log) or C(command), and perhaps a C(timeout), "
+            "by default {} seconds. It then starts once, and each repeat is a window.".format(DEFAULT_READY_TIMEOUT_S),
+            _NSYS_OR_NONE,
+        ),
+    ]
+    load: Annotated[
+        List[str], Option("hook", [], "A command that gives the program work. A window lasts as long.", _NSYS_OR_NONE)
+    ]
+    # Both texts are empty for cudaProfilerStart.
+    capture: Annotated[
+        Optional[Dict[str, str]],
+        Option("capture", None, "Record only the range that its C(nvtx) names, or else C(cuda_profiler_api).", _NSYS),
+    ]
+    duration: Annotated[
+        float, Option("seconds", 0, "Seconds after which the capture, or each window, stops. This is a success.")
+    ]
+    # Linux's number, or 0.
+    stop_signal: Annotated[int, Option("signal", 0, "The signal that ends the program, by default C(TERM).")]
+    stop_grace: Annotated[float, Option("grace", 5, "Seconds that the program has to end before it is killed.")]
     timeout: Annotated[
         float,
         Option(
             "seconds",
             0,
-            "Seconds after which a job with no C(duration) is stopped and fails, "
+            "Seconds after which a job, or its C(load), is stopped and fails if there is no C(duration), "
             "by default {}. Its report is kept.".format(DEFAULT_TIMEOUT_S),
         ),
     ]
@@ -146,7 +180,9 @@ class Job(TypedDict):
     gpu_metrics: Annotated[bool, Option("boolean", False, "Sample the GPU's counters. Most boards need root.", _NSYS)]
     soc_metrics: Annotated[bool, Option("boolean", False, "Sample the SoC's counters. Most boards need root.", _NSYS)]
     cpu_sampling: Annotated[bool, Option("boolean", False, "Sample call stacks and context switches.", _NSYS)]
-    delay: Annotated[float, Option("seconds", 0, "Seconds before the capture starts.", _NSYS_OR_NONE)]
+    delay: Annotated[
+        float, Option("seconds", 0, "Seconds before the capture starts, counted from C(ready) if given.", _NSYS_OR_NONE)
+    ]
     warmup: Annotated[int, Option("count", 0, "How many of each range's first calls its statistics leave out.", _NSYS)]
 
 
@@ -197,7 +233,7 @@ def read_job(stored: Json) -> Job:
 
 def read_container(stored: Json) -> Container:
     empty = {"image": "", "name": "", "args": [], "engine": "", "keep_entrypoint": False, "cwd": ""}
-    return cast(Container, {**empty, **stored})
+    return cast(Container, {**empty, "load_inside": False, **stored})
 
 
 def read_order(stored: Json) -> Order:
@@ -209,6 +245,16 @@ def install_for(order: Order, job: Job) -> Optional[Install]:
     if job["tool"] == NO_PROFILER:
         return {"tool": NO_PROFILER, "version": None, "root": "", "target_dir": "", "executable": "", "importer": None}
     return order["installs"].get(job["tool"])
+
+
+def has_windows(job: Job) -> bool:
+    """Whether the program starts once for all repeats."""
+    return bool(job["ready"] or job["load"])
+
+
+def endless_window(job: Job) -> Refusal:
+    message = "The job {} has ready, and nothing says how long a window lasts.".format(job["job_name"])
+    return bad_input(message, "Give it a load or a duration.")
 
 
 def time_limit(job: Job) -> float:

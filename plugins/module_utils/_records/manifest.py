@@ -16,6 +16,8 @@ class _LaterOptions(TypedDict, total=False):
     captures_range: bool
     # How many of each range's first calls its statistics leave out.
     warmup: int
+    # Whether it is one window of a program that ran before and after.
+    is_window: bool
     # The job's own figures, and the values of those that the runner has found.
     figures: Dict[str, Figure]
     values: Dict[str, float]

@@ -3,7 +3,7 @@
 
 import contextlib
 import os
-from typing import Callable, List, Tuple, TypeVar
+from typing import Callable, List, TypeVar
 
 from .._files import read_text, remove_file
 from .._records.finding import Refusal, finding
@@ -29,15 +29,15 @@ def despite_false_starts(attempt: Callable[[], Value]) -> Value:
     return attempt()
 
 
-def record(capture: Capture, launch: Launch, supervisor: Supervisor, folder: str) -> Tuple[List[str], Ending]:
-    """Run it, and leave its report in the folder. Returns the command line and how it ended."""
+def record(capture: Capture, launch: Launch, supervisor: Supervisor, started: Callable[[List[str]], None]) -> Ending:
+    """Run it, and leave its report in the scratch folder. `started` is told the command line."""
     builder = command_builder_of(capture.install["tool"])
     output = os.path.join(capture.scratch.out, "report")
     # What a false start said must not count against this attempt.
     remove_file(capture.log)
     earlier = descendants(os.getpid())
     try:
-        command = launch.start(capture, builder.command(capture.install, capture.plan, capture.session, output))
+        started(launch.start(capture, builder.command(capture.install, capture.plan, capture.session, output)))
         ending = supervisor.watch()
     finally:
         closing = launch.close(capture)
@@ -48,5 +48,4 @@ def record(capture: Capture, launch: Launch, supervisor: Supervisor, folder: str
         if builder.lost_agent(said):
             message = "The profiler lost its agent before the workload started, {} times.".format(_START_ATTEMPTS)
             raise FalseStart(finding("agent_lost", message, evidence=said[-1000:]))
-    capture.scratch.harvest(builder.report_suffixes, folder)
-    return command, ending._replace(findings=ending.findings + closing)
+    return ending._replace(findings=ending.findings + closing)

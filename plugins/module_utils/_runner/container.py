@@ -1,11 +1,13 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """What captures in Docker and podman containers share, whether the container is new or runs already."""
 
+import itertools
+import json
 import os
 import re
 import shutil
 import subprocess
-from typing import Dict, List, Optional
+from typing import IO, Dict, List, Optional
 
 from .._analysis.causes import with_cause
 from .._board.accounts import own_account
@@ -17,11 +19,13 @@ from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
 from .._records.job import Container
 from .._tools.command import Plan
-from .launch import Capture, Launch
-from .processes import finish_within
+from .launch import SESSION_VARIABLE, Capture, Launch
+from .processes import finish_within, spawn
+from .scratch import COMPANION_VARIABLE, Scratch
 
 _ENGINES = ("docker", "podman")
 _PULL_LIMIT_S = 1800
+_STARTED_WITH = "[{{json .Config.Entrypoint}}, {{json .Path}}, {{json .Args}}]"
 _READY = "nsight-ready"
 
 
@@ -77,6 +81,43 @@ class ContainerLaunch(Launch):
         self.shell(
             capture.session, "kill -{0} -{1} || kill -{0} {1}".format(int(number), capture.scratch.workload_pid())
         )
+
+    def inner_scratch(self, capture: Capture) -> Scratch:
+        """As the container sees it."""
+        return capture.scratch
+
+    def start_companion(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        if not self.container["load_inside"]:
+            return super().start_companion(capture, command, output)
+        inner = self.inner_scratch(capture)
+        marks = {COMPANION_VARIABLE: inner.companion_pid_file, SESSION_VARIABLE: capture.session}
+        inside = [*self.entrypoint(capture.session), *with_variables(marks), *inner.wrapped(command)]
+        return spawn([*self.exec_command(capture.session), *inside], own_account(), self.engine_env(), output)
+
+    def signal_companion(self, capture: Capture, pid: int, number: int) -> None:
+        if not self.container["load_inside"]:
+            super().signal_companion(capture, pid, number)
+            return
+        script = 'read pid <"$1" && {{ kill -{0} -$pid || kill -{0} $pid; }}'.format(int(number))
+        self.shell(capture.session, script, self.inner_scratch(capture).companion_pid_file)
+
+    def inner_port(self, capture: Capture, port: int) -> int:
+        """The engine listens on a published port long before the program does."""
+        published = run([self.engine, "port", self.container_name(capture.session)]).output
+        pairs = [(int(inner), int(outer)) for inner, outer in re.findall(r"^(\d+)/tcp -> .*:(\d+)$", published, re.M)]
+        return port if port in dict(pairs) else next((inner for inner, outer in pairs if outer == port), port)
+
+    def entrypoint(self, session: str) -> List[str]:
+        """The words that a command needs in front of it, if the job keeps the entry point."""
+        if not self.container["keep_entrypoint"]:
+            return []
+        entrypoint, path, arguments = json.loads(self.inspect(session, _STARTED_WITH) or "[null, null, null]")
+        if not isinstance(entrypoint, str):
+            return list(entrypoint or [])
+        # podman 4 joins its words. They are among those that the container was started with.
+        words = [path, *(arguments or [])]
+        stretches = (words[start:end] for start, end in itertools.combinations(range(len(words) + 1), 2))
+        return next((stretch for stretch in stretches if " ".join(stretch) == entrypoint), [])
 
     def not_started(self, said: str) -> Finding:
         message = "The profiler did not start the workload in {}.".format(self.title)

@@ -77,3 +77,4 @@ def _write(content: IO[bytes], path: str, member: tarfile.TarInfo) -> None:
     with open(path, "xb") as stream:
         shutil.copyfileobj(content, stream, MIB)
         os.fchmod(stream.fileno(), member.mode & 0o755)
+    os.utime(path, (member.mtime, member.mtime), follow_symlinks=False)

@@ -5,33 +5,32 @@ import contextlib
 import os
 from typing import Callable, List
 
-from .._analysis.causes import telling_line
-from .._analysis.diagnose import causes_in, read_log
-from .._board import power
+from .._analysis.diagnose import causes_in
 from .._board.accounts import is_other
 from .._board.telemetry import Telemetry
 from .._deletion import remove_tree
-from .._files import MIB, free_bytes
+from .._files import read_text
 from .._paths import expand
 from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.job import has_windows
 from .._spool.folders import make_folder
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import spool_of
 from .._tools.registry import command_builder_of
 from . import workdir
 from .capture import despite_false_starts, record
-from .figures import Sources, find_figures
 from .hooks import run_hook
+from .last_output import add_last_output
 from .launch import Capture, Launch
 from .login_user import only_for_login_user
 from .output import OutputLog
-from .preflight import Prepared, launch_for
+from .outputs import Outputs
+from .preflight import Prepared, launch_for, prints_by_line
 from .processes import sweep
-from .repeat import Repeat
+from .repeat import Repeats
 from .scratch import Scratch
 from .supervision import Supervisor
-
-_COOL_DOWN_LIMIT_S = 900
+from .windows import WindowSupervisor
 
 
 class JobRun:
@@ -66,8 +65,8 @@ class JobRun:
     def take_turn(self, repeat: int) -> None:
         job = self._job
         count = " ({} of {})".format(repeat, job["repeat"]) if job["repeat"] > 1 else ""
-        self._recorder.announce("profiling {}{}".format(job["name"], count))
-        self._run_repeat()
+        self._recorder.announce(("starting {}" if has_windows(job) else "profiling {}" + count).format(job["name"]))
+        self._start_once()
 
     def clear_up(self) -> None:
         if not self._job["cwd"]:
@@ -80,61 +79,50 @@ class JobRun:
             os.chown(private, 0, self._user.gid)
             os.chmod(private, 0o710)
 
-    def _run_repeat(self) -> None:
-        self._repeat = Repeat(self._recorder, self._prepared)
+    def _start_once(self) -> None:
+        repeats = Repeats(self._recorder, self._prepared, self._interrupted)
         try:
-            self._check_space()
-            if self._job["cool_down"]:
-                self._repeat.findings += power.cool_down(self._job["cool_down"], _COOL_DOWN_LIMIT_S, self._interrupted)
-            despite_false_starts(self._run_in_scratch)
+            (repeats.check_space if has_windows(self._job) else repeats.prepare)()
+            despite_false_starts(lambda: self._run_in_scratch(repeats))
         except Exception as error:
-            self._repeat.record_failure(explain(error) + self._login_user_has(""))
+            repeats.current.record_failure(explain(error) + self._login_user_has(""))
             return
-        self._repeat.record()
+        repeats.current.record()
 
-    def _check_space(self) -> None:
-        free_mb = free_bytes(self._recorder.batch.folder) // MIB
-        if free_mb < self._policy["min_free_mb"]:
-            message = "The spool's disk has {} MiB free; nsight_min_free_mb is {}."
-            raise Refusal(finding("disk_space", message.format(free_mb, self._policy["min_free_mb"])))
-
-    def _run_in_scratch(self) -> None:
-        launch, repeat = launch_for(self._prepared.plan), self._repeat
-        capture = self._new_capture(launch, repeat.folder)
-        patterns = [*self._job["artifacts"], *self._builder.artifacts]
-        earlier = workdir.stamps(self._workdir, patterns, self._user)
-        output, printed = OutputLog(capture.scratch.fifo, repeat.output_log), ""
+    def _run_in_scratch(self, repeats: Repeats) -> None:
+        launch = launch_for(self._prepared.plan)
+        capture = self._new_capture(launch, repeats.current.folder)
+        log, printed, last_lines = OutputLog(capture.scratch.fifo, repeats.current.output_log), "", ""
         try:
-            repeat.findings += run_hook(
+            outputs = Outputs(log, self._workdir, [*self._job["artifacts"], *self._builder.artifacts], self._user)
+            repeats.current.findings += run_hook(
                 "before", self._job["before"], capture, self._user, capture.scratch.fifo, self._interrupted
             )
-            if not errors(repeat.findings):
-                output.take()
-                self._profile(capture, launch)
-                printed = output.take()
+            if not errors(repeats.current.findings):
+                outputs.begin_measuring()
+                self._profile(capture, launch, repeats, outputs)
+                printed, last_lines = log.take(), log.last_lines()
         finally:
+            repeat = repeats.current
             repeat.findings += run_hook(
                 "after", self._job["after"], capture, self._user, capture.scratch.fifo, lambda: False
             )
             self._note_after_ran()
             sweep()
-            repeat.findings += output.close()
-            self._explain_failure(repeat.findings, repeat.output_log)
+            self._explain_failure(repeat.findings, last_lines, log.last_lines())
+            repeat.findings += log.close()
+            if has_windows(self._job):
+                repeat.add_to_profiler_log(read_text(capture.log) or "")
             remove_tree(capture.scratch.folder)
         if not any(item["code"] == "disk_space" for item in errors(repeat.findings)):
-            repeat.findings += workdir.gather(self._workdir, patterns, earlier, self._user, repeat.folder)
-        sources = Sources(printed, "", os.path.join(repeat.folder, "artifacts"))
-        repeat.values, missing = find_figures(repeat.figures, sources)
-        repeat.findings += [] if errors(repeat.findings) else missing.values()
+            outputs.finish(repeat, printed, has_windows(self._job))
 
-    def _explain_failure(self, findings: List[Finding], log: str) -> None:
-        """A failed program's last line usually names the cause."""
-        failures = [item for item in findings if item["code"] in ("workload_failed", "hook_failed")]
+    def _explain_failure(self, findings: List[Finding], of_workload: str, of_hook: str) -> None:
+        """With the last lines that each has printed."""
+        failures = [item for item in findings if item["code"] in ("workload_failed", "not_ready", "hook_failed")]
         if failures:
-            output = read_log(log).strip()
-            line = telling_line(output.rpartition("\n")[2])
-            if line and not any(value in line for value in self._job["env"].values() if len(value) > 3):
-                failures[0]["message"] += " The output ends: " + line
+            output = of_hook if failures[0]["code"] == "hook_failed" else of_workload
+            add_last_output(failures[0], output, self._job["env"])
             for cause in [item for item in errors(causes_in(output)) if item["code"] == "workload_failed"][:1]:
                 failures[0]["remedy"] = cause["remedy"]
             findings += self._login_user_has(output)
@@ -145,7 +133,7 @@ class JobRun:
     def _new_capture(self, launch: Launch, folder: str) -> Capture:
         install, plan, _ = self._prepared
         session = "nsight" + os.urandom(6).hex()
-        scratch = Scratch(os.path.join(self._recorder.batch.private, session))
+        scratch = Scratch(os.path.join(self._recorder.batch.private, session), prints_by_line(self._job))
         self._recorder.progress["current"] = {
             "job": self._job["name"],
             "session": session,
@@ -157,7 +145,8 @@ class JobRun:
         scratch.create(launch.profiler_user, launch.user, launch.anonymous)
         # An image may lack the importer's libraries, so a container's stream is imported outside it.
         tool_env = self._builder.environment(install, self._policy["process_on_board"] and not launch.anonymous)
-        log = os.path.join(folder, "profiler.log")
+        # A window's folder may be on its way home while the profiler still writes.
+        log = os.path.join(scratch.folder if has_windows(self._job) else folder, "profiler.log")
         plan = self._builder.in_folder(plan, self._workdir)
         return Capture(
             install, plan, session, scratch, self._workdir, self._recorder.order["search_path"], tool_env, log
@@ -170,12 +159,15 @@ class JobRun:
             with contextlib.suppress(OSError):
                 self._recorder.save()
 
-    def _profile(self, capture: Capture, launch: Launch) -> None:
-        repeat = self._repeat
-        repeat.manifest["conditions"] = power.conditions(self._job["lock_clocks"])
-        supervisor = Supervisor(capture, launch, max(self._policy["min_free_mb"] // 2, 1) * MIB, self._interrupted)
-        with Telemetry(repeat.folder) as telemetry:
-            repeat.manifest["profiler_command"], ending = record(capture, launch, supervisor, repeat.folder)
-            telemetry.window = ending.window
-        repeat.note_ending(ending)
-        repeat.findings += telemetry.findings
+    def _profile(self, capture: Capture, launch: Launch, repeats: Repeats, outputs: Outputs) -> None:
+        repeats.note_conditions()
+        if has_windows(self._job):
+            ending = record(capture, launch, WindowSupervisor(capture, launch, repeats, outputs), repeats.note_command)
+        else:
+            supervisor = Supervisor(capture, launch, repeats.floor_bytes, self._interrupted)
+            with Telemetry(repeats.current.folder) as telemetry:
+                ending = record(capture, launch, supervisor, repeats.note_command)
+                telemetry.window = ending.window
+            ending.findings.extend(telemetry.findings)
+        capture.scratch.harvest(self._builder.report_suffixes, repeats.current.folder)
+        repeats.current.note_ending(ending)

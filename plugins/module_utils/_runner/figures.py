@@ -20,8 +20,8 @@ _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 class Sources(NamedTuple):
     program: str
     load: str
-    # The folder with the files that were written meanwhile.
-    artifacts: str
+    # The paths of the files that were written meanwhile, by their names in the working folder.
+    files: Dict[str, str]
 
 
 def find_figures(figures: Dict[str, Figure], sources: Sources) -> Tuple[Dict[str, float], Dict[str, Finding]]:
@@ -30,7 +30,7 @@ def find_figures(figures: Dict[str, Figure], sources: Sources) -> Tuple[Dict[str
     for name, figure in figures.items():
         try:
             if not figure["nvtx"]:
-                numbers = _in_output(figure, sources) if figure["pattern"] else _in_file(figure, sources.artifacts)
+                numbers = _in_output(figure, sources) if figure["pattern"] else _in_file(figure, sources.files)
                 values[name] = statistics.median(numbers)
         except Refusal as refusal:
             missing[name] = refusal.findings[0]
@@ -49,9 +49,9 @@ def _in_output(figure: Figure, sources: Sources) -> List[float]:
     raise _missing("No output matches {!r}.".format(figure["pattern"]))
 
 
-def _in_file(figure: Figure, folder: str) -> List[float]:
+def _in_file(figure: Figure, files: Dict[str, str]) -> List[float]:
     name, key = figure["file"], figure["key"]
-    path = os.path.join(folder, name)
+    path = files.get(name, "")
     if not os.path.isfile(path):
         raise _missing("{} was not written during this repeat.".format(name))
     if os.path.getsize(path) > _MAX_FILE_BYTES:

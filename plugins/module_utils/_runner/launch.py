@@ -4,18 +4,21 @@
 import os
 import shutil
 import subprocess
-from typing import Dict, List, NamedTuple, Optional
+import tempfile
+from typing import IO, Dict, List, NamedTuple, Optional
 
 from .._analysis.causes import with_cause
 from .._board.accounts import Account, account_of, acting_as, is_other, login_variables, own_account
 from .._board.privileges import Privileges, own_privileges
 from .._board.users import own_folders
+from .._commands import TIMED_OUT, Completed
+from .._files import MIB, nearest_existing
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
 from .._store.builds import abi_findings
 from .._tools.command import Plan
 from .processes import finish_within, signal_group, spawn
-from .scratch import Scratch
+from .scratch import BY_LINE, Scratch
 
 # Set on the profiler, and so on all that it starts, for recovery to find.
 SESSION_VARIABLE = "BOARDLAB_NSIGHT_SESSION"
@@ -61,7 +64,7 @@ class Launch:
 
     def start(self, capture: Capture, profiler: List[str]) -> List[str]:
         """Start the profiler on the workload, and return the whole command line."""
-        variables = workload_variables(self.plan.job["env"], self.user, capture.search_path)
+        variables = workload_variables(self.plan.variables, self.user, capture.search_path)
         workload = locate(self.plan.workload, capture.workdir, variables["PATH"], self.user)
         capture.scratch.write_wrapper(variables, capture.workdir)
         switch = ["--run-as=" + self.user.name] if self.plan.switches_user and is_other(self.user) else []
@@ -81,10 +84,34 @@ class Launch:
         """As this board sees it."""
         return capture.scratch.workload_pid()
 
-    def control(self, capture: Capture, command: List[str], seconds: float) -> None:
+    def control(self, capture: Capture, command: List[str], seconds: float) -> Completed:
         """Run one of the profiler's own commands where it can see the session. It may fail."""
-        with open(os.devnull, "wb") as nowhere:
-            finish_within(spawn(command, self.profiler_user, self.profiler_env(capture), nowhere), seconds)
+        # Not a pipe, which an agent that it starts would hold open.
+        with tempfile.TemporaryFile(dir=nearest_existing(capture.scratch.folder)) as said:
+            status = finish_within(spawn(command, self.profiler_user, self.profiler_env(capture), said), seconds)
+            said.seek(0)
+            return Completed(TIMED_OUT if status is None else status, said.read(MIB).decode("utf-8", "replace"))
+
+    def start_companion(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        """Start a command beside the workload, with the job's variables and in its working folder."""
+        env = workload_variables(self.plan.job["env"], self.user, capture.search_path)
+        by_line = ["/bin/sh", "-c", BY_LINE + '; exec "$@"', "sh"]
+        located = [*by_line, *locate(command, capture.workdir, env["PATH"], self.user)]
+        return spawn(located, self.user, {**env, SESSION_VARIABLE: capture.session}, output, capture.workdir)
+
+    def signal_companion(self, capture: Capture, pid: int, number: int) -> None:
+        signal_group(pid, number)
+
+    def neighbours(self) -> List[int]:
+        """Before the start: a process in each network that the workload may join."""
+        return [os.getpid()]
+
+    def inner_port(self, capture: Capture, port: int) -> int:
+        """What the workload calls a port of the board."""
+        return port
+
+    def fetch(self, capture: Capture) -> None:
+        """While the workload runs, bring its reports and its files to where the runner looks for them."""
 
     def signal_workload(self, capture: Capture, number: int) -> None:
         pid = self.workload_pid(capture)

@@ -52,7 +52,7 @@ def _candidates(user: Account, plan: Plan, workdir: str, output: str, search_pat
     folder = os.path.join(user.home, re.sub(r"^~/", "", job["cwd"]))
     if job["cwd"] and folder != workdir and os.path.isdir(folder) and not os.path.exists(workdir):
         yield "the folder", folder
-    programs = [command[0] for command in (plan.workload, job["before"], job["after"]) if command]
+    programs = [command[0] for command in (plan.workload, job["before"], job["after"], job["load"]) if command]
     for program in programs + _NO_PROGRAM.findall(output):
         if program.startswith("~/"):
             found = (

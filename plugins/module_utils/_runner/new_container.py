@@ -3,14 +3,14 @@
 
 from typing import List, Optional
 
-from .._commands import run
+from .._commands import Completed, run
 from .._records.finding import Finding
 from .container import ContainerLaunch, inner_pid, with_variables
 from .launch import OWN_GROUP, Capture
 from .processes import descendants
 
 # A shell as the first process reaps the profiler's orphans.
-_FIRST_PROCESS = '"$@"; exit $?'
+_FIRST_PROCESS = '"$@"; status=$?; {}; exit $status'
 
 
 class NewContainerLaunch(ContainerLaunch):
@@ -25,13 +25,13 @@ class NewContainerLaunch(ContainerLaunch):
     def start(self, capture: Capture, profiler: List[str]) -> List[str]:
         job = self.plan.job
         own_folder = bool(job["upload"] or job["artifacts"] or job["cwd"])
-        capture.scratch.write_wrapper(job["env"], capture.workdir if own_folder else None)
+        capture.scratch.write_wrapper(self.plan.variables, capture.workdir if own_folder else None)
         options = ["-v", "{0}:{0}:ro".format(capture.install["root"])] if capture.install["root"] else []
         for folder in [capture.scratch.folder] + [capture.workdir] * own_folder:
             options += ["-v", "{0}:{0}".format(folder)]
         shell = self._new_shell(capture.session, options, self.container["keep_entrypoint"])
         inside = [*self._prefix(capture), *(profiler or OWN_GROUP), *capture.scratch.wrapped(self.plan.workload)]
-        command = [*shell, "-c", _FIRST_PROCESS, "sh", *inside]
+        command = [*shell, "-c", _FIRST_PROCESS.format(capture.scratch.while_held()), "sh", *inside]
         self._spawn(capture, command, self.engine_env())
         return command
 
@@ -44,8 +44,8 @@ class NewContainerLaunch(ContainerLaunch):
             self._pid = matches[0] if matches else -1
         return self._pid
 
-    def control(self, capture: Capture, command: List[str], seconds: float) -> None:
-        self.shell(capture.session, _FIRST_PROCESS, *self._prefix(capture), *command, timeout=seconds)
+    def control(self, capture: Capture, command: List[str], seconds: float) -> Completed:
+        return self.shell(capture.session, '"$@"; exit $?', *self._prefix(capture), *command, timeout=seconds)
 
     def close(self, capture: Capture) -> List[Finding]:
         if self.status() is None:

@@ -14,6 +14,7 @@ from .._records.finding import Finding, finding
 from .patterns import plain_text
 
 KEPT_BYTES = 4 * MIB
+_LAST_BYTES = 16384
 _F_SETPIPE_SZ = 1031
 
 
@@ -29,6 +30,7 @@ class OutputLog:
             fcntl.fcntl(self._pipe, _F_SETPIPE_SZ, MIB)
         self._findings: List[Finding] = []
         self._taken = 0
+        self._last = b""
         self._open(path)
         self._wake_reader, self._wake_writer = os.pipe()
         self._total = 0
@@ -46,9 +48,8 @@ class OutputLog:
             if dropped > 0:
                 self._write("\n[{} bytes left out]\n".format(dropped).encode())
                 message = "The workload printed {} MiB; {} keeps the first and last {} MiB."
-                self._findings = [
-                    finding("output_shortened", message.format(self._total // MIB, self._name, KEPT_BYTES // MIB))
-                ]
+                sizes = (self._total // MIB, os.path.basename(self._path), KEPT_BYTES // MIB)
+                self._findings = [finding("output_shortened", message.format(*sizes))]
             self._write(b"".join(self._tail))
             self._tail.clear()
             self._total = self._tail_bytes = 0
@@ -56,10 +57,17 @@ class OutputLog:
             printed = os.pread(self._log, self._taken - start, start)
         return plain_text(printed)
 
-    def move_to(self, path: str) -> List[Finding]:
-        """Go on in another file. The findings are about the one that is left."""
+    def last_lines(self) -> str:
+        """In whichever file they are."""
+        self._read()
+        return plain_text(self._last)
+
+    def move_to(self, path: str, bring_along: bool = False) -> List[Finding]:
+        """Go on in another file, and perhaps take this one there. The findings are about the one that is left."""
         with self._lock:
             self.take()
+            if bring_along:
+                os.replace(self._path, path)
             left, findings = self._log, self._findings
             self._open(path)
             os.close(left)
@@ -75,7 +83,7 @@ class OutputLog:
 
     def _open(self, path: str) -> None:
         self._log = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o644)
-        self._name = os.path.basename(path)
+        self._path = path
         self._taken = os.fstat(self._log).st_size
         self._findings = []
 
@@ -87,6 +95,7 @@ class OutputLog:
         with self._lock, contextlib.suppress(BlockingIOError):
             block, listener = os.read(self._pipe, MIB), self.listener
             self._keep(block)
+            self._last = (self._last + block[-_LAST_BYTES:])[-_LAST_BYTES:]
             if listener:
                 listener(block)
 

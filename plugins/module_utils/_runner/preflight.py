@@ -12,7 +12,7 @@ from .._elf.sysroot import Sysroot
 from .._records.board import BoardFacts
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, as_warnings, bad_input, errors, finding
-from .._records.job import NO_PROFILER, Job, Order, install_for
+from .._records.job import NO_PROFILER, Job, Order, has_windows, install_for
 from .._tools.command import Plan
 from .._tools.registry import command_builder_of
 from .launch import Launch
@@ -60,8 +60,10 @@ class Preflight:
             raise bad_input("The command of {} has options and no program to profile.".format(job["name"]))
         for figure in job["figures"].values():
             check_pattern(figure["pattern"])
+        check_pattern(job["ready"]["log"] if job["ready"] else "")
         launch = launch_for(plan)
         findings = job["remarks"] + plan.findings + _lost_sudo(job) + (escapes(plan.workload) if profiled else [])
+        findings += _line_buffering(job)
         findings += shadowed_program(self._order, plan, launch.user) + power.check(
             job["power_mode"], job["lock_clocks"]
         )
@@ -87,6 +89,18 @@ class Preflight:
             return loading
         self._gpu = self._gpu or examine_gpu(self._board, Sysroot())
         return check_system(install, self._board, gpu=self._gpu, privileges=launch.privileges()) + loading
+
+
+def prints_by_line(job: Job) -> bool:
+    """Whether the runner must see each line when it is printed."""
+    searched = any(figure["pattern"] and figure["source"] != "load" for figure in job["figures"].values())
+    # A program that a signal ends loses what it has buffered.
+    return bool(has_windows(job) or (searched and job["duration"]))
+
+
+def _line_buffering(job: Job) -> List[Finding]:
+    message = "The workload runs with stdbuf -oL and PYTHONUNBUFFERED=1, so that each line arrives as it is printed."
+    return [finding("option_changed", message)] if prints_by_line(job) else []
 
 
 def _lost_sudo(job: Job) -> List[Finding]:

@@ -88,9 +88,13 @@ def carrying(variable: str) -> Set[int]:
 
 
 def signal_group(pid: int, number: int) -> None:
-    """Signal the group that the process leads, or the process alone if it leads none."""
+    """Signal the group that the process leads or led, or the process alone if it leads none."""
     with contextlib.suppress(OSError):
-        (os.killpg if os.getpgid(pid) == pid else os.kill)(pid, number)
+        (os.kill if stat_fields(pid)[2:3] not in ([], [str(pid)]) else os.killpg)(pid, number)
+
+
+def group_members(group: int) -> Set[int]:
+    return {pid for pid in all_pids() if stat_fields(pid)[2:3] == [str(group)] and is_alive(pid)}
 
 
 def kill_all(find: Callable[[], Set[int]]) -> None:

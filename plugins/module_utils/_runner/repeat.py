@@ -4,18 +4,23 @@
 import contextlib
 import os
 import shutil
-from typing import Dict, List
+from typing import Callable, Dict, List, Optional
 
+from .._board import power
 from .._board.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
+from .._files import MIB, free_bytes, read_text
 from .._records.figure import described
-from .._records.finding import Finding, errors, explain
-from .._records.job import NO_PROFILER
+from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.job import NO_PROFILER, has_windows
 from .._records.manifest import Manifest, ReadOptions, Unfinished
 from .._spool.folders import make_folder, names_like, tree_bytes
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import reader_of
+from .output import OutputLog
 from .preflight import Prepared
 from .supervision import Ending, finishing_limit
+
+_COOL_DOWN_LIMIT_S = 900
 
 
 class Repeat:
@@ -37,10 +42,15 @@ class Repeat:
         self.manifest["stopped"], self.manifest["peak_memory_bytes"] = ending.stopped, ending.peak_memory_bytes
         self.findings += ending.findings
 
+    def add_to_profiler_log(self, said: str) -> None:
+        if said:
+            with contextlib.suppress(OSError), open(os.path.join(self.folder, "profiler.log"), "ab") as log:
+                log.write(said.encode())
+
     def record_failure(self, causes: List[Finding]) -> None:
         self._recorder.add_result(self._job, self.manifest, self.findings + causes)
 
-    def record(self) -> None:
+    def record(self, goes_on: bool = False) -> None:
         # Each range of a repeated capture has a report, which becomes a result of its own.
         for folder in [self.folder, *_separate_reports(self.folder)]:
             fresh = self._recorder.next_manifest(self._job)
@@ -51,7 +61,7 @@ class Repeat:
                     self._read_report(folder, findings, manifest)
             except Exception as error:
                 findings += explain(error)
-            self._recorder.add_result(self._job, manifest, findings)
+            self._recorder.add_result(self._job, manifest, findings, goes_on)
 
     def _read_report(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:
         """Verify and summarise here, or leave the controller what it needs to do so."""
@@ -66,11 +76,14 @@ class Repeat:
             "variables": sorted(self._job["env"]),
             "timeout": finishing_limit(20 * tree_bytes(folder)),
             "warmup": self._job["warmup"],
+            "is_window": has_windows(self._job),
             "figures": self.figures,
             "values": self.values if folder == self.folder else {},
         }
         telemetry = summarise_telemetry(os.path.join(folder, TELEMETRY_FILE)) if self.figures else None
         manifest["figures"] = described(self.figures, bool(telemetry and telemetry["energy_j"] is not None))
+        if plan.captures_range and not reader.report_in(folder) and not errors(findings):
+            findings.append(finding("capture_not_started", _never_captured(plan.job["capture"])))
         here = self._recorder.order["policy"]["process_on_board"] or install["tool"] == NO_PROFILER
         unfinished: Unfinished = {"request": options, "findings": list(findings), "tried": here}
         if here:
@@ -78,6 +91,60 @@ class Repeat:
             manifest["viewer"] = reader.viewer_needed(folder)
         if not here or os.path.exists(os.path.join(folder, "report.qdstrm")):
             manifest["unfinished"] = unfinished
+
+
+class Repeats:
+    """The repeats of one start of a program. There is one, unless the job has windows."""
+
+    def __init__(self, recorder: BatchRecorder, prepared: Prepared, interrupted: Callable[[], bool]) -> None:
+        self._recorder = recorder
+        self._prepared = prepared
+        self._least_mb = recorder.order["policy"]["min_free_mb"]
+        self.interrupted = interrupted
+        self.announce = recorder.announce
+        # A job is stopped when the disk has less free.
+        self.floor_bytes = max(self._least_mb // 2, 1) * MIB
+        self.current = Repeat(recorder, prepared)
+
+    def check_space(self) -> None:
+        free_mb = free_bytes(self._recorder.batch.folder) // MIB
+        if free_mb < self._least_mb:
+            message = "The spool's disk has {} MiB free; nsight_min_free_mb is {}."
+            raise Refusal(finding("disk_space", message.format(free_mb, self._least_mb)))
+
+    def prepare(self) -> None:
+        """Wait for the conditions under which a repeat may begin."""
+        self.check_space()
+        celsius = self._prepared.plan.job["cool_down"]
+        if celsius:
+            self.current.findings += power.cool_down(celsius, _COOL_DOWN_LIMIT_S, self.interrupted)
+
+    def note_conditions(self) -> None:
+        self.current.manifest["conditions"] = power.conditions(self._prepared.plan.job["lock_clocks"])
+
+    def note_command(self, command: List[str]) -> None:
+        self.current.manifest["profiler_command"] = command
+
+    def advance(self, ending: Ending, output: OutputLog, profiler_log: str) -> None:
+        """Record a window while the program runs on."""
+        done = self.current
+        done.note_ending(ending)
+        done.add_to_profiler_log(read_text(profiler_log) or "")
+        # A result's files must not change once it is recorded, and the next has no folder until then.
+        between = os.path.join(os.path.dirname(profiler_log), "between.log")
+        done.findings += output.move_to(between)
+        done.record(goes_on=True)
+        self.current = Repeat(self._recorder, self._prepared)
+        self.note_command(done.manifest["profiler_command"] or [])
+        output.move_to(self.current.output_log, bring_along=True)
+
+
+def _never_captured(capture: Optional[Dict[str, str]]) -> str:
+    if not capture:
+        return "The workload never started the capture range."
+    if capture["nvtx"]:
+        return "The workload opened no NVTX range called {!r}.".format(capture["nvtx"])
+    return "The workload did not call cudaProfilerStart."
 
 
 def _separate_reports(folder: str) -> List[str]:

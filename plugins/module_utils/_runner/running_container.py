@@ -5,14 +5,13 @@ Nothing can be mounted into such a container, and only root can see its files. S
 are copied in through the engine, the results are copied out, and the copies are deleted.
 """
 
-import itertools
-import json
 import os
 import re
 import subprocess
-from typing import List, Optional
+from typing import Dict, List, Optional
 
 from .._analysis.causes import with_cause
+from .._commands import Completed
 from .._files import read_text
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
@@ -40,7 +39,6 @@ wait
 exit $status
 """
 _END_PROCESSES = 'for p in /proc/[0-9]*; do grep -qsF "$1" $p/environ && kill -9 ${p#/proc/}; done; true'
-_STARTED_WITH = "[{{json .Config.Entrypoint}}, {{json .Path}}, {{json .Args}}]"
 _START_TIME = 19
 
 
@@ -64,9 +62,11 @@ class RunningContainerLaunch(ContainerLaunch):
         return super().check(install)
 
     def start(self, capture: Capture, profiler: List[str]) -> List[str]:
-        job, inner = self.plan.job, Scratch(_folder(capture))
+        job, inner = self.plan.job, self.inner_scratch(capture)
         own_folder = job["upload"] or job["artifacts"]
-        script = inner.wrapper_script(job["env"], inner.folder + "/work" if own_folder else self.container["cwd"])
+        script = inner.wrapper_script(
+            self.plan.variables, inner.folder + "/work" if own_folder else self.container["cwd"]
+        )
         trees = {name: tree for name, tree in (("build", capture.install["root"]), ("work", capture.workdir)) if tree}
         # An entry point may change to another user.
         mode = 0o755 if self.container["keep_entrypoint"] else 0o700
@@ -75,7 +75,7 @@ class RunningContainerLaunch(ContainerLaunch):
         if said is not None:
             message = "The build could not be copied to {} in {}, which needs tar, and room there."
             raise Refusal(with_cause("container_failed", message.format(_PARENT, self.title), said))
-        relay = [*self._entrypoint(), "/bin/sh", "-c", _RELAY, inner.folder]
+        relay = [*self.entrypoint(""), "/bin/sh", "-c", _RELAY, inner.folder]
         inside = [*self._inside(capture, profiler or OWN_GROUP), *inner.wrapped(self.plan.workload)]
         command = [*self.exec_command(""), *relay, *inside]
         with open(capture.scratch.fifo, "wb") as output, open(capture.log, "ab") as log:
@@ -100,35 +100,36 @@ class RunningContainerLaunch(ContainerLaunch):
             self._pid = next((pid for pid in same_age if inner_pid(pid) == inner), -1)
         return self._pid
 
-    def control(self, capture: Capture, command: List[str], seconds: float) -> None:
-        self.shell("", '"$@"', *self._inside(capture, command), timeout=seconds)
+    def control(self, capture: Capture, command: List[str], seconds: float) -> Completed:
+        return self.shell("", '"$@"', *self._inside(capture, command), timeout=seconds)
+
+    def inner_scratch(self, capture: Capture) -> Scratch:
+        return Scratch(_folder(capture), capture.scratch.by_line)
+
+    def neighbours(self) -> List[int]:
+        return [self.first_pid("")]
+
+    def fetch(self, capture: Capture) -> None:
+        self._receive(capture, {"out": capture.scratch.out})
+        self.shell("", 'rm -f "$1"/out/*', _folder(capture))
 
     def close(self, capture: Capture) -> List[Finding]:
         self.shell("", _END_PROCESSES, "{}={}".format(SESSION_VARIABLE, capture.session))
         findings = super().close(capture)
-        places = {"out": capture.scratch.out, "tmp": capture.scratch.tmp}
-        if self.plan.job["artifacts"]:
-            places["work"] = capture.workdir
-        receive_files(self._script('tar -cf - -C "$0" ' + " ".join(places), capture), places)
+        self._receive(capture, {"out": capture.scratch.out, "tmp": capture.scratch.tmp})
         removal = self.shell("", 'rm -rf "$1"', _folder(capture))
         if removal.status != 0:
             message = "{} could not be deleted in {}.".format(_folder(capture), self.title)
             findings.append(finding("left_behind", message, evidence=removal.output, remedy="Delete it there."))
         return findings
 
+    def _receive(self, capture: Capture, places: Dict[str, str]) -> None:
+        if self.plan.job["artifacts"]:
+            places["work"] = capture.workdir
+        receive_files(self._script('tar -cf - -C "$0" ' + " ".join(places), capture), places)
+
     def _script(self, script: str, capture: Capture) -> List[str]:
         return [*self.idle_shell(""), "-c", script, _folder(capture)]
-
-    def _entrypoint(self) -> List[str]:
-        if not self.container["keep_entrypoint"]:
-            return []
-        entrypoint, path, arguments = json.loads(self.inspect("", _STARTED_WITH) or "[null, null, null]")
-        if not isinstance(entrypoint, str):
-            return list(entrypoint or [])
-        # podman 4 joins its words. They are among those that the container was started with.
-        words = [path, *(arguments or [])]
-        stretches = (words[start:end] for start, end in itertools.combinations(range(len(words) + 1), 2))
-        return next((stretch for stretch in stretches if " ".join(stretch) == entrypoint), [])
 
     def _inside(self, capture: Capture, command: List[str]) -> List[str]:
         """One of the profiler's commands, with its variables, and with the paths that the container has."""

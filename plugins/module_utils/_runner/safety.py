@@ -26,7 +26,10 @@ def check_root_job(order: Order, plan: Plan, user: Account, spool: str) -> List[
     if user.uid == 0:
         reliance = Reliance(expand(job["cwd"]) if job["cwd"] else "", job["env"], order["search_path"])
         # The board's folders mean nothing inside a container, but the hooks run outside it.
-        for command in [job["before"], job["after"]] + [plan.workload] * (not job["container"]):
+        commands = [job["before"], job["after"]] + [plan.workload] * (not job["container"])
+        if not (job["container"] and job["container"]["load_inside"]):
+            commands += [job["load"], job["ready"]["command"] if job["ready"] else []]
+        for command in commands:
             reliance.add_command(command)
         findings += _check(reliance.paths(), None)
         if reliance.unchecked:

@@ -6,24 +6,33 @@ import os
 import re
 import shlex
 import stat
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, Iterator, List, Optional, Sequence
 
 from .._board.accounts import Account, hand_to
 from .._deletion import remove_tree
-from .._files import read_text
+from .._files import read_text, remove_file
 from .._spool.folders import make_folder
 
 # The profiler sets these to inject itself, so the job's value is added and does not replace.
 _SHARED_LISTS = ("LD_PRELOAD", "LD_LIBRARY_PATH")
+# With this, the wrapper starts a companion of the workload in a container, and writes its process id there.
+COMPANION_VARIABLE = "BOARDLAB_NSIGHT_COMPANION"
+# Into a pipe, C and Python write only when a buffer is full. A small image may have no stdbuf.
+BY_LINE = 'export PYTHONUNBUFFERED=1; buffer=$(command -v stdbuf) && set -- "$buffer" -oL "$@"'
 
 
 class Scratch:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, by_line: bool = False) -> None:
+        """With `by_line`, the workload is asked to write each line as it prints it."""
         self.folder = folder
+        self.by_line = by_line
         self.tmp = os.path.join(folder, "tmp")
         self.out = os.path.join(folder, "out")
         self.fifo = os.path.join(folder, "output")
         self.wrapper = os.path.join(folder, "workload.sh")
+        # While this file is there, a container or a unit outlives the profiler.
+        self.hold = os.path.join(folder, "hold")
+        self.companion_pid_file = os.path.join(self.tmp, "companion.pid")
         self._pid_file = os.path.join(folder, "pid")
 
     def create(self, profiler: Account, workload: Account, open_to_all: bool) -> None:
@@ -46,9 +55,12 @@ class Scratch:
     def wrapper_script(self, variables: Dict[str, str], cwd: Optional[str], umask: str = "022") -> str:
         """The script that the profiler starts. Variables and output that pass through it stay out of the report."""
         lines = [
+            'if [ "${0}" ]; then echo $$ >"${0}"; else'.format(COMPANION_VARIABLE),
             "echo $$ >{}".format(shlex.quote(self._pid_file)),
             "exec </dev/null >{} 2>&1".format(shlex.quote(self.fifo)),
+            "fi",
             "umask {}".format(umask),
+            *([BY_LINE] if self.by_line else []),
         ]
         for name, value in variables.items():
             earlier = '"${{{0}:+${0}:}}"'.format(name) if name in _SHARED_LISTS else ""
@@ -60,6 +72,19 @@ class Scratch:
     def wrapped(self, workload: Sequence[str]) -> List[str]:
         return ["/bin/sh", self.wrapper, *workload]
 
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        with contextlib.suppress(OSError):
+            os.mkfifo(self.hold)
+        try:
+            yield
+        finally:
+            remove_file(self.hold)
+
+    def while_held(self) -> str:
+        """A line of shell that waits."""
+        return "while [ -e {} ]; do sleep 0.1; done".format(shlex.quote(self.hold))
+
     def workload_pid(self) -> Optional[int]:
         """As the workload sees it, once it has started."""
         match = re.fullmatch(r"([0-9]+)\n", read_text(self._pid_file, 20) or "")
@@ -70,12 +95,12 @@ class Scratch:
         with open(self._pid_file, "w") as stream:
             stream.write("{}\n".format(pid))
 
-    def harvest(self, suffixes: Sequence[str], destination: str) -> None:
+    def harvest(self, suffixes: Sequence[str], destination: str, live: bool = False) -> None:
         """Move reports into a result's folder: report.EXT, and for further capture ranges report.2.EXT and so on.
 
-        A profiler that could not write its output leaves it in TMPDIR.
+        A profiler that could not write its output leaves it in TMPDIR. One that is `live` still works there.
         """
-        for folder in (self.out, self.tmp):
+        for folder in (self.out,) if live else (self.out, self.tmp):
             names = [name for name in os.listdir(folder) if name.endswith(tuple(suffixes))]
             stems = sorted({os.path.splitext(name)[0] for name in names}, key=lambda stem: (len(stem), stem))
             for name in names:

@@ -67,7 +67,7 @@ class ServiceLaunch(Launch):
     def start(self, capture: Capture, profiler: List[str]) -> List[str]:
         self._capture = capture
         scratch = capture.scratch
-        scratch.write_wrapper(self.plan.job["env"], None, self._unit["UMask"] or "022")
+        scratch.write_wrapper(self.plan.variables, None, self._unit["UMask"] or "022")
         command = [*(profiler or OWN_GROUP), *scratch.wrapped([])]
         script = os.path.join(scratch.folder, "profiler.sh")
         write_atomically(script, _launch_script(capture, command).encode(), 0o644)
@@ -161,4 +161,4 @@ def _launch_script(capture: Capture, command: List[str]) -> str:
         rest = '"${{{0}:+:${0}}}"'.format(name) if name == "LD_LIBRARY_PATH" else ""
         lines.append("export {}={}{}".format(name, shlex.quote(value), rest))
     lines.append('{} "$@" >{}/profiler.log 2>&1'.format(" ".join(map(shlex.quote, command)), out))
-    return "\n".join([*lines, "echo $? >{}/status".format(out), ""])
+    return "\n".join([*lines, "echo $? >{}/status".format(out), capture.scratch.while_held(), ""])

@@ -53,7 +53,8 @@ def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
     adopt_orphans()
     output = OutputLog(scratch.fifo, os.path.join(folder, "output.log"))
     try:
-        _, ending = record(capture, launch, Supervisor(capture, launch, 0, lambda: False), folder)
+        ending = record(capture, launch, Supervisor(capture, launch, 0, lambda: False), lambda command: None)
+        scratch.harvest(builder.report_suffixes, folder)
     finally:
         output.close()
     for item in ending.findings:

@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Watches one capture from its start to its report. Exit statuses do not say why it ended, so our own clock does."""
 
+import functools
 import signal
 import time
 from typing import Callable, List, NamedTuple, Optional, Tuple
@@ -9,7 +10,7 @@ from .._analysis.causes import with_cause
 from .._commands import wait_until
 from .._files import MIB, free_bytes, read_text
 from .._records.finding import Finding, errors, finding
-from .._records.job import DEFAULT_TIMEOUT_S, time_limit
+from .._records.job import DEFAULT_TIMEOUT_S, Job, time_limit
 from .._spool.folders import tree_bytes
 from .._tools.registry import command_builder_of
 from .family import Family
@@ -17,9 +18,11 @@ from .forks import ForkWatch
 from .launch import Capture, Launch
 from .memory import MemoryWatch
 from .processes import is_alive
+from .shutdown import end_workload, signal_name
 
 _START_LIMIT_S = 120
-_GRACE_S = 5
+# A runner that is told to stop is itself killed after 300 s.
+_INTERRUPTED_GRACE_S = 120
 _FINISH_LIMIT_S = 180
 _FINISH_S_PER_MIB = 1
 
@@ -51,22 +54,28 @@ class Supervisor:
         self._disk_ran_low = False
 
     def watch(self) -> Ending:
-        wait_until(lambda: self._pid() is not None or self._profiler_ended() or self._interrupted(), _START_LIMIT_S)
-        started = time.monotonic()
+        wait_until(
+            lambda: self._pid() is not None or self._profiler_ended() or self._interrupted(), _START_LIMIT_S, 0.005
+        )
         pid = self._pid()
         if pid is None:
             return Ending(
                 self._launch.status(), None, self._outside_causes() or [self._launch.not_started(self._said())]
             )
+        return self._follow(pid)
 
+    def _follow(self, pid: int) -> Ending:
+        started = time.monotonic()
         family, forks, memory = Family(pid), ForkWatch(), MemoryWatch()
-        in_time = wait_until(lambda: self._has_ended(pid, family, forks, memory), time_limit(self._job))
+        ended, limit = functools.partial(self._has_ended, pid, family, forks, memory), time_limit(self._job)
+        # A short program's wall time needs a finer clock.
+        in_time = wait_until(ended, min(limit, 2), 0.005) or wait_until(ended, started + limit - time.monotonic())
         duration = round(time.monotonic() - started, 3)
         cut_short = is_alive(pid)
         stopped, findings = self._stop(pid, started) if cut_short else (False, [])
         findings += self._await_report()
         status = self._launch.status()
-        findings = self._outside_causes() or findings + self._judge_exit(status, stopped, in_time)
+        findings = self._outside_causes() or self._judge_exit(status, stopped, in_time) + findings
         if not cut_short and not errors(findings):
             findings += self._ended_early(duration)
         findings += forks.findings()
@@ -120,16 +129,23 @@ class Supervisor:
         stop = self._builder.stop_command(self._capture.install, self._capture.session)
         if stop and not self._disk_ran_low:
             self._launch.control(self._capture, stop, self._limit())
-        first, findings = self._capture.plan.stop_signal, []
+        first, findings = self._first_signal(), []
         if not first and self._job["duration"]:
             if self._runs_out(pid, started):
                 return False, []
-            findings.append(_outlived_capture())
-        for number in (first or signal.SIGTERM, signal.SIGKILL):
-            if is_alive(pid):
-                self._launch.signal_workload(self._capture, number)
-                wait_until(lambda: not is_alive(pid), 0 if self._disk_ran_low else _GRACE_S)
-        return True, findings
+            findings.append(_outlived_capture(self._job))
+        return True, findings + self._end_workload(pid, first or signal.SIGTERM)
+
+    def _first_signal(self) -> int:
+        return self._job["stop_signal"] or self._capture.plan.stop_signal
+
+    def _grace(self) -> float:
+        if self._disk_ran_low:
+            return 0
+        return min(self._job["stop_grace"], _INTERRUPTED_GRACE_S) if self._interrupted() else self._job["stop_grace"]
+
+    def _end_workload(self, pid: int, number: int) -> List[Finding]:
+        return end_workload(self._capture, self._launch, pid, number, self._grace())
 
     def _runs_out(self, pid: int, started: float) -> bool:
         limit = self._job["timeout"] or self._job["delay"] + self._job["duration"] + DEFAULT_TIMEOUT_S
@@ -160,19 +176,25 @@ class Supervisor:
     def _judge_exit(self, status: Optional[int], stopped: bool, in_time: bool) -> List[Finding]:
         if stopped and not in_time and not self._job["duration"]:
             if self._capture.plan.captures_range and not self._capture.plan.stop_signal:
-                return [_outlived_capture()]
+                return [_outlived_capture(self._job)]
             return [finding("timeout", "The workload still ran after {:g} s.".format(time_limit(self._job)))]
+        crash = self._judge_profiler(status, early=stopped and in_time)
+        if crash or stopped or not status or self._builder.ended_workload(self._capture.plan, status):
+            return crash
+        return [self._workload_failure(status)]
+
+    def _judge_profiler(self, status: Optional[int], early: bool) -> List[Finding]:
         if self._builder.lost_agent(self._said()):
-            return [self._crash("lost its agent", early=stopped and in_time)]
+            return [self._crash("lost its agent", early)]
         if status and self._builder.crashed(status):
-            return [self._crash("itself ended with " + describe_status(status), early=stopped and in_time)]
-        if stopped or not status or self._builder.ended_workload(self._capture.plan, status):
-            return []
-        killed = status in (-signal.SIGKILL, 128 + signal.SIGKILL)
-        remedy = "The kernel kills so when memory runs out; journalctl -k on the board tells." if killed else None
-        return [
-            finding("workload_failed", "The workload ended with {}.".format(describe_status(status)), remedy=remedy)
-        ]
+            return [self._crash("itself ended with " + describe_status(status), early)]
+        return []
+
+    def _workload_failure(self, status: int, when: str = "", remedy: Optional[str] = None) -> Finding:
+        if status in (-signal.SIGKILL, 128 + signal.SIGKILL):
+            remedy = "The kernel kills so when memory runs out; journalctl -k on the board tells."
+        message = "The workload ended{} with {}.".format(when, describe_status(status))
+        return finding("workload_failed", message, remedy=remedy)
 
     def _crash(self, what: str, early: bool) -> Finding:
         """nsys 2020.4 sometimes aborts once its report is written. After the workload's end, the report decides."""
@@ -182,12 +204,15 @@ class Supervisor:
         return finding("profiler_crashed_late", message + " after the workload.", evidence=self._said())
 
 
-def _outlived_capture() -> Finding:
-    message = "With --kill=none the workload ran on after the capture, until the job's timeout ended it."
-    return finding("timeout", message, severity="warning", remedy="Leave --kill=none out.")
+def _outlived_capture(job: Job) -> Finding:
+    message = "{} workload ran on after the capture, until the job's timeout ended it."
+    if job["capture"]:
+        return finding("timeout", message.format("The"), severity="warning", remedy="Give the job a duration.")
+    return finding(
+        "timeout", message.format("With --kill=none the"), severity="warning", remedy="Leave --kill=none out."
+    )
 
 
 def describe_status(status: int) -> str:
-    number = -status if status < 0 else status - 128
-    names = {int(known): known.name for known in signal.Signals}
-    return "status {}{}".format(status, " ({})".format(names[number]) if number in names else "")
+    name = signal_name(-status if status < 0 else status - 128)
+    return "status {}{}".format(status, " ({})".format(name) if name else "")

@@ -3,7 +3,7 @@
 
 from typing import Dict, List, Tuple
 
-from .._records.job import Job
+from .._records.job import Job, has_windows
 
 
 def groups(jobs: List[Job]) -> List[List[Job]]:
@@ -16,5 +16,10 @@ def groups(jobs: List[Job]) -> List[List[Job]]:
 
 def turns(group: List[Job]) -> List[Job]:
     """A B, B A, A B and so on: a board that slows steadily then slows each point alike."""
-    rounds = range(max(job["repeat"] for job in group))
-    return [job for done in rounds for job in group[:: -1 if done % 2 else 1] if done < job["repeat"]]
+    rounds = range(max(map(_starts, group)))
+    return [job for done in rounds for job in group[:: -1 if done % 2 else 1] if done < _starts(job)]
+
+
+def _starts(job: Job) -> int:
+    """A program's windows are one turn: two servers would share the port, the memory and the GPU."""
+    return 1 if has_windows(job) else job["repeat"]

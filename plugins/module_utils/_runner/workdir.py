@@ -91,15 +91,22 @@ def stamps(folder: str, patterns: List[str], account: Account) -> Stamps:
     return found
 
 
-def gather(folder: str, patterns: List[str], earlier: Stamps, account: Account, destination: str) -> List[Finding]:
-    """Copy the files that this run wrote. One left by an earlier run would pass for this run's."""
+def changed(earlier: Stamps, now: Stamps) -> List[str]:
+    """A file that an earlier run left would pass for this run's."""
+    return [name for name, stamp in now.items() if earlier.get(name) != stamp]
+
+
+def unwritten(folder: str, patterns: List[str], earlier: Stamps, account: Account) -> List[Finding]:
+    return [
+        finding("artifact_missing", "The workload wrote no file that matches {}.".format(pattern))
+        for pattern in patterns
+        if pattern != "**" and not changed(earlier, stamps(folder, [pattern], account))
+    ]
+
+
+def gather(folder: str, written: List[str], account: Account, destination: str) -> List[Finding]:
+    """Copy these files into a result's folder."""
     findings = []
-    written = set()
-    for pattern in patterns:
-        matched = {name for name, stamp in stamps(folder, [pattern], account).items() if earlier.get(name) != stamp}
-        written |= matched
-        if not matched and pattern != "**":
-            findings.append(finding("artifact_missing", "The workload wrote no file that matches {}.".format(pattern)))
     if len(written) > MAX_ARTIFACTS:
         message = "{} files match artifacts; the first {} were kept.".format(len(written), MAX_ARTIFACTS)
         findings.append(finding("artifact_missing", message, remedy="Pack them into one file with after."))

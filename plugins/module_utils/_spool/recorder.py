@@ -54,7 +54,8 @@ class BatchRecorder:
     def next_manifest(self, job: Job) -> Manifest:
         return new_manifest(self.order, job, self.board, self.batch.id, self.repeats_done(job) + 1)
 
-    def add_result(self, job: Job, manifest: Manifest, findings: List[Finding]) -> None:
+    def add_result(self, job: Job, manifest: Manifest, findings: List[Finding], goes_on: bool = False) -> None:
+        """If the program `goes_on`, recovery must still find it."""
         if free_bytes(self.batch.folder) < MIB:
             self.batch.free_reserve()
         folder = self.next_folder(job)
@@ -65,7 +66,7 @@ class BatchRecorder:
         sync_tree(folder, levels_above=2)
         write_json(os.path.join(folder, MANIFEST), dict(manifest), 0o644)
         self.progress["results"].append(os.path.relpath(folder, self.batch.results))
-        self.progress["current"] = None
+        self.progress["current"] = self.progress["current"] if goes_on else None
         self.save()
 
     def close_job(self, job: Job, findings: List[Finding]) -> None:

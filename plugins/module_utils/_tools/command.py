@@ -32,6 +32,14 @@ class Plan(NamedTuple):
     captures_range: bool = False
     # What ends the workload when the capture has ended. With 0 it runs to its own end.
     stop_signal: int = signal.SIGTERM
+    # What the command that opens a window must repeat.
+    start_options: Tuple[str, ...] = ()
+    # What the tool needs in the workload's environment.
+    tool_variables: Tuple[Tuple[str, str], ...] = ()
+
+    @property
+    def variables(self) -> Dict[str, str]:
+        return {**dict(self.tool_variables), **self.job["env"]}
 
 
 class CommandBuilder:
@@ -74,6 +82,17 @@ class CommandBuilder:
             return "{}={}".format(name, os.path.join(workdir, value)) if name[2:] in self.path_options else option
 
         return plan._replace(options=list(map(anchored, plan.options)))
+
+    def start_command(self, install: Install, plan: Plan, session: str, output: str) -> Optional[List[str]]:
+        """What opens a window, in a tool that has them."""
+        return None
+
+    def list_command(self, install: Install) -> List[str]:
+        raise NotImplementedError
+
+    def is_recording(self, listing: str, session: str) -> Optional[bool]:
+        """By what `list_command` printed. None if it does not show the session."""
+        raise NotImplementedError
 
     def stop_command(self, install: Install, session: str) -> Optional[List[str]]:
         """What makes a running capture write its report, if ending the workload is not enough."""

@@ -10,7 +10,8 @@ from ...module_utils._records.finding import Finding, bad_input, finding
 from ...module_utils._records.job import Container, read_container
 from . import coerce, words
 
-_KEYS = ["image", "name", "args", "engine", "keep_entrypoint"]
+_SWITCHES = ("keep_entrypoint", "load_inside")
+_KEYS = ["image", "name", "args", "engine", *_SWITCHES]
 # The runner attaches to the container, names it and removes it. It has no terminal to give.
 _FLAG = re.compile(r"--(interactive|tty|detach|rm|sig-proxy)(=\w+)?|-[dit]+(=\w+)?")
 _WITH_VALUE = re.compile(r"(--name|--restart|--entrypoint|--attach|-a|--detach-keys)(=.*)?")
@@ -31,7 +32,7 @@ def read(value: object, name: str) -> Container:
             "name": running,
             "args": args,
             "engine": engine or "",
-            "keep_entrypoint": coerce.boolean(given.get("keep_entrypoint") or False, f"{name}.keep_entrypoint"),
+            **{key: coerce.boolean(given.get(key) or False, f"{name}.{key}") for key in _SWITCHES},
         }
     )
 

@@ -12,7 +12,7 @@ from ...module_utils._records.figure import energy_figures
 from ...module_utils._records.finding import Finding, bad_input, distinct, finding
 from ...module_utils._records.job import NO_PROFILER, OPTIONS, Job, new_job, read_job
 from ...module_utils._tools.registry import reader_of
-from . import coerce, containers, matrix, pasting
+from . import coerce, containers, matrix, pasting, servers
 from .coerce import refuse_unknown_keys
 from .job_readers import kind_of
 from .profiler_lines import recognise
@@ -119,6 +119,7 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
         # The folder is the container's, and the runner's steps on the board have no use for it.
         job["container"]["cwd"], job["cwd"] = job["cwd"], ""
     _refuse_other_tools_options(job)
+    servers.refuse_conflicts(job)
     return ParsedJob(job, upload)
 
 
@@ -157,7 +158,10 @@ def _refuse_other_tools_options(job: Job) -> None:
     name = job["job_name"]
     for key, option in OPTIONS.items():
         if option.tools and job["tool"] not in option.tools and job.get(key):
-            raise bad_input(f"The job {name} has {key}, which {job['tool']} does not take.", "Use extra_args.")
+            remedy = (
+                "Only nsys can capture windows of a running program." if key in ("ready", "load") else "Use extra_args."
+            )
+            raise bad_input(f"The job {name} has {key}, which {job['tool']} does not take.", remedy)
     if job["tool"] != "nsys" and any(figure["nvtx"] for figure in job["figures"].values()):
         raise bad_input(f"A figure of {name} counts an NVTX range, which only nsys records.")
     for kind in job["expect"] or ():

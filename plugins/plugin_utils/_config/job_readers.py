@@ -12,7 +12,7 @@ from ...module_utils._records.finding import Finding, bad_input
 from ...module_utils._records.job import OPTIONS
 from ...module_utils._tools.registry import JOB_TOOLS
 from ...module_utils._typing import Json
-from . import coerce, containers, job_figures, pasting, words
+from . import coerce, containers, job_figures, pasting, servers, words
 from .gates import read_gates
 
 MAX_REPEAT = 100
@@ -101,6 +101,10 @@ KINDS = {
     "seconds": Kind(coerce.seconds),
     "count": Kind(coerce.whole_number, "int"),
     "figures": Kind(job_figures.read, "dict"),
+    "ready": Kind(servers.read_ready, "dict", remarks=servers.ready_remarks),
+    "capture": Kind(servers.read_capture),
+    "signal": Kind(servers.read_signal),
+    "grace": Kind(servers.read_grace),
     "repeat": Kind(_repeat, "int"),
     "matrix": Kind(coerce.mapping, "dict"),
     "env": Kind(_env, "dict"),

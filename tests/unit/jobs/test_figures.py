@@ -19,7 +19,8 @@ STAND_IN_WATTS = 12.479
 
 
 def find(figure, program="", load="", folder=""):
-    values, missing = find_figures(job_figures.read({"fps": figure}, "figures"), Sources(program, load, str(folder)))
+    sources = Sources(program, load, {"r.json": f"{folder}/r.json"})
+    values, missing = find_figures(job_figures.read({"fps": figure}, "figures"), sources)
     return values["fps"] if values else missing["fps"]["message"]
 
 

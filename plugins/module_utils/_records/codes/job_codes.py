@@ -79,6 +79,30 @@ CODES = {
         "A number that the job's figures ask for is not in the output, the file or the report.",
         "Compare the figure's pattern or key with output.log, load.log and artifacts/ in the result's folder.",
     ),
+    "not_ready": Code(
+        "The program did not get ready within the timeout of the job's ready.",
+        "Read output.log in the result's folder. If the program was still loading, raise ready.timeout.",
+    ),
+    "load_failed": Code(
+        "The job's load is missing, exited with an error or did not end.", "Read load.log in the result's folder."
+    ),
+    "window_failed": Code(
+        "The profiler did not open or close a window of the running program.",
+        "Read profiler.log in the result's folder, or try another build.",
+    ),
+    "empty_window": Code(
+        "A window holds nothing of the program's work.",
+        "Check that the load reaches this program, and that ranges open and close within the window.",
+    ),
+    "capture_not_started": Code(
+        "The program never opened the capture's range, or never called cudaProfilerStart, so nothing was recorded.",
+        "Check the range's name in a job without capture. With a duration, check that the range opens by then.",
+    ),
+    "workload_killed": Code(
+        "The program outlasted its stop signal and was killed, so what it writes as it ends may be missing.",
+        "Raise the job's stop_grace, or set stop_signal to one that the program obeys, such as INT.",
+        "warning",
+    ),
     "hook_failed": Code("A job's before or after command failed.", "Read output.log in the result's folder."),
     "timeout": Code(
         "The workload, or the profiler after it, ran past its time limit.",

@@ -1,14 +1,16 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The command line of nsys profile."""
 
+import functools
 import re
 from typing import Dict, List, Optional
 
 from ..._records.build import Install
-from ..._records.job import Job, new_job
+from ..._records.job import Job, has_windows, new_job
 from ..command import CommandBuilder, Plan
 from ..layout import label
 from ..options import OptionReader
+from . import sessions
 from .help import parse_help
 from .planning import Planner
 from .translations import DIALECT
@@ -36,7 +38,11 @@ class NsysCommandBuilder(CommandBuilder):
             answer = self.ask(install, "profile", "--trace={},{}".format(value, _NO_SUCH_TRACE))
             return "argument '{}'".format(_NO_SUCH_TRACE) in answer.output
 
-        return Planner(self.option_reader(install, "profile"), traces, job).plan()
+        plan = Planner(self.option_reader(install, "profile"), traces, job).plan()
+        if not has_windows(job):
+            return plan
+        reader_for = functools.partial(self.option_reader, install)
+        return plan._replace(start_options=sessions.start_options(label(install), reader_for, plan.options))
 
     def option_reader(self, install: Install, *subcommand: str) -> OptionReader:
         options = parse_help(self.ask_help(install, *subcommand, "--help"))
@@ -45,9 +51,16 @@ class NsysCommandBuilder(CommandBuilder):
         )
 
     def command(self, install: Install, plan: Plan, session: str, output: str) -> List[str]:
-        # nsys expands % patterns in the output's name.
-        placed = ["--session-new=" + session, "--output=" + output.replace("%", "%%")]
-        return [install["executable"], "profile", *plan.options, *placed]
+        return [install["executable"], "profile", *plan.options, "--session-new=" + session, _output_option(output)]
+
+    def start_command(self, install: Install, plan: Plan, session: str, output: str) -> Optional[List[str]]:
+        return [install["executable"], "start", *plan.start_options, "--session=" + session, _output_option(output)]
+
+    def list_command(self, install: Install) -> List[str]:
+        return [install["executable"], "sessions", "list"]
+
+    def is_recording(self, listing: str, session: str) -> Optional[bool]:
+        return sessions.is_recording(listing, session)
 
     def stop_command(self, install: Install, session: str) -> Optional[List[str]]:
         return [install["executable"], "stop", "--session=" + session]
@@ -63,7 +76,7 @@ class NsysCommandBuilder(CommandBuilder):
         return bool(_AGENT_LOST.search(said))
 
     def ended_workload(self, plan: Plan, status: int) -> bool:
-        return plan.captures_range and status == 128 + plan.stop_signal
+        return plan.captures_range and bool(plan.stop_signal) and status == 128 + plan.stop_signal
 
     def misses_forks(self, plan: Plan) -> bool:
         return "--trace-fork-before-exec=true" not in plan.options
@@ -82,3 +95,8 @@ class NsysCommandBuilder(CommandBuilder):
             job["trace"] = job["expect"] = ["osrt"]
             job["timeout"] = 60
         return jobs
+
+
+def _output_option(path: str) -> str:
+    # nsys expands % patterns in the name.
+    return "--output=" + path.replace("%", "%%")

@@ -7,10 +7,11 @@ import signal
 from typing import Callable, List, Optional, Tuple
 
 from ..._records.finding import Refusal, bad_input, finding
-from ..._records.job import Job
+from ..._records.job import Job, endless_window, has_windows
 from ..command import Plan
 from ..options import Given, OptionReader, as_words
 from .help import listed_values
+from .sessions import HELD_BACK
 from .translations import GPU_DEVICES, translate
 
 DEFAULT_TRACE = ["cuda", "nvtx", "osrt"]
@@ -28,6 +29,8 @@ _NEED_SAMPLING = re.compile(
     r"(cuda|python-)?backtrace|osrt-backtrace-.*|samples-per-backtrace|sampling-(period|frequency|trigger)|command-file"
 )
 _KILL_SIGNALS = {"none": 0, "sigterm": int(signal.SIGTERM), "sigkill": int(signal.SIGKILL)}
+# Without it, only a range whose name the program has registered starts a capture.
+_ANY_STRING = (("NSYS_NVTX_PROFILER_REGISTER_ONLY", "0"),)
 
 
 class Planner:
@@ -46,6 +49,7 @@ class Planner:
         for given in (
             translate(reader, pasted),
             self._job_options(),
+            translate(reader, self._capture_options()),
             translate(reader, reader.read_all(job["extra_args"])),
         ):
             self._override(given)
@@ -57,6 +61,10 @@ class Planner:
         self._add("process-scope", "process-tree")
         self._add("discard-environment", "true")
         self._show_additions()
+        stop_signal = self._stop_signal()
+        if has_windows(job):
+            stop_signal = stop_signal or signal.SIGTERM
+            self._hold_back()
         reader.require("output", "session-new", *(name for name, _ in self._given))
         expect = asked if job["expect"] is None else job["expect"]
         # A blocked osrt trace kills the workload, so it is needed even when not expected.
@@ -72,7 +80,8 @@ class Planner:
             switches_user="run-as" in reader.options,
             wants=("cpu_sampling",) * (self._value("sample") != "none"),
             captures_range=self._value("capture-range") not in (None, "none"),
-            stop_signal=self._stop_signal(),
+            stop_signal=stop_signal,
+            tool_variables=_ANY_STRING if self._value("capture-range") == "nvtx" else (),
         )
 
     def _value(self, name: str) -> Optional[str]:
@@ -120,6 +129,28 @@ class Planner:
             )
         return list(given)
 
+    def _capture_options(self) -> Given:
+        capture = self._job["capture"]
+        if not capture:
+            return []
+        # Only the job's duration or timeout ends the program.
+        self._job["stop_signal"] = self._job["stop_signal"] or int(signal.SIGTERM)
+        ending: Given = [("capture-range-end", "stop"), ("kill", "none")]
+        if not capture["nvtx"]:
+            return [("capture-range", "cudaProfilerApi"), *ending]
+        name, domain = (capture[key].replace("@", "\\@") for key in ("nvtx", "domain"))
+        return [("capture-range", "nvtx"), ("nvtx-capture", "{}@{}".format(name, domain or "*")), *ending]
+
+    def _hold_back(self) -> None:
+        """Nothing is recorded until the runner opens a window."""
+        if self._value("capture-range") not in (None, "none"):
+            message = "The job {} has --capture-range, and also ready or load.".format(self._job["job_name"])
+            raise bad_input(message, "Either the program says when to record, or the job does. Leave one out.")
+        if not self._job["load"] and not self._job["duration"]:
+            raise endless_window(self._job)
+        self._take("kill")
+        self._given += HELD_BACK
+
     def _job_samples(self) -> bool:
         return self._job["cpu_sampling"] or "cpu_samples" in (self._job["expect"] or ())
 
@@ -134,7 +165,7 @@ class Planner:
             if job["env"].get(name, value) != value:
                 self._reader.warn("--env-var's {} gave way to the job's env.".format(name), "Say it in one place.")
         job["env"] = {**dict(pairs), **job["env"]}
-        if job["delay"]:
+        if job["delay"] and not has_windows(job):
             if job["delay"] % 1:
                 message = "nsys takes whole seconds, so the delay of {:g} s was rounded up.".format(job["delay"])
                 self._reader.warn(message, "Give a whole number.")
@@ -165,6 +196,10 @@ class Planner:
         else:
             traced = DEFAULT_TRACE + ["opengl"] * any(name.startswith("opengl-") for name, _ in self._given)
             self._added += [("trace", ",".join(traced))] * ("opengl" not in traced)
+        trigger = self._job["capture"] and ("nvtx" if self._job["capture"]["nvtx"] else "cuda")
+        if trigger and trigger not in traced:
+            self._reader.note("{} was added to the trace, since capture needs it.".format(trigger))
+            traced = [*(kind for kind in traced if kind != "none"), trigger]
         self._given.append(("trace", ",".join(traced)))
         return traced
 

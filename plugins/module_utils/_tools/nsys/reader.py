@@ -12,6 +12,7 @@ from ..._records.summary import Summary
 from ..layout import label
 from ..reader import MOVE_THE_WORK, Reader, Reading
 from .command import NsysCommandBuilder
+from .empty_windows import judge_window
 from .expectations import DECIDED_BY_TABLES, EXPECTATIONS, missing
 
 STREAM = "report.qdstrm"
@@ -141,6 +142,7 @@ def _verify(reading: Reading) -> None:
     reading.settled.update(DECIDED_BY_TABLES)
     if reading.options["variables"]:
         reading.findings += blank_variables(reading.path(EXPORT), reading.options["variables"])
+    reading.findings += judge_window(reading.options, contents.holds, contents.has_events)
     for name in EXPECTATIONS:
         if name in contents.holds:
             continue

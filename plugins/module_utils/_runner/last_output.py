@@ -1,0 +1,21 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A failed program's last lines usually name the cause."""
+
+from typing import Dict
+
+from .._analysis.causes import telling_line
+from .._records.finding import Finding
+
+_LINES = 10
+_CHARACTERS = 1000
+
+
+def add_last_output(failure: Finding, printed: str, env: Dict[str, str]) -> Finding:
+    """A line that holds one of the job's variables is left out, since findings reach the terminal."""
+    secrets = [part for value in env.values() for part in value.splitlines() if len(part) > 3]
+    lines = [line * (not any(value in line for value in secrets)) for line in printed.strip().split("\n")[-_LINES:]]
+    last = telling_line(lines[-1])
+    if last:
+        failure["message"] += " The output ends: " + last
+    failure["evidence"] = failure["evidence"] or "\n".join(filter(None, map(telling_line, lines)))[-_CHARACTERS:]
+    return failure

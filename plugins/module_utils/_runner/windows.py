@@ -1,0 +1,178 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Watches a program that starts once and is captured in windows: one for each repeat."""
+
+import os
+import signal
+import time
+from typing import Callable, List, Optional, Tuple
+
+from .._board.telemetry import Telemetry
+from .._commands import wait_until
+from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.job import DEFAULT_TIMEOUT_S
+from .companion import Companion
+from .family import Family
+from .forks import ForkWatch
+from .last_output import add_last_output
+from .launch import Capture, Launch
+from .memory import MemoryWatch
+from .outputs import Outputs
+from .processes import is_alive
+from .readiness import probe_for
+from .repeat import Repeats
+from .session import Session
+from .supervision import Ending, Supervisor, describe_status
+
+# A server answers its last request before it closes that range and prints its line.
+_AFTER_LOAD_S = 0.1
+# A load may have told the program to end.
+_AFTER_PROGRAM_S = 2
+
+
+class WindowSupervisor(Supervisor):
+    """Each result but the last is recorded as its window closes. The last also tells how the program ended."""
+
+    def __init__(self, capture: Capture, launch: Launch, repeats: Repeats, outputs: Outputs) -> None:
+        super().__init__(capture, launch, repeats.floor_bytes, repeats.interrupted)
+        self._repeats = repeats
+        self._outputs = outputs
+        self._probe = probe_for(self._job["ready"], capture, launch, outputs.log)
+        self._session = Session(capture, launch, self._is_over)
+        self._forks = ForkWatch()
+        self._memory = MemoryWatch()
+        self._ending = Ending(None, None, [])
+        # In words that follow "The workload ended".
+        self._phase = "before it was ready"
+        # Whether the program has done all that the job needs of it.
+        self._may_end = False
+
+    def _follow(self, pid: int) -> Ending:
+        self._workload, self._family = pid, Family(pid)
+        findings: List[Finding] = []
+        try:
+            self._await_ready()
+            self._take_windows()
+        except (Refusal, OSError) as error:
+            findings = explain(error)
+        died, profiler_ended = not is_alive(pid), self._profiler_ended()
+        closing = self._end_workload(pid, self._first_signal() or signal.SIGTERM) + self._await_report()
+        status = self._launch.status()
+        if profiler_ended and not died:
+            findings = [self._crash("ended with " + describe_status(status or 0), early=True)]
+        elif died:
+            # Whatever else failed, this is why.
+            findings = self._judge_profiler(status, early=not self._may_end) or self._judge_death(status)
+        causes = self._outside_causes() or findings + closing
+        return self._ending._replace(exit_status=status, findings=causes)
+
+    def _judge_death(self, status: Optional[int]) -> List[Finding]:
+        if self._may_end and not status:
+            seconds = self._ending.duration_s or 0
+            message = "The workload ended by itself after {:.1f} s of a window of {:g} s."
+            early = not self._job["load"] and seconds < self._job["duration"] / 2
+            return [finding("ended_early", message.format(seconds, self._job["duration"]))] * early
+        remedy = None if status else "With ready or load it must keep running, and stay in the foreground."
+        return [self._workload_failure(status or 0, " " + self._phase, remedy)]
+
+    def _is_over(self) -> bool:
+        return not is_alive(self._workload) or self._must_stop()
+
+    def _wait(self, condition: Callable[[], bool], seconds: float, interval: float = 0.02) -> bool:
+        """Says whether the wait ended within that time."""
+
+        def ended() -> bool:
+            return self._has_ended(self._workload, self._family, self._forks, self._memory) or condition()
+
+        return wait_until(ended, seconds, interval)
+
+    def _await_ready(self) -> None:
+        limit = self._job["ready"]["timeout"] if self._job["ready"] else 0
+        self._repeats.announce("waiting until {} is ready".format(self._job["name"]))
+        try:
+            if not self._wait(lambda: self._probe.is_ready(self._workload), limit, 0.05):
+                raise Refusal(self._probe.why_not("The workload was not ready after {:g} s.".format(limit)))
+        finally:
+            self._probe.close()
+        self._wait(lambda: False, self._job["delay"])
+
+    def _take_windows(self) -> None:
+        count = self._job["repeat"]
+        for number in range(1, count + 1):
+            if self._is_over():
+                return
+            if number > 1:
+                self._capture.scratch.harvest(self._builder.report_suffixes, self._repeats.current.folder, live=True)
+                self._repeats.advance(self._ending, self._outputs.log, self._capture.log)
+                self._ending = Ending(None, None, [])
+            self._phase = "before window {} of {}".format(number, count)
+            self._repeats.prepare()
+            self._repeats.note_conditions()
+            self._session.require_visible()
+            if not self._is_over():
+                self._phase = "in window {} of {}".format(number, count)
+                self._repeats.announce("profiling {} (window {} of {})".format(self._job["name"], number, count))
+                self._take_window(is_last=number == count)
+
+    def _take_window(self, is_last: bool) -> None:
+        repeat = self._repeats.current
+        self._launch.fetch(self._capture)
+        with Telemetry(repeat.folder) as telemetry:
+            self._session.open()
+            try:
+                telemetry.window, printed, load = self._hold_open(is_last)
+            finally:
+                # When the program dies, nsys writes the report unasked.
+                failures = self._session.close(self._limit()) if is_alive(self._workload) else []
+                repeat.add_to_profiler_log(self._session.said)
+        repeat.findings += telemetry.findings + self._forks.findings()
+        if load:
+            repeat.findings += load.close(self._grace())
+            self._judge_load(load)
+        if failures:
+            raise Refusal(*failures)
+        self._launch.fetch(self._capture)
+        self._outputs.close_window(repeat, printed, load.printed if load else "", is_last)
+
+    def _hold_open(self, is_last: bool) -> Tuple[Tuple[float, float], str, Optional[Companion]]:
+        """Returns when the window began and ended, what the program printed meanwhile, and the load."""
+        job, load = self._job, None
+        self._outputs.begin_measuring()
+        self._memory = MemoryWatch(self._family.members)
+        began = time.monotonic()
+        self._session.require_open()
+        if job["load"]:
+            began, load = time.monotonic(), self._start_load()
+        left = began + (job["duration"] or job["timeout"] or DEFAULT_TIMEOUT_S) - time.monotonic()
+        self._ran_out = not self._wait(lambda: bool(load and load.status() is not None), left)
+        ended = time.monotonic()
+        if load and not is_alive(self._workload):
+            wait_until(lambda: bool(load and load.status() is not None), _AFTER_PROGRAM_S)
+        self._load_status = load.status() if load else 0
+        if load and self._load_status is None:
+            load.interrupt()
+        elif load:
+            time.sleep(_AFTER_LOAD_S)
+        self._may_end = is_last and (self._load_status == 0 or self._ran_out)
+        timed = self._ran_out and bool(job["duration"])
+        self._ending = Ending(None, round(ended - began, 3), [], timed, (began, ended), self._memory.peak_bytes)
+        return (began, ended), self._outputs.log.take(), load
+
+    def _start_load(self) -> Companion:
+        log = os.path.join(self._repeats.current.folder, "load.log")
+        try:
+            return Companion(self._capture, self._launch, self._job["load"], log)
+        except (Refusal, OSError) as error:
+            cause = explain(error)[0]
+            raise Refusal(finding("load_failed", "load: " + cause["message"], remedy=cause["remedy"])) from None
+
+    def _judge_load(self, load: Companion) -> None:
+        repeat = self._repeats.current
+        if self._load_status:
+            failure = finding("load_failed", "The load ended with {}.".format(describe_status(self._load_status)))
+        elif self._ran_out and not self._job["duration"]:
+            message = "The load still ran after {:g} s.".format(self._job["timeout"] or DEFAULT_TIMEOUT_S)
+            failure = finding("load_failed", message, remedy="Raise timeout. For a load that never ends, set duration.")
+        else:
+            return
+        if not errors(repeat.findings):
+            repeat.findings.append(add_last_output(failure, load.printed, self._job["env"]))

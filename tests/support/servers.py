@@ -1,0 +1,39 @@
+"""Jobs for the example server, and what must be true of their windows."""
+
+import contextlib
+import socket
+import sqlite3
+
+from tests.support.main_job import WORKLOAD
+
+PROGRAMS = WORKLOAD.parent
+VERSIONS = ("2022.4.2", "2023.4.4", "2026.1")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def growing_load(port, client="client.py"):
+    """10 requests the first time, 20 the second, and so on."""
+    return ["sh", "-c", f"echo >>turns; python3 {client} --port {port} --requests $((10 * $(wc -l <turns)))"]
+
+
+def server_job(port, *arguments, **options):
+    command = ["python3", "server.py", f"--port={port}", "--load-seconds=0.3", *arguments]
+    job = {"name": "demo", "command": command, "ready": {"port": port}, "load": growing_load(port), "repeat": 3}
+    return {**job, "trace": "nvtx", "keep_export": True, "stop_signal": "INT", **options}
+
+
+def process_ids(result):
+    with contextlib.closing(sqlite3.connect(result.folder / "report.sqlite")) as export:
+        rows = export.execute("SELECT (globalTid >> 24) & 0xFFFFFF FROM NVTX_EVENTS WHERE text = 'infer'")
+        return {pid for (pid,) in rows}
+
+
+def assert_own_requests(windows):
+    """Of a job with the growing load: neither loading nor warm-up is in them, and one process served all."""
+    assert [(window.codes(), window.ranges) for window in windows] == [([], {"infer": 10 * n}) for n in (1, 2, 3)]
+    assert len({pid for window in windows for pid in process_ids(window)}) == 1
