@@ -119,7 +119,7 @@ class JobRun:
 
     def _explain_failure(self, findings: List[Finding], of_workload: str, of_hook: str) -> None:
         """With the last lines that each has printed."""
-        failures = [item for item in findings if item["code"] in ("workload_failed", "not_ready", "hook_failed")]
+        failures = [item for item in findings if item["code"] in ("workload_failed", "hook_failed")]
         if failures:
             output = of_hook if failures[0]["code"] == "hook_failed" else of_workload
             add_last_output(failures[0], output, self._job["env"])

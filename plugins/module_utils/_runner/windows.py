@@ -8,7 +8,7 @@ from typing import Callable, List, Optional, Tuple
 
 from .._board.telemetry import Telemetry
 from .._commands import wait_until
-from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.finding import Finding, Refusal, explain, finding
 from .._records.job import DEFAULT_TIMEOUT_S
 from .companion import Companion
 from .family import Family
@@ -90,7 +90,8 @@ class WindowSupervisor(Supervisor):
         self._repeats.announce("waiting until {} is ready".format(self._job["name"]))
         try:
             if not self._wait(lambda: self._probe.is_ready(self._workload), limit, 0.05):
-                raise Refusal(self._probe.why_not("The workload was not ready after {:g} s.".format(limit)))
+                failure = self._probe.why_not("The workload was not ready after {:g} s.".format(limit))
+                raise Refusal(add_last_output(failure, self._outputs.log.last_lines(), self._job["env"]))
         finally:
             self._probe.close()
         self._wait(lambda: False, self._job["delay"])
@@ -152,8 +153,8 @@ class WindowSupervisor(Supervisor):
             load.interrupt()
         elif load:
             time.sleep(_AFTER_LOAD_S)
-        self._may_end = is_last and (self._load_status == 0 or self._ran_out)
         timed = self._ran_out and bool(job["duration"])
+        self._may_end = is_last and (self._load_status == 0 or timed)
         self._ending = Ending(None, round(ended - began, 3), [], timed, (began, ended), self._memory.peak_bytes)
         return (began, ended), self._outputs.log.take(), load
 
@@ -174,5 +175,6 @@ class WindowSupervisor(Supervisor):
             failure = finding("load_failed", message, remedy="Raise timeout. For a load that never ends, set duration.")
         else:
             return
-        if not errors(repeat.findings):
+        # A program that has died is the cause, and is reported as such.
+        if is_alive(self._workload):
             repeat.findings.append(add_last_output(failure, load.printed, self._job["env"]))

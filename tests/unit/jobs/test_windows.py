@@ -1,9 +1,11 @@
 """Windows of a program that keeps running, through the real runner and real nsys."""
 
 import json
+import os
 import shutil
 import signal
 import socket
+import sys
 
 import pytest
 
@@ -16,7 +18,8 @@ TICK = "import time; from nvtx_demo import Nvtx; nvtx = Nvtx()\n"
 
 
 @pytest.fixture
-def port(runner):
+def port(runner, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
     shutil.copytree(PROGRAMS, runner.work, dirs_exist_ok=True)
     yield free_port()
     assert not still_running(runner)
