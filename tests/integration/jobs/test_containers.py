@@ -24,6 +24,7 @@ from tests.support.processes import kill_controller
 from tests.support.project import LOCALHOST
 
 from .helpers import DEMO, eventually, job, outcome, profile, provision, shell_job
+from .servers import check_container
 
 LIMITS = ["--network=none", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
 # As ROS's does, it sets up the environment and then runs its arguments.
@@ -126,6 +127,10 @@ def test_a_running_container_is_put_back_after_the_runner_was_killed(here, runni
     here.play("collect", check=False)
     assert outcome(here, host="here").codes() == ["interrupted"] and running() == before
     assert list(outcome(here, host="here").folder.glob("report.*"))
+
+
+def test_windows_of_a_server_in_a_new_container(here):
+    check_container(here, {"image": "localhost/bookworm", "engine": "podman", "args": LIMITS}, save_seconds=1)
 
 
 def checked(tree, **container):

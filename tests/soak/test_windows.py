@@ -1,0 +1,102 @@
+"""Windows with every build, in every kind of launch, and through every fault."""
+
+import pytest
+
+from tests.integration.jobs.helpers import leftovers, outcome, profile, provision
+from tests.integration.jobs.servers import (
+    FAULTS,
+    UPLOAD,
+    Service,
+    check_command_and_service,
+    check_container,
+    check_fault,
+    windows,
+)
+from tests.integration.jobs.test_containers import LIMITS, podman, running  # noqa: F401 - fixtures
+from tests.lab.cache import run
+from tests.support.project import LOCALHOST
+from tests.support.servers import VERSIONS, assert_own_requests, free_port, server_job
+
+ON_DISK = {"nsight_spool_dir": "/data/spool"}
+TICK = "import os, time; from nvtx_demo import Nvtx; nvtx = Nvtx()\n"
+
+
+@pytest.fixture(scope="module", params=VERSIONS)
+def version(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def board(version, new_module_board, module_project, builds):
+    made = new_module_board("bookworm", f"board-{version[:4]}").add_disk()
+    (module_project.dir / "nsight.lock.yml").unlink(missing_ok=True)
+    provision(module_project, [made], builds, version, **ON_DISK)
+    assert version[:6] in made.run("nsys --version").stdout
+    yield made
+    made.stop()
+
+
+@pytest.fixture
+def user(project, board):
+    project.inventory(board, **ON_DISK)
+    return project
+
+
+def test_a_command_and_a_service(user, board):
+    check_command_and_service(user, Service(board))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_in_a_window(user, board, fault):
+    check_fault(user, Service(board), fault)
+
+
+def test_the_traps_of_sessions(user, board):
+    def script(name, text, **options):
+        defaults = {"ready": {"log": "up"}, "load": "sleep 0.5", "repeat": 1, "stop_signal": "TERM", **UPLOAD}
+        return server_job(1, name=name, command=["python3", "-c", TICK + text], **{**defaults, **options})
+
+    work = "print('up')\nwhile not os.path.exists('die'):\n with nvtx.range('infer'): time.sleep(0.02)\nexit(3)"
+    phases = "for name in 'loading', 'steady', 'saving':\n with nvtx.range(name): time.sleep(0.5)\nprint('done')"
+    whole = {"ready": None, "load": None}
+    profile(
+        user,
+        script("at-once", work, ready=None, load="sleep 2"),
+        script("spanning", "with nvtx.range('life'):\n print('up'); time.sleep(99)", trace="nvtx,osrt"),
+        script("dies", work, load=["sh", "-c", "sleep 0.5; touch die; sleep 5"]),
+        script("sampled", work, repeat=2, cpu_sampling=True, expect="nvtx"),
+        script("range", phases, capture={"nvtx": "steady"}, **whole),
+        script("no-cuda", phases, capture="cuda_profiler_api", **whole),
+        check=False,
+    )
+
+    def result(name, repeat=1):
+        return outcome(user, name, board.name, repeat)
+
+    assert result("at-once").is_good and result("sampled", 2).is_good
+    assert "empty_window" in result("spanning").codes()
+    assert result("dies").codes() == ["workload_failed"] and result("dies").ranges["infer"]
+    assert (result("range").codes(), result("range").ranges, result("range").output) == ([], {"steady": 1}, "done\n")
+    assert result("no-cuda").codes() and not leftovers(board)
+
+
+@pytest.mark.parametrize("kind", ["new", "running", "on the board's network"])
+def test_a_container(version, podman, running, project, builds, tmp_path, kind):  # noqa: F811
+    folders = {"nsight_prefix": tmp_path / "prefix", "nsight_spool_dir": tmp_path / "spool", "nsight_link_dir": ""}
+    provision(project, {"here": {**LOCALHOST, **folders}}, builds, version)
+    new = {"image": "localhost/bookworm", "engine": "podman", "args": LIMITS}
+    if kind == "on the board's network":
+        profile(project, server_job(free_port(), container={**new, "args": ["--network=host", *LIMITS[1:]]}, **UPLOAD))
+        assert_own_requests(windows(project, "demo", "here"))
+    else:
+        check_container(project, new if kind == "new" else {"name": "dev", "engine": "podman"}, 8)
+    assert (
+        run(podman, "ps", "-a", "--format={{.Names}}").split() == ["dev"]
+        and "nsys" not in running().rpartition("COMMAND")[2]
+    )
+
+
+def test_the_oldest_build(new_board, project, builds):
+    provision(project, [new_board("bullseye")], builds, "2020.4.3")
+    profile(project, server_job(free_port(), **UPLOAD))
+    assert_own_requests(windows(project, "demo", "bullseye"))
