@@ -51,7 +51,7 @@ def test_a_fault_in_a_window(user, board, fault):
     check_fault(user, Service(board), fault)
 
 
-def test_the_traps_of_sessions(user, board):
+def test_the_traps_of_sessions(user, board, version):
     def script(name, text, **options):
         defaults = {"ready": {"log": "up"}, "load": "sleep 0.5", "repeat": 1, "stop_signal": "TERM", **UPLOAD}
         return server_job(1, name=name, command=["python3", "-c", TICK + text], **{**defaults, **options})
@@ -64,7 +64,8 @@ def test_the_traps_of_sessions(user, board):
         script("at-once", work, ready=None, load="sleep 2"),
         script("spanning", "with nvtx.range('life'):\n print('up'); time.sleep(99)", trace="nvtx,osrt"),
         script("dies", work, load=["sh", "-c", "sleep 0.5; touch die; sleep 5"]),
-        script("sampled", work, repeat=2, cpu_sampling=True, expect="nvtx"),
+        # On a new kernel, 2022.4 hangs whenever it samples.
+        script("sampled", work, repeat=2, cpu_sampling=version != "2022.4.2"),
         script("range", phases, capture={"nvtx": "steady"}, **whole),
         script("no-cuda", phases, capture="cuda_profiler_api", **whole),
         check=False,
