@@ -85,20 +85,45 @@ options:
   container:
     description:
       - Run in a container. Give an image, or a mapping with C(image) or the C(name) of one that runs,
-        and C(args), C(engine) and C(keep_entrypoint).
+        and C(args), C(engine), C(keep_entrypoint) and C(load_inside).
     type: raw
   service:
     description:
       - A systemd unit to restart under the profiler.
     type: str
+  ready:
+    description:
+      - How to tell that the program has loaded. Give C(port), C(log) or C(command), and perhaps a C(timeout),
+        by default 300 seconds. It then starts once, and each repeat is a window.
+      - Only for nsys and none.
+    type: dict
+  load:
+    description:
+      - A command that gives the program work. A window lasts as long.
+      - Only for nsys and none.
+    type: raw
+  capture:
+    description:
+      - Record only the range that its C(nvtx) names, or else C(cuda_profiler_api).
+      - Only for nsys.
+    type: raw
   duration:
     description:
-      - Seconds after which the capture stops. This is a success.
+      - Seconds after which the capture, or each window, stops. This is a success.
     type: raw
+  stop_signal:
+    description:
+      - The signal that ends the program, by default C(TERM).
+    type: raw
+  stop_grace:
+    description:
+      - Seconds that the program has to end before it is killed.
+    type: raw
+    default: 5
   timeout:
     description:
-      - Seconds after which a job with no C(duration) is stopped and fails, by default 600. Its report
-        is kept.
+      - Seconds after which a job, or its C(load), is stopped and fails if there is no C(duration), by
+        default 600. Its report is kept.
     type: raw
   power_mode:
     description:
@@ -158,7 +183,7 @@ options:
     default: false
   delay:
     description:
-      - Seconds before the capture starts.
+      - Seconds before the capture starts, counted from C(ready) if given.
       - Only for nsys and none.
     type: raw
   warmup:

@@ -10,6 +10,9 @@ import yaml
 
 from tests.support.checkout import CHECKOUT
 from tests.support.packaging import makeself
+from tests.support.servers import free_port
+
+from .jobs.helpers import Outcome
 
 
 @pytest.fixture
@@ -108,3 +111,29 @@ def test_nightly_gate_passes_from_cron_and_catches_a_slowdown_from_github_action
     page, junit = (shell(project, f"cat {path}").output for path in paths.split())
     assert "0123456" in page
     assert "<failure" in junit
+
+
+def results(project, job):
+    return [Outcome(folder) for folder in sorted(project.results.glob(f"latest/orin/{job}/*"))]
+
+
+def test_server_with_a_client(new_board, project, enter):
+    enter("server", [new_board("bookworm", "orin")])
+    setup, profile = (f"{command} -e server_port={free_port()}" for command in commands_in_comments(project))
+    shell(project, f"{setup} && {profile}")
+
+    profiled, bare = results(project, "server-tool-nsys"), results(project, "server-tool-none")
+    assert [window.ranges for window in profiled] == [{"infer": 20}] * 3
+    assert [set(window.summary["figures"]) for window in profiled + bare] == [{"qps", "response_time"}] * 6
+    assert json.loads((bare[2].folder / "artifacts/totals.json").read_text()) == {"answered": 60}
+
+
+def test_launcher_with_several_nodes(new_board, project, enter):
+    enter("launcher", [new_board("bookworm", "orin")])
+    shell(project, " && ".join(commands_in_comments(project)))
+
+    first, last = results(project, "robot")
+    for window in (first, last):
+        assert set(window.ranges) == {"callback"} and 0 < window.summary["figures"]["camera_rate"] < 34
+        assert {process["name"] for process in window.summary["processes"]} == {"camera", "detector", "planner"}
+    assert last.output.endswith("all nodes have ended\n") and last.codes("warning") == []

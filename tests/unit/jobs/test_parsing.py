@@ -139,3 +139,29 @@ def test_versus_names_an_axis_and_its_first_value():
     assert "Give the job a matrix" in refusal(versus="build")
     assert "Did you mean build?" in refusal(command="./{build}", matrix={"build": ["a", "b"]}, versus="biuld")
     assert "only one value" in refusal(command="./{build}", matrix={"build": ["a"]}, versus="build")
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"ready": 8000, "duration": 1}, "must be a mapping"),
+        ({"ready": {"port": 80, "log": "up"}, "duration": 1}, "needs one of port, log and command"),
+        ({"ready": {"port": 70000}, "duration": 1}, "1 to 65535"),
+        ({"ready": {"log": "(up"}, "duration": 1}, "no regular expression"),
+        ({"ready": {"command": "curl x | grep up"}, "duration": 1}, "no shell runs it"),
+        ({"ready": {"port": 80}}, "Give it a load or a duration"),
+        ({"tool": "ncu", "ready": {"port": 80}, "load": "./client"}, "Only nsys can capture windows"),
+        ({"capture": "steady"}, "Write {nvtx: NAME}"),
+        ({"capture": {"nvtx": "steady"}, "load": "./client"}, "has capture and load"),
+        ({"stop_signal": "STOP"}, "Use one of: HUP, INT"),
+        ({"stop_grace": "2h"}, "up to 3600"),
+        ({"warmup": -1}, "zero or more"),
+        ({"figures": {"fps": {"pattern": "x(1)", "from": "load"}}}, "the job has none"),
+    ],
+)
+def test_a_server_job_that_cannot_work_is_refused(options, said):
+    assert said in refusal(**options)
+
+
+def test_a_signal_has_many_spellings():
+    assert [parsed(stop_signal=typed)[0]["stop_signal"] for typed in ("INT", "sigint", 2, "USR1")] == [2, 2, 2, 10]
