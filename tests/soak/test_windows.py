@@ -1,5 +1,7 @@
 """Windows with every build, in every kind of launch, and through every fault."""
 
+import shutil
+
 import pytest
 
 from tests.integration.jobs.helpers import leftovers, outcome, profile, provision
@@ -14,8 +16,9 @@ from tests.integration.jobs.servers import (
 )
 from tests.integration.jobs.test_containers import LIMITS, podman, running  # noqa: F401 - fixtures
 from tests.lab.cache import run
+from tests.support.local_runner import LocalRunner
 from tests.support.project import LOCALHOST
-from tests.support.servers import VERSIONS, assert_own_requests, free_port, server_job
+from tests.support.servers import PROGRAMS, VERSIONS, assert_own_requests, free_port, server_job
 
 ON_DISK = {"nsight_spool_dir": "/data/spool"}
 TICK = "import os, time; from nvtx_demo import Nvtx; nvtx = Nvtx()\n"
@@ -101,3 +104,62 @@ def test_the_oldest_build(new_board, project, builds):
     provision(project, [new_board("bullseye")], builds, "2020.4.3")
     profile(project, server_job(free_port(), **UPLOAD))
     assert_own_requests(windows(project, "demo", "bullseye"))
+
+
+@pytest.mark.parametrize(
+    ("misled", "said"),
+    [
+        ('[ "$1" = start ] && set -- start --session=other$$', "records nothing"),
+        ('[ "$1$3" = sessions ] && exit', "cannot be seen"),
+    ],
+)
+def test_a_session_that_nsys_does_not_see(version, builds, tmp_path, monkeypatch, misled, said):
+    """A script in front of real nsys gives start another session, at which it exits 0; or hides the list."""
+    runner, script = LocalRunner(tmp_path, builds), tmp_path / "nsys"
+    shutil.copytree(PROGRAMS, runner.work, dirs_exist_ok=True)
+    install = runner.install(version)
+    script.write_text(f'#!/bin/sh\n[ "$2" = --help ] || {{ {misled}; }}\nexec {install["executable"]} "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setattr(runner, "install", lambda version: {**install, "executable": str(script)})
+    result = runner.one(server_job(free_port()))
+    assert result.codes() == ["window_failed"] and said in result.messages and "GET" not in result.output
+
+
+def test_a_user_without_root_whose_reports_the_controller_reads(new_board, project, builds):
+    board = new_board("bookworm")
+    project.inventory(board, user="guest", nsight_tools=["nsys"], nsight_nsys_source=builds.nsys_tree())
+    project.play("setup")
+    job = server_job(free_port(), figures={"qps": {"file": "result.json"}, "calls": {"nvtx": "infer"}}, **UPLOAD)
+    profile(project, job, nsight_process_on="controller")
+    found = windows(project, "demo", "bookworm")
+    assert_own_requests(found)
+    assert [window.summary["figures"]["calls"] for window in found] == [10, 20, 30] and found[0].summary["figures"][
+        "qps"
+    ]
+
+
+def test_containers_with_no_profiler_and_an_endless_load(podman, running, project, tmp_path):  # noqa: F811
+    project.inventory(
+        {"here": {**LOCALHOST, "nsight_prefix": tmp_path / "none", "nsight_spool_dir": tmp_path / "spool"}}
+    )
+    both = {"engine": "podman", "load_inside": True, "keep_entrypoint": True}
+    containers = {"new": {"image": "localhost/bookworm", "args": LIMITS}, "old": {"name": "dev"}}
+    options = {
+        "tool": "none",
+        "ready": {"command": "python3 client.py --requests 1"},
+        "load": ["sh", "-c", "echo $DISTRO $WHO; python3 client.py --requests 100000"],
+        "duration": 2,
+        "env": {"WHO": "me"},
+        "artifacts": "totals.json",
+        "figures": {"response_ms": "latency: ([0-9.]+)"},
+        **UPLOAD,
+    }
+    profile(
+        project,
+        *(server_job(8000, name=name, container={**both, **own}, **options) for name, own in containers.items()),
+    )
+    for name in containers:
+        for window in windows(project, name, "here"):
+            load = (window.folder / "load.log").read_text()
+            assert load.startswith("humble me\n") and "KeyboardInterrupt" in load and window.codes("warning") == []
+        assert (window.folder / "artifacts/totals.json").exists()

@@ -30,7 +30,8 @@ class Outputs:
         self.log.take()
         self._at_opening = self._stamps()
 
-    def close_window(self, repeat: Repeat, printed: str, load: str, is_last: bool) -> None:
+    def close_window(self, repeat: Repeat, printed: str, load: str, is_last: bool) -> List[Finding]:
+        """Returns what is to be said of the figures that are missing."""
         missing = self._collect(repeat, printed, load)
         found: List[Finding] = []
         for name in self._awaited & set(repeat.values):
@@ -44,7 +45,7 @@ class Outputs:
             self._awaited.add(name)
             why["remedy"] = "The job fails unless the program gives it as it ends. It then goes to the last window."
             found += [] if is_last else [with_severity("info", why)]
-        repeat.findings += [] if errors(repeat.findings) else found
+        return found
 
     def finish(self, repeat: Repeat, printed: str, had_windows: bool) -> None:
         """The program has ended. `printed` is its output since the last window, or all of it."""
@@ -54,9 +55,7 @@ class Outputs:
             missing = {name: why for name, why in missing.items() if name in self._awaited}
             late = {name: value for name, value in repeat.values.items() if name in self._awaited}
             repeat.values = {**late, **of_window}
-            for name in late:
-                # It counts the work of the program's whole life, and the energy is the window's.
-                repeat.figures[name] = {**repeat.figures[name], "counts": ""}
+            repeat.forgo_energy(late)
         repeat.findings += workdir.unwritten(self._folder, self._patterns, self._at_start, self._user)
         repeat.findings += [] if errors(repeat.findings) else missing.values()
 

@@ -4,7 +4,7 @@
 import contextlib
 import os
 import shutil
-from typing import Callable, Dict, List, Optional
+from typing import Callable, Dict, Iterable, List, Optional
 
 from .._board import power
 from .._board.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
@@ -41,6 +41,22 @@ class Repeat:
         self.manifest["exit_status"], self.manifest["duration_s"] = ending.exit_status, ending.duration_s
         self.manifest["stopped"], self.manifest["peak_memory_bytes"] = ending.stopped, ending.peak_memory_bytes
         self.findings += ending.findings
+        # A program that its duration ends works on while the report is written.
+        runs_on = ending.stopped and self._job["tool"] != NO_PROFILER
+        if not has_windows(self._job) and (runs_on or self._job["delay"] or self._prepared.plan.captures_range):
+            self.forgo_energy(list(self.figures))
+
+    def forgo_energy(self, names: Iterable[str]) -> None:
+        """These figures cover the program's whole life, and the energy only the capture. A rate still serves."""
+        for name in names:
+            figure = self.figures[name]
+            if figure["counts"] and not figure["rate"] and not figure["nvtx"]:
+                self.figures[name] = {**figure, "counts": ""}
+                message = "{} also counts work outside the capture, so the energy for each {} is not known."
+                remedy = "Count the work with a rate or a range."
+                self.findings.append(
+                    finding("no_telemetry", message.format(name, figure["counts"]), severity="info", remedy=remedy)
+                )
 
     def add_to_profiler_log(self, said: str) -> None:
         if said:
@@ -76,7 +92,7 @@ class Repeat:
             "variables": sorted(self._job["env"]),
             "timeout": finishing_limit(20 * tree_bytes(folder)),
             "warmup": self._job["warmup"],
-            "is_window": has_windows(self._job),
+            "is_window": has_windows(self._job) and not errors(findings),
             "figures": self.figures,
             "values": self.values if folder == self.folder else {},
         }

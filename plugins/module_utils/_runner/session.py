@@ -10,7 +10,9 @@ from .._records.finding import Finding, Refusal, finding
 from .._tools.registry import command_builder_of
 from .launch import Capture, Launch
 
-_ANSWER_LIMIT_S = 30
+_START_LIMIT_S = 120
+# The program has started by then, so its session is there or will never be.
+_STATE_LIMIT_S = 10
 _OUT_OF_SIGHT = (
     "nsys shows a session only to its own user, TMPDIR and namespaces. Check for a unit's PrivateNetwork, PrivateIPC "
     "or PrivateUsers, and for an entry point that changes the user."
@@ -37,7 +39,7 @@ class Session:
 
     def open(self) -> None:
         self.said = ""
-        if self._start and self._run(self._start, _ANSWER_LIMIT_S * 4).status != 0:
+        if self._start and self._run(self._start, _START_LIMIT_S).status != 0:
             raise Refusal(with_cause("window_failed", "The profiler did not open the window.", self.said))
 
     def require_open(self) -> None:
@@ -62,4 +64,4 @@ class Session:
             self.said += listing.output if listing.status else ""
             return is_wanted(self._builder.is_recording(listing.output, self._capture.session)) or self._give_up()
 
-        return wait_until(settled, _ANSWER_LIMIT_S, 0.2)
+        return wait_until(settled, _STATE_LIMIT_S, 0.2)

@@ -4,7 +4,7 @@
 import os
 import signal
 import time
-from typing import Callable, List, Optional, Tuple
+from typing import Callable, List, NamedTuple, Optional
 
 from .._board.telemetry import Telemetry
 from .._commands import wait_until
@@ -29,6 +29,15 @@ _AFTER_LOAD_S = 0.1
 _AFTER_PROGRAM_S = 2
 
 
+class _Window(NamedTuple):
+    ending: Ending
+    # What the program printed meanwhile.
+    printed: str
+    load: Optional[Companion]
+    # As the window ended: None for a load that still ran, and 0 where there is none.
+    load_status: Optional[int]
+
+
 class WindowSupervisor(Supervisor):
     """Each result but the last is recorded as its window closes. The last also tells how the program ended."""
 
@@ -38,6 +47,7 @@ class WindowSupervisor(Supervisor):
         self._outputs = outputs
         self._probe = probe_for(self._job["ready"], capture, launch, outputs.log)
         self._session = Session(capture, launch, self._is_over)
+        self._longest_s = self._job["duration"] or self._job["timeout"] or DEFAULT_TIMEOUT_S
         self._forks = ForkWatch()
         self._memory = MemoryWatch()
         self._ending = Ending(None, None, [])
@@ -120,43 +130,51 @@ class WindowSupervisor(Supervisor):
         with Telemetry(repeat.folder) as telemetry:
             self._session.open()
             try:
-                telemetry.window, printed, load = self._hold_open(is_last)
+                window = self._hold_open()
+                telemetry.window = window.ending.window
             finally:
                 # When the program dies, nsys writes the report unasked.
                 failures = self._session.close(self._limit()) if is_alive(self._workload) else []
                 repeat.add_to_profiler_log(self._session.said)
+        self._ending = window.ending
+        self._may_end = is_last and (window.load_status == 0 or window.ending.stopped)
         repeat.findings += telemetry.findings + self._forks.findings()
-        if load:
-            repeat.findings += load.close(self._grace())
-            self._judge_load(load)
+        if window.load:
+            repeat.findings += window.load.close(self._grace())
         if failures:
             raise Refusal(*failures)
         self._launch.fetch(self._capture)
-        self._outputs.close_window(repeat, printed, load.printed if load else "", is_last)
+        lacking = self._outputs.close_window(
+            repeat, window.printed, window.load.printed if window.load else "", is_last
+        )
+        # A program that has died, or a runner that must stop, explains these, and is reported in their place.
+        if self._may_end or not self._is_over():
+            repeat.findings += self._judge_load(window) or lacking
 
-    def _hold_open(self, is_last: bool) -> Tuple[Tuple[float, float], str, Optional[Companion]]:
-        """Returns when the window began and ended, what the program printed meanwhile, and the load."""
-        job, load = self._job, None
+    def _hold_open(self) -> _Window:
+        job = self._job
         self._outputs.begin_measuring()
         self._memory = MemoryWatch(self._family.members)
         began = time.monotonic()
         self._session.require_open()
-        if job["load"]:
-            began, load = time.monotonic(), self._start_load()
-        left = began + (job["duration"] or job["timeout"] or DEFAULT_TIMEOUT_S) - time.monotonic()
-        self._ran_out = not self._wait(lambda: bool(load and load.status() is not None), left)
+        load = self._start_load() if job["load"] else None
+        began = time.monotonic() if load else began
+
+        def load_ended() -> bool:
+            return bool(load and load.status() is not None)
+
+        ran_out = not self._wait(load_ended, began + self._longest_s - time.monotonic())
         ended = time.monotonic()
         if load and not is_alive(self._workload):
-            wait_until(lambda: bool(load and load.status() is not None), _AFTER_PROGRAM_S)
-        self._load_status = load.status() if load else 0
-        if load and self._load_status is None:
+            wait_until(load_ended, _AFTER_PROGRAM_S)
+        status = load.status() if load else 0
+        if load and status is None:
             load.interrupt()
         elif load:
             time.sleep(_AFTER_LOAD_S)
-        timed = self._ran_out and bool(job["duration"])
-        self._may_end = is_last and (self._load_status == 0 or timed)
-        self._ending = Ending(None, round(ended - began, 3), [], timed, (began, ended), self._memory.peak_bytes)
-        return (began, ended), self._outputs.log.take(), load
+        timed = ran_out and bool(job["duration"])
+        ending = Ending(None, round(ended - began, 3), [], timed, (began, ended), self._memory.peak_bytes)
+        return _Window(ending, self._outputs.log.take(), load, status)
 
     def _start_load(self) -> Companion:
         log = os.path.join(self._repeats.current.folder, "load.log")
@@ -166,15 +184,12 @@ class WindowSupervisor(Supervisor):
             cause = explain(error)[0]
             raise Refusal(finding("load_failed", "load: " + cause["message"], remedy=cause["remedy"])) from None
 
-    def _judge_load(self, load: Companion) -> None:
-        repeat = self._repeats.current
-        if self._load_status:
-            failure = finding("load_failed", "The load ended with {}.".format(describe_status(self._load_status)))
-        elif self._ran_out and not self._job["duration"]:
-            message = "The load still ran after {:g} s.".format(self._job["timeout"] or DEFAULT_TIMEOUT_S)
+    def _judge_load(self, window: _Window) -> List[Finding]:
+        if not window.load or window.load_status == 0 or window.ending.stopped:
+            return []
+        if window.load_status is None:
+            message = "The load still ran after {:g} s.".format(self._longest_s)
             failure = finding("load_failed", message, remedy="Raise timeout. For a load that never ends, set duration.")
         else:
-            return
-        # A program that has died is the cause, and is reported as such.
-        if is_alive(self._workload):
-            repeat.findings.append(add_last_output(failure, load.printed, self._job["env"]))
+            failure = finding("load_failed", "The load ended with {}.".format(describe_status(window.load_status)))
+        return [add_last_output(failure, window.load.printed, self._job["env"])]

@@ -39,7 +39,7 @@ class Service:
     def state(self):
         """The unit, and each of its processes with the profiler's libraries in it."""
         each = "tr '\\0' ' ' </proc/$p/cmdline; grep -ci -e injection -e nsight /proc/$p/maps"
-        pids = "$(cat /sys/fs/cgroup$(systemctl show -P ControlGroup server)/cgroup.procs || systemctl show -P MainPID server)"
+        pids = "$(grep -ls /server.service /proc/[0-9]*/cgroup | cut -d/ -f3)"
         script = f"systemctl cat server; systemctl is-active server; for p in {pids}; do {each}; done"
         return self.board.run(script, check=False).stdout
 

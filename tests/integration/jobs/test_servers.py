@@ -2,7 +2,7 @@
 
 from tests.support.servers import assert_own_requests, free_port, server_job
 
-from .helpers import all_outcomes, fire, schedule
+from .helpers import all_outcomes, fire, outcome, profile, schedule
 from .servers import UPLOAD, Service, check_command_and_service, check_fault
 
 
@@ -19,3 +19,14 @@ def test_a_timer_takes_windows(user, board):
     fire(board)
     user.play("collect")
     assert_own_requests(all_outcomes(user))
+
+
+def test_a_job_with_no_profiler_needs_no_setup(new_board, project):
+    service = Service(new_board("bookworm", "bare"))
+    project.inventory(service.board)
+    profile(project, service.job(tool="none", repeat=1, figures={"qps": {"file": "result.json"}}))
+    assert outcome(project, "unit", "bare").summary["figures"]["qps"] > 0
+    assert (
+        outcome(project, "unit", "bare").codes("warning") == [] and not (service.board.rootfs / "opt/nsight").exists()
+    )
+    service.assert_as_it_was()

@@ -39,9 +39,10 @@ def check(tmp_path, monkeypatch):
     guest = pwd.struct_passwd(("guest", "x", OTHER, OTHER, "", str(tmp_path / "theirs"), ""))
     monkeypatch.setattr(pwd, "getpwnam", lambda name: guest)
 
-    def codes(command, cwd="", **env):
+    def codes(command, cwd="", beside=None, **env):
         job = new_job("demo", "nsys", [word.replace("@", str(tmp_path)) for word in shlex.split(command)])
         job.update(cwd=cwd.replace("@", str(tmp_path)), env={key: env[key].replace("@", str(tmp_path)) for key in env})
+        job.update(beside or {})
         order = {"installs": {"nsys": {"executable": "/bin/true"}}, "search_path": "/usr/bin:" + str(tmp_path)}
         plan = Plan(job, [], job["command"], [], [], [], [])
         return {item["code"] for item in safety.check_root_job(order, plan, own_account(), "/var/lib")}
@@ -89,3 +90,13 @@ def test_another_users_code_is_refused(check, command, options):
 )
 def test_roots_own_code_passes_and_what_cannot_be_seen_is_named(check, command, options, codes):
     assert check(command, **options) == codes
+
+
+def test_the_load_and_the_ready_command_are_checked_too(check, tmp_path):
+    theirs = [str(tmp_path / "theirs/bench")]
+    assert check("true") == set()
+    assert (
+        check("true", beside={"load": theirs})
+        == check("true", beside={"ready": {"command": theirs}})
+        == {"unsafe_path"}
+    )

@@ -134,3 +134,11 @@ def test_a_figure_that_is_not_found_fails_the_job_and_an_old_file_does_not_count
 def test_with_no_profiler_a_failure_is_still_the_workloads(runner):
     result = runner.one({"tool": "none", "command": ["sh", "-c", "echo no camera; exit 3"], "figures": {"fps": FPS}})
     assert result.codes() == ["workload_failed"] and "status 3. The output ends: no camera" in result.messages
+
+
+def test_a_total_that_covers_more_than_the_capture_gives_no_energy(runner, tegrastats):
+    figures = {"fps": FPS, "frames": {"pattern": "([0-9]+) frames", "counts": "image"}}
+    command = ["sh", "-c", "sleep 1.5; echo FPS: 25; echo 40 frames"]
+    result = runner.one({"tool": "none", "command": command, "delay": 0.3, "figures": figures})
+    assert set(result.summary["figures"]) == set(result.manifest["figures"]) == {"fps", "frames", "energy_per_frame"}
+    assert "the energy for each image is not known" in result.messages

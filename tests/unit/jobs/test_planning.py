@@ -59,7 +59,7 @@ def test_the_environment_is_discarded_by_a_build_that_can(plan, other_help):
 
 def test_each_window_repeats_the_options_that_start_would_forget(plan):
     made = plan(**SERVER, gpu_metrics=True, delay=0.5)
-    assert set(made.start_options) == {"--gpu-metrics-device=all", "--sample=none", "--cpuctxsw=none", "--export=none"}
+    assert set(made.start_options) == {"--gpu-metrics-device=all", "--sample=none", "--cpuctxsw=none"}
     assert [word for word in made.options if "delay" in word or "kill" in word] == ["--delay=2000000", "--kill=none"]
     assert made.job["delay"] == 0.5
 

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import socket
 import sys
 
@@ -134,18 +133,16 @@ def test_a_window_without_work_is_never_ok(runner, port, options):
     assert result.codes() == ["empty_window"] and "opens before the window" in result.messages
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_runner_that_ends_in_a_window_keeps_all_that_was_captured(runner, port, number):
+def test_a_runner_that_is_stopped_in_a_window_keeps_all_that_was_captured(runner, port):
     load = f"python3 client.py --port {port}; test ! -e turns || {{ touch second; sleep 60; }}; touch turns"
     process = runner.start(server_job(port, load=["sh", "-c", load]))
     eventually((runner.work / "second").exists)
-    process.send_signal(number)
-    process.wait()
-    assert runner.launch("recover").wait() == 0
+    process.terminate()
+    assert process.wait() == 0
 
     first, second = runner.results().values()
     assert (first.codes(), first.ranges, second.codes()) == ([], {"infer": 20}, ["interrupted"])
-    assert (second.folder / "report.nsys-rep").exists()
+    assert second.ranges == {"infer": 20}
 
 
 def test_the_grace_covers_a_launchers_children_and_a_program_that_outlasts_it_is_named(runner, port):

@@ -5,8 +5,7 @@ import re
 from typing import Callable, List, Optional, Tuple
 
 from ..._records.finding import Refusal, finding
-from ..options import Given, OptionReader, as_words
-from .help import listed_values
+from ..options import Given, OptionReader
 
 # 23 days, which as milliseconds still fits 32 bits. --start-later says the same, in the newest builds alone.
 HELD_BACK: Given = [("delay", "2000000"), ("kill", "none")]
@@ -26,9 +25,7 @@ def start_options(build: str, reader_for: Callable[..., OptionReader], options: 
             found = finding("option_unsupported", message.format(build, " ".join(command)), remedy=remedy)
             raise Refusal({**found, "evidence": str(refusal)}) from None
     known = readers[("start",)].options
-    # The start of 2020.4 exports each report unless told.
-    plain: Given = [("export", "none")] if "export" in known and "none" in listed_values(known["export"]) else []
-    return (*(word for word in options if word[2:].partition("=")[0] in known), *as_words(plain))
+    return tuple(word for word in options if word[2:].partition("=")[0] in known)
 
 
 def is_recording(listing: str, session: str) -> Optional[bool]:
