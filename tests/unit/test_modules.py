@@ -39,7 +39,7 @@ def test_a_module_documents_the_options_that_its_action_takes(pages, name):
 def test_every_option_of_a_job_is_shown_with_its_choices(pages):
     options = pages["boardlab.nsight.job"]["doc"]["options"]
     assert set(OPTIONS) <= set(options) and not set(OPTIONS) & set(ACTIONS["job"].variables())
-    assert options["tool"]["choices"] == ["nsys", "ncu", "ndld"]
+    assert options["tool"]["choices"] == ["nsys", "ncu", "ndld", "none"]
     assert options["process_on"]["choices"] == ["board", "controller"]
 
 
