@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Decides whether a figure moved by more than its limit and its noise. docs/results.md explains the method."""
+"""Decides whether a figure moved by more than its limit and its noise. docs/gates.md explains the method."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Sample = Sequence[float]
 # Student's t at 95%, one-sided, by degrees of freedom. Between entries the larger value is used.
 _T_95 = {1: 6.314, 2: 2.920, 3: 2.353, 4: 2.132, 5: 2.015, 6: 1.943, 8: 1.860, 10: 1.812, 20: 1.725, 60: 1.671}
 # The median distance between two draws of a normal distribution, in standard deviations.
-_MEDIAN_DISTANCE = 0.954
+MEDIAN_DISTANCE = 0.954
 # How much more a median scatters than a mean.
 _MEDIAN_SCATTER = 1.253
 _RUNS_FOR_DRIFT = 3
@@ -63,7 +63,7 @@ def _margin(samples: Sequence[Sample], left: int, right: int) -> float | None:
     if not freedom:
         return None
     # Unlike a standard deviation, this is hardly moved by one repeat that something disturbed.
-    spread = statistics.median(distance for sample in samples for distance in _distances(sample)) / _MEDIAN_DISTANCE
+    spread = statistics.median(distance for sample in samples for distance in _distances(sample)) / MEDIAN_DISTANCE
     t = _T_95[max(degrees for degrees in _T_95 if degrees <= freedom)]
     return t * spread * math.sqrt(_median_variance(left) + _median_variance(right))
 
