@@ -59,5 +59,7 @@ class ActionModule(ControllerTask):
 
 
 def _baseline_names(comparisons: list[Comparison], typed: str) -> str:
-    run_ids = {run_id for entry in comparisons for run_id in entry["baseline_runs"]}
-    return f"{typed} ({min(run_ids)})" if len(run_ids) == 1 and typed not in run_ids else typed
+    run_ids = {run_id for entry in comparisons if not entry["versus"] for run_id in entry["baseline_runs"]}
+    earlier = f"{typed} ({min(run_ids)})" if len(run_ids) == 1 and typed not in run_ids else typed
+    names = (f"{versus['axis']} {versus['first']}" if (versus := entry["versus"]) else earlier for entry in comparisons)
+    return " and ".join(dict.fromkeys(names))

@@ -8,9 +8,10 @@ author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Gate a run against a baseline
 version_added: 0.2.0
 description:
-  - Judges each board and job of a run, stores the verdicts in the run, and fails on a regression.
+  - Judges each board and job of a run, stores the verdicts in the run, and fails on a regression or a
+    broken budget.
   - When it judges the play's own run, hosts of the play that have no part in the run yet are left out. See
-    C(docs/results.md).
+    C(docs/gates.md).
 attributes:
   check_mode:
     description: Can run in check mode.
@@ -65,7 +66,7 @@ counts:
   returned: when a run was judged
   type: dict
 comparisons:
-  description: For each C(host) and C(job), its C(verdict) and its C(checks), as in C(run.json).
+  description: For each C(host) and C(job), its C(verdict), C(checks), C(causes) and C(change_points), as in C(run.json).
   returned: when a run was judged
   type: list
   elements: dict

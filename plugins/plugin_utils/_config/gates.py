@@ -3,21 +3,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._records.finding import bad_input
 from ...module_utils._typing import Json
 from . import coerce
+from .quantities import Quantity, read_quantity
 
-FIGURES = ("gpu_time", "wall_time", "latency", "throughput", "energy", "mean_power", "peak_power")
+# The figures that need no declaration in the job, with their units.
+FIGURES = {
+    "gpu_time": "ns",
+    "steady_gpu_time": "ns",
+    "wall_time": "ns",
+    "latency": "ns",
+    "throughput": "/s",
+    "energy": "J",
+    "mean_power": "mW",
+    "peak_power": "mW",
+    "peak_memory": "B",
+}
 
-_CALL_STATS = ("median_ns", "mean_ns", "min_ns", "max_ns")
+_CALL_STATS = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
 _ROW_STATS = (*_CALL_STATS, "total_ns", "count")
-_SINGULARS = {"kernel": "kernels", "graph": "graphs"}
-_SUBJECTS = (*TIMING_TABLES, "figure")
-_KEYS = (*_SUBJECTS, "stat", "percent")
-_EXAMPLE = "Write gates as [{nvtx: infer, stat: median_ns, percent: 3}, {figure: energy}]."
+_RANGE_STATS = ("interval_median_ns", "interval_max_ns", "self_ns", "gpu_busy_ns", "gpu_span_ns", "gpu_ops")
+# The first of each is the default.
+_STATS = {
+    **dict.fromkeys(TIMING_TABLES, _ROW_STATS),
+    "nvtx": (*_ROW_STATS, *_RANGE_STATS),
+    "layers": ("mean_ns", "median_ns", "p95_ns", "p99_ns", "gpu_busy_ns", "count"),
+    "functions": ("self_samples", "total_samples", "self_percent", "total_percent"),
+}
+_LATENCY_STATS = tuple(stat for stat in _CALL_STATS if stat != "p95_ns")
+_STAT_SPELLINGS = {"p50": "median", "interval": "interval_median"}
+_KEY_SPELLINGS = {"kernel": "kernels", "graph": "graphs", "layer": "layers", "function": "functions"}
+_SUBJECTS = (*_STATS, "figure")
+_BUDGETS = ("max", "min")
+_KEYS = (*_SUBJECTS, "process", "stat", "percent", *_BUDGETS)
+_EXAMPLE = "Write gates as [{nvtx: infer, stat: p99_ns, max: 33ms}, {figure: energy, percent: 3}]."
 
 
 class Gate(NamedTuple):
@@ -28,15 +52,33 @@ class Gate(NamedTuple):
     figure: str = ""
     stat: str = ""
     percent: float | None = None
+    process: str = ""
+    max: Quantity | None = None
+    min: Quantity | None = None
 
     def document(self) -> Json:
         """As it is typed, and stored in a manifest."""
-        fields = {self.table: self.pattern, "figure": self.figure, "stat": self.stat, "percent": self.percent}
-        return {key: value for key, value in fields.items() if value not in ("", None)}
+        fields = {self.table: self.pattern, "figure": self.figure, "process": self.process, "stat": self.stat}
+        budgets = {key: quantity.document() for key, quantity in self.budgets.items()}
+        given = {**fields, "percent": self.percent, **budgets}
+        return {key: value for key, value in given.items() if value not in ("", None)}
+
+    @property
+    def budgets(self) -> dict[str, Quantity]:
+        return {key: quantity for key, quantity in (("max", self.max), ("min", self.min)) if quantity}
+
+    @property
+    def needs_baseline(self) -> bool:
+        return self.percent is not None or not self.budgets
 
     @property
     def subject(self) -> str:
-        return f"{self.table}: {self.pattern}" if self.table else f"figure: {self.figure}" if self.figure else "default"
+        named = {self.table: self.pattern, "figure": self.figure, "process": self.process}
+        return ", ".join(f"{key}: {value}" for key, value in named.items() if value) or "default"
+
+
+def unit_of_stat(stat: str) -> str:
+    return {"ns": "ns", "percent": "%", "samples": "samples"}.get(stat.rpartition("_")[2], "")
 
 
 def read_gates(value: object, name: str) -> list[Gate]:
@@ -44,6 +86,15 @@ def read_gates(value: object, name: str) -> list[Gate]:
     if value is None:
         return []
     return [_parse_gate(item, f"{name}[{index}]") for index, item in enumerate(coerce.items(value))]
+
+
+def check_figure_names(gates: list[Json], own: Collection[str], name: str) -> None:
+    """Of a job that is about to run, so that a misspelt figure does not cost a night."""
+    known = [*own, *FIGURES]
+    for index, gate in enumerate(gates):
+        if "figure" in gate and gate["figure"].lower() not in map(str.lower, known):
+            message = f"{name}[{index}].figure cannot be {gate['figure']!r}."
+            raise bad_input(message, coerce.suggestion(gate["figure"], known))
 
 
 def _parse_gate(value: object, name: str) -> Gate:
@@ -55,19 +106,23 @@ def _parse_gate(value: object, name: str) -> Gate:
     if len(subjects) > 1:
         raise bad_input(f"{name} names both {subjects[0]} and {subjects[1]}.", "Give each its own gate in the list.")
     gate = _subject(subjects[0], given[subjects[0]], name) if subjects else Gate()
-    stats = _stats(gate)
+    stats = _LATENCY_STATS if gate.figure == "latency" else _STATS.get(gate.table)
     if stats:
         gate = gate._replace(stat=_stat(given.get("stat", stats[0]), stats, f"{name}.stat"))
     elif "stat" in given:
         raise bad_input(f"{name} has a stat, which only a row of a table or figure: latency can have.", _EXAMPLE)
+    if "process" in given:
+        if gate.figure or gate.table == "layers":
+            raise bad_input(f"{name} names a process, but a figure or a layer is that of the whole job.", "Remove it.")
+        gate = gate._replace(process=_pattern(given["process"], f"{name}.process"))
     if "percent" in given:
         gate = gate._replace(percent=coerce.percent(given["percent"], f"{name}.percent"))
-    return gate
+    return _with_budgets(gate, given, name) if given.keys() & _BUDGETS else gate
 
 
 def _key(typed: object, name: str) -> str:
     key = str(typed).strip().lower()
-    key = _SINGULARS.get(key, key)
+    key = _KEY_SPELLINGS.get(key, key)
     if key in FIGURES:
         raise bad_input(f"{name} has the unknown key {typed!r}.", f"Write it as {{figure: {key}}}.")
     if key not in _KEYS:
@@ -76,20 +131,33 @@ def _key(typed: object, name: str) -> str:
 
 
 def _subject(key: str, value: object, name: str) -> Gate:
-    if key == "figure":
-        return Gate(figure=coerce.OneOf(*FIGURES)(value, f"{name}.figure"))
-    pattern = coerce.text(value, f"{name}.{key}")
+    if key != "figure":
+        return Gate(key, _pattern(value, f"{name}.{key}"))
+    figure = coerce.word(value, f"{name}.figure")
+    if not figure:
+        raise bad_input(f"{name}.figure must not be empty.", coerce.suggestion("", FIGURES))
+    return Gate(figure=figure.lower() if figure.lower() in FIGURES else figure)
+
+
+def _pattern(value: object, name: str) -> str:
+    pattern = coerce.text(value, name)
     if not pattern.strip():
-        raise bad_input(f"{name}.{key} must not be empty.", 'Give a name, or "*" for every row.')
-    return Gate(key, pattern)
-
-
-def _stats(gate: Gate) -> tuple[str, ...]:
-    if gate.figure:
-        return _CALL_STATS if gate.figure == "latency" else ()
-    return _ROW_STATS if gate.table else ()
+        raise bad_input(f"{name} must not be empty.", 'Give a name, or "*" for every one.')
+    return pattern
 
 
 def _stat(value: object, choices: tuple[str, ...], name: str) -> str:
-    in_nanoseconds = f"{coerce.word(value, name).lower()}_ns"
-    return in_nanoseconds if in_nanoseconds in choices else coerce.OneOf(*choices)(value, name)
+    short = coerce.word(value, name).lower().removesuffix("_ns")
+    short = _STAT_SPELLINGS.get(short, short)
+    spelt = [stat for stat in (f"{short}_ns", f"{short}_samples") if stat in choices]
+    return spelt[0] if spelt else coerce.OneOf(*choices)(value, name)
+
+
+def _with_budgets(gate: Gate, given: Json, name: str) -> Gate:
+    if not (gate.table or gate.figure):
+        raise bad_input(f"{name} has a budget, but does not say for what.", _EXAMPLE)
+    unit = unit_of_stat(gate.stat) if gate.table else FIGURES.get(gate.figure)
+    most, least = (read_quantity(given[key], unit, f"{name}.{key}") if key in given else None for key in _BUDGETS)
+    if most and least and (floor := least.in_unit(most.unit or unit or "")) is not None and floor > most.number:
+        raise bad_input(f"{name} has a min above its max, which nothing can meet.", "Swap them.")
+    return gate._replace(max=most, min=least)

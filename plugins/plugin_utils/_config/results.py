@@ -64,6 +64,12 @@ class CompareSettings(CandidateSettings):
         "Whether to C(fail) or only C(warn) when a result is missing, or was taken with another power mode or "
         "profiler than its baseline.",
     )
+    change_points = Variable(
+        coerce.OneOf("warn", "fail", "ignore"),
+        "warn",
+        "What a step or a drift for the worse in a job's history does until a later run is accepted, "
+        "C(warn), C(fail) or C(ignore).",
+    )
 
 
 class AcceptSettings(CandidateSettings):

@@ -36,6 +36,7 @@ class Baseline:
     results: dict[str, JobResults] = field(default_factory=dict)
     reason: str = ""
     findings: list[Finding] = field(default_factory=list)
+    in_same_run: bool = False
 
 
 class Baselines:

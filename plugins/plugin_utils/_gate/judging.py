@@ -19,9 +19,12 @@ from .._runs.results_folder import ResultsFolder
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.wording import natural, when
 from .baselines import Baselines, Expected, choose_baselines
+from .change_points import change_point_findings, change_points
 from .verdicts import compare_result, failure_of
+from .versus import compare_versus
 
 _CLOCK_SLACK = timedelta(minutes=5)
+_FAILING = ("regressed", "over_budget", "failed")
 
 
 class Boards(Protocol):
@@ -72,11 +75,13 @@ class Comparing(_Judging):
         entries = [self._compare(result) for result in self.chosen_results(self.run)]
         entries += self._missing()
         self._note_age(entries)
+        self._note_change_points(entries)
         if not entries:
             raise self.nothing_chosen(self.run, "nothing_compared")
         self.check_only({*(entry["job_name"] for entry in entries), *(entry["job"] for entry in entries)})
         entries.sort(key=lambda entry: natural((entry["host"], entry["job"])))
-        if not any(entry["checks"] or errors(entry["findings"]) for entry in entries):
+        judged = [entry for entry in entries if entry["verdict"] != "reference"]
+        if not any(entry["checks"] or errors(entry["findings"]) for entry in judged):
             self._fail_for_nothing_compared(entries)
         others = {pair: old for pair, old in self.run.comparisons.items() if not self.chosen(pair, old["job_name"])}
         self.run.comparisons = others | {(entry["host"], entry["job"]): entry for entry in entries}
@@ -97,7 +102,27 @@ class Comparing(_Judging):
                 made = when(newest or self.run.started)
                 message = f"This result is from {made}, and nsight_max_age is {limit / 3600:.3g} h."
                 entry["findings"].append(finding("run_too_old", message))
-                entry["verdict"] = entry["verdict"] if entry["verdict"] in ("regressed", "failed") else "incomparable"
+                entry["verdict"] = entry["verdict"] if entry["verdict"] in _FAILING else "incomparable"
+
+    def _note_change_points(self, entries: list[Comparison]) -> None:
+        if not self.results_folder.holds(self.run.folder):
+            return
+        history, accepted = self.results_folder.history.by_pair(), self.results_folder.accepted() or {}
+        for entry in entries:
+            pair, policy = (entry["host"], entry["job"]), self._settings(entry["host"]).change_points
+            run_ids = [run["run_id"] for run, _ in history.get(pair, [])]
+            if policy == "ignore" or self.run.run_id not in run_ids:
+                continue
+            series = history[pair][: run_ids.index(self.run.run_id) + 1]
+            accepted_run = accepted.get(pair, {}).get("run_id", "")
+            if accepted_run in run_ids[len(series) :]:
+                accepted_run = self.run.run_id
+            for figure in (figure for figure in series[-1][1]["figures"] if figure["gated"]):
+                entry["change_points"] += change_points(series, figure, accepted_run)
+            findings = change_point_findings(entry["change_points"], fails=policy == "fail")
+            entry["findings"] += findings
+            if errors(findings) and entry["verdict"] != "failed":
+                entry["verdict"] = "regressed"
 
     def _fail_for_nothing_compared(self, entries: list[Comparison]) -> None:
         message = f"Nothing in run {self.run.run_id} has a baseline in {self._default_baseline!r}."
@@ -115,6 +140,8 @@ class Comparing(_Judging):
 
     def _compare(self, result: JobResults) -> Comparison:
         settings = self._settings(result.host)
+        if result.manifest["versus"]:
+            return compare_versus(self.run, result, self._gates(result), settings.threshold_percent)
         baseline = self._baselines_named(settings.baseline).of(result.pair)
         strict = settings.incomparable == "fail"
         return compare_result(result, baseline, self._gates(result), settings.threshold_percent, strict)
@@ -130,10 +157,13 @@ class Comparing(_Judging):
 
     def _missing(self) -> Iterator[Comparison]:
         present = {result.pair for result in self.run.results}
+        # Their values, such as commits, may be others in every run.
+        self_contained = {(result.host, result.job_name) for result in self.run.results if result.manifest["versus"]}
         self._baselines_named(self._default_baseline)
         for typed, baselines in list(self._baselines.items()):
             for pair, expected in baselines.expected.items():
                 absent = pair not in present and self.chosen(pair, expected.job_name)
+                absent = absent and (pair[0], expected.job_name) not in self_contained
                 if absent and self._settings(pair[0]).baseline == typed:
                     yield new_comparison(pair, expected.job_name, "missing", [self._absence(pair[0], expected)])
         for host in filter(self.boards.chosen, self.run.failed_hosts):

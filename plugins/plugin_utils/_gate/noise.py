@@ -18,6 +18,9 @@ MEDIAN_DISTANCE = 0.954
 # How much more a median scatters than a mean.
 _MEDIAN_SCATTER = 1.253
 _RUNS_FOR_DRIFT = 3
+_COUNT_MARGIN = 3
+# Stands for a baseline of zero, so that an infinite limit stays one.
+_TINY = 1e-300
 # Distances are taken only between values this near in order, which keeps long series linear.
 _NEIGHBOURS = 30
 
@@ -31,9 +34,13 @@ class Judgement(NamedTuple):
 
 
 def judge(
-    baseline_runs: Sequence[Sample], candidate: Sample, limit_percent: float, higher_is_better: bool
+    baseline_runs: Sequence[Sample],
+    candidate: Sample,
+    limit_percent: float,
+    higher_is_better: bool,
+    counted: bool = False,
 ) -> Judgement:
-    """Each sample holds one value for each repeat of a run."""
+    """Each sample holds one value for each repeat of a run. `counted` values are numbers of chance events."""
     if len(baseline_runs) < _RUNS_FOR_DRIFT:
         baseline_runs = [[value for run in baseline_runs for value in run]]
     medians = [statistics.median(run) for run in baseline_runs]
@@ -42,13 +49,15 @@ def judge(
         _margin([*baseline_runs, candidate], sum(map(len, baseline_runs)), len(candidate)),
         # Repeats share their night's temperature and background work, so runs can differ more than repeats do.
         _margin([medians], len(medians), 1),
+        # A count scatters by its square root, however well a few repeats happen to agree.
+        _COUNT_MARGIN * math.sqrt((before + after) / len(candidate)) if counted else None,
     ]
     noise = max((margin for margin in margins if margin is not None), default=None)
     worse_by = before - after if higher_is_better else after - before
-    verdict = _verdict(worse_by, before * limit_percent / 100, noise or 0)
+    verdict = _verdict(worse_by, (abs(before) or _TINY) * limit_percent / 100, noise or 0)
     if not before:
         return Judgement(before, after, None if after else 0, None, verdict)
-    return Judgement(before, after, 100 * (after / before - 1), noise and 100 * noise / before, verdict)
+    return Judgement(before, after, 100 * (after - before) / abs(before), noise and 100 * noise / abs(before), verdict)
 
 
 def _verdict(worse_by: float, limit: float, noise: float) -> str:

@@ -162,7 +162,9 @@ class _Series:
         """The least squared error of a level, a straight slope and another level."""
         shares = [min(max((place - first + 1) / (last - first + 1), 0), 1) for place in range(start, end)]
         rise, level = statistics.linear_regression(shares, self._values[start:end])
-        error = sum((value - level - rise * share) ** 2 for share, value in zip(shares, self._values[start:end], strict=True))
+        error = sum(
+            (value - level - rise * share) ** 2 for share, value in zip(shares, self._values[start:end], strict=True)
+        )
         return error, Shift("drift", first, last, level, level + rise)
 
 

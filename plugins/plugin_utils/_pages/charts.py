@@ -6,37 +6,49 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._typing import Json
-
-TREND_RUNS = 60
+from .._gate.change_points import RUNS_SEARCHED, Series, change_point_sentence, change_points, figure_in
 
 # A flat series must look flat, so the vertical axis spans at least this share of the values.
 _LEAST_SPAN = 0.2
 
 
-def trend(series: Sequence[tuple[Json, Json]]) -> Json | None:
-    """The headline figure of one board and job over its last runs. A run without that figure has no value."""
-    series = series[-TREND_RUNS:]
-    figures = [digest["headline"] for _, digest in series if digest["headline"]]
-    if not figures:
-        return None
-    label = figures[-1]["label"]
-    values = [figure["value"] for figure in figures if figure["label"] == label]
+def trends(series: Series, accepted_run: str = "") -> list[Json]:
+    """Of one board and job: the headline, the job's own figures, and the others that have a change point."""
+    charts = [(figure, _trend(series, figure, accepted_run)) for figure in _latest_figures(series)]
+    return [chart for place, (figure, chart) in enumerate(charts) if not place or figure["own"] or chart["marks"]]
+
+
+def trend(series: Series, accepted_run: str = "") -> Json | None:
+    """Of the headline alone."""
+    return next((_trend(series, figure, accepted_run) for figure in _latest_figures(series)), None)
+
+
+def _latest_figures(series: Series) -> list[Json]:
+    return next((digest["figures"] for _, digest in reversed(series[-RUNS_SEARCHED:]) if digest["figures"]), [])
+
+
+def _trend(series: Series, figure: Json, accepted_run: str) -> Json:
+    """A run without that figure has no value."""
+    found = change_points(series, figure, accepted_run)
+    series = series[-RUNS_SEARCHED:]
+    shown = [(figure_in(digest, figure["label"]) or {}).get("value") for _, digest in series]
+    values = [value for value in shown if value is not None]
     low, high = axis(values)
     points = []
-    for index, (run, digest) in enumerate(series):
-        figure = digest["headline"]
-        value = figure["value"] if figure and figure["label"] == label else None
+    for index, ((run, digest), value) in enumerate(zip(series, shown, strict=True)):
         x = round(100 * index / (len(series) - 1), 2) if len(series) > 1 else 50
         y = 100 if value is None else height(value, low, high)
         points.append({"x": x, "y": y, "value": value, "run_id": run["run_id"], "failed": digest["status"] != "ok"})
+    places = {point["run_id"]: point["x"] for point in points}
     return {
-        "label": label,
-        "unit": figures[-1]["unit"],
+        "label": figure["label"],
+        "unit": figure["unit"],
         "points": points,
         "line": " ".join(f"{point['x']},{point['y']}" for point in points if point["value"] is not None),
+        "marks": [{**mark, "x": places[mark["run_id"]], "sentence": change_point_sentence(mark)} for mark in found],
         "verdict": series[-1][1]["verdict"],
         "last": values[-1],
-        "change": 100 * (values[-1] / values[-2] - 1) if len(values) > 1 and values[-2] else None,
+        "change": 100 * (values[-1] - values[-2]) / abs(values[-2]) if len(values) > 1 and values[-2] else None,
         "min": min(values),
         "max": max(values),
     }

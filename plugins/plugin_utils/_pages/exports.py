@@ -5,34 +5,49 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from xml.etree import ElementTree
 
 from ...module_utils._files import write_atomically
 from ...module_utils._records.finding import Finding, errors, finding
-from .._runs.comparison import Check
+from .._runs.causes import cause_sentence
+from .._runs.comparison import Check, main_cause
 from .._runs.layout import JUNIT, TABLE
+from .._runs.measures import OWN, WALL_TIME, own_measures
+from .._runs.result import Repeat
 from .._runs.run import WHOLE_BOARD, Run
-from .._runs.wording import amount, change, printable
+from .._runs.wording import printable
+from .check_rows import check_cells
 
-_COLUMNS = ("name", "count", "total_ns", "median_ns", "mean_ns", "min_ns", "max_ns", "stddev_ns")
+_COLUMNS = (
+    *("name", "count", "total_ns", "median_ns", "mean_ns", "min_ns", "max_ns", "stddev_ns"),
+    *("p95_ns", "p99_ns", "value", "unit"),
+)
 
 
 def write_table(run: Run) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(("host", "job", "repeat", "table", *_COLUMNS))
+    writer.writerow(("host", "job", "repeat", "table", *_COLUMNS, "run_id", "started", "labels"))
+    of_run = (run.run_id, f"{run.started[:19]}Z", json.dumps(run.labels, ensure_ascii=False))
     for result in run.results:
         for repeat in result.good:
-            for table, rows in repeat.summary.timings.items():
-                for row in rows:
-                    cells = (result.host, result.job, repeat.number, table, *map(row.get, _COLUMNS))
-                    writer.writerow(map(_cell, cells))
-            for layer in repeat.summary.layers:
-                figures = {**layer, "total_ns": layer["gpu_busy_ns"]}
-                cells = (result.host, result.job, repeat.number, "layers", *map(figures.get, _COLUMNS))
+            for table, row in _rows(repeat):
+                cells = (result.host, result.job, repeat.number, table, *map(row.get, _COLUMNS), *of_run)
                 writer.writerow(map(_cell, cells))
     write_atomically(str(run.folder / TABLE), text.getvalue().encode())
+
+
+def _rows(repeat: Repeat) -> Iterator[tuple[str, Mapping[str, object]]]:
+    for table, rows in repeat.summary.timings.items():
+        yield from ((table, row) for row in rows)
+    for layer in repeat.summary.layers:
+        yield "layers", {**layer, "total_ns": layer["gpu_busy_ns"]}
+    # With no profiler, the wall time may be all that was measured.
+    bare = [WALL_TIME] if repeat.manifest["tool"]["name"] == "none" else []
+    for measure in [*own_measures([repeat]), *bare]:
+        yield OWN, {"name": measure.label, "value": measure.of(repeat), "unit": measure.unit}
 
 
 def _cell(value: object) -> object:
@@ -78,14 +93,17 @@ def _profile_cases(run: Run) -> Iterator[ElementTree.Element]:
 
 def _compare_cases(run: Run) -> Iterator[ElementTree.Element]:
     for (host, job), comparison in run.comparisons.items():
-        skipped = comparison["verdict"] not in ("passed", "improved")
+        skipped = comparison["verdict"] not in ("passed", "improved", "reference")
         figures = [_figures(check) for check in comparison["checks"]]
+        if cause := main_cause(comparison):
+            figures.append(f"Top cause: {cause_sentence(cause)}")
         yield _case(f"compare.{host}", job, comparison["findings"], skipped, figures)
 
 
 def _figures(check: Check) -> str:
-    before, after = amount(check["baseline"], check["unit"]), amount(check["candidate"], check["unit"])
-    return f"{check['label']}: {before} -> {after} ({change(check['change_percent'])}), {check['verdict']}"
+    cells = check_cells(check)
+    moved = cells.now if check["baseline"] is None else f"{cells.baseline} -> {cells.now} ({cells.change})"
+    return f"{cells.figure}: {moved}, {cells.verdict}"
 
 
 def _case(

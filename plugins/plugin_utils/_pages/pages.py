@@ -17,7 +17,8 @@ from .._runs.history import History
 from .._runs.layout import PAGE, make_private, timestamp
 from .._runs.result import Pair
 from .._runs.run import Run
-from .charts import trend
+from .charts import trends
+from .check_rows import check_cells
 from .run_view import Series, grouped_findings, run_view
 
 INDEX = "index.html"
@@ -31,10 +32,11 @@ def write_run_page(run: Run, series: Series) -> Path:
 def write_index_page(history: History, accepted: dict[Pair, Json]) -> Path:
     series = history.by_pair()
     by_job = sorted(series, key=lambda pair: wording.natural(pair[::-1]))
-    trends = [(pair, trend(series[pair])) for pair in by_job]
     view = {
         "runs": history.runs[::-1],
-        "trends": [(pair, chart) for pair, chart in trends if chart],
+        "trends": [
+            (pair, chart) for pair in by_job for chart in trends(series[pair], accepted.get(pair, {}).get("run_id", ""))
+        ],
         "accepted": accepted,
         "accepted_runs": {entry["run_id"] for entry in accepted.values()},
     }
@@ -78,5 +80,5 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         amount=wording.amount, change=wording.change, counted=wording.counted, when=wording.when, href=quote
     )
-    environment.globals.update(short_name=wording.short_name, share=wording.share)
+    environment.globals.update(short_name=wording.short_name, share=wording.share, check_cells=check_cells)
     return environment

@@ -5,6 +5,8 @@ from __future__ import annotations
 
 from .._runs.results_folder import ResultsFolder
 from .exports import write_junit, write_table
+from .markdown import write_markdown
+from .metrics import write_metrics
 from .pages import write_index_page, write_run_page
 
 
@@ -17,6 +19,8 @@ def publish(results_folder: ResultsFolder) -> None:
         write_run_page(run, series if results_folder.holds(run.folder) else {})
         write_junit(run)
         write_table(run)
+        write_markdown(run)
+        write_metrics(run)
     if history.runs:
         results_folder.save_history()
         write_index_page(history, results_folder.accepted() or {})

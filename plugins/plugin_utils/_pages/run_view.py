@@ -10,14 +10,14 @@ from pathlib import Path
 from ...module_utils._records.finding import Finding
 from ...module_utils._typing import Json
 from .._runs.causes import cause_sentence, top_cause
-from .._runs.measures import WALL_TIME, Measure, headline, ran_for_a_set_time, telling_measures
+from .._runs.measures import Measure, headline, ran_for_a_set_time, telling_measures
 from .._runs.result import JobResults, Pair, Repeat, read_repeats
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.wording import amount, natural
 from .charts import trend
 from .profile_view import changes_view, profile_view
+from .side_by_side import side_by_side
 
-_SHARED_FIGURES = 2
 _FILES_LISTED = 16
 _SEVERITIES = {"error": 0, "warning": 1}
 
@@ -44,7 +44,7 @@ def run_view(run: Run, series: Series) -> Json:
         "details": details,
         "top_causes": _top_causes(run),
         "findings": grouped_findings(placed),
-        "groups": _side_by_side(run.results),
+        "groups": side_by_side(run.results),
     }
 
 
@@ -119,28 +119,3 @@ def _repeat_row(run_folder: Path, repeat: Repeat, measure: Measure | None) -> Js
         "files": files[:_FILES_LISTED],
         "dropped": bool(stored) and not repeat.raw_reports(),
     }
-
-
-def _side_by_side(results: list[JobResults]) -> list[Json]:
-    """For each job that ran on several boards or with several matrix values, the figures that most of them share."""
-    by_job: dict[str, list[JobResults]] = {}
-    for result in results:
-        if result.good:
-            by_job.setdefault(result.job_name, []).append(result)
-    groups = []
-    for job_name, members in by_job.items():
-        members.sort(key=lambda result: natural((result.job, result.host)))
-        charts = [_bars(measure, members) for measure in telling_measures(members[0])[: 4 * _SHARED_FIGURES]]
-        charts = sorted((chart for chart in charts if len(chart["bars"]) > 1), key=lambda chart: -len(chart["bars"]))
-        # Wall time includes the profiler's own, so it is shown only where nothing else is shared as widely.
-        charts = charts[:1] + [chart for chart in charts[1:] if chart["measure"] != WALL_TIME]
-        groups += [{"job_name": job_name, **chart} for chart in charts[:_SHARED_FIGURES]]
-    return groups
-
-
-def _bars(measure: Measure, members: list[JobResults]) -> Json:
-    values = [(result, measure.median(result.good)) for result in members]
-    bars = [{"result": result, "value": value} for result, value in values if value]
-    known = [value for _, value in values if value]
-    best = (max if measure.higher_is_better else min)(known, default=1)
-    return {"measure": measure, "bars": bars, "largest": max(known, default=1), "best": best}

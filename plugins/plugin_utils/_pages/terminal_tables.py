@@ -6,16 +6,18 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from .._runs.causes import cause_sentence
-from .._runs.comparison import Check, Comparison
-from .._runs.measures import headline
+from .._runs.comparison import Comparison, main_cause
 from .._runs.result import JobResults
 from .._runs.run import Run
-from .._runs.wording import amount, change, counted
+from .._runs.wording import counted
 from .._terminal import Terminal, shown
+from .check_rows import Cells, comparison_rows, main_figures
 
-_COLOURS = {"passed": None, "improved": "green", "regressed": "red", "failed": "red"}
-# Of a gate that covers many rows, the terminal shows all that moved, and this many that did not.
-_PASSED_CHECKS = 4
+_COLOURS = {
+    **dict.fromkeys(("passed", "reference")),
+    **dict.fromkeys(("regressed", "over budget", "failed"), "red"),
+    "improved": "green",
+}
 
 
 def say_results(terminal: Terminal, runs: Sequence[Run], fetched: Collection[tuple[str, str, str]]) -> None:
@@ -30,8 +32,7 @@ def say_results(terminal: Terminal, runs: Sequence[Run], fetched: Collection[tup
 
 
 def _outcome(result: JobResults) -> list[str]:
-    figure = headline(result)
-    text = f"{figure['label']} {amount(figure['value'], figure['unit'])}" if figure else ""
+    text = main_figures(result)
     repeats = counted(len(result.repeats), "repeat")
     if len(result.repeats) > 1:
         failed = len(result.repeats) - len(result.good)
@@ -40,42 +41,17 @@ def _outcome(result: JobResults) -> list[str]:
 
 
 def say_comparisons(terminal: Terminal, comparisons: Sequence[Comparison]) -> None:
-    rows = [["board", "job", "figure", "baseline", "now", "change", "limit", "noise", "verdict"]]
-    for comparison in comparisons:
-        rows += [[comparison["host"], comparison["job"], *cells] for cells in _comparison_rows(comparison)]
+    rows = [["board", "job", *Cells._fields]]
+    rows += [[entry["host"], entry["job"], *cells] for entry in comparisons for cells in comparison_rows(entry)]
     for line, row in zip(_aligned(rows), rows, strict=True):
         terminal.say(line, _COLOURS.get(row[-1], "bright purple") if row is not rows[0] else None)
     for comparison in comparisons:
-        moved = comparison["verdict"] in ("regressed", "inconclusive", "improved")
-        causes = comparison["causes"][:1] if moved else []
-        if causes or any(map(terminal.shows, comparison["findings"])):
+        cause = main_cause(comparison)
+        if cause or any(map(terminal.shows, comparison["findings"])):
             terminal.say(f"{comparison['host']} {comparison['job']}:")
-        for cause in causes:
-            terminal.say(f"  Top cause: {cause_sentence(cause)}")
         terminal.say_findings(comparison["findings"])
-
-
-def _comparison_rows(comparison: Comparison) -> list[list[str]]:
-    checks = comparison["checks"]
-    unshown = [index for index, check in enumerate(checks) if check["verdict"] == "passed"][_PASSED_CHECKS:]
-    rows = [_check_cells(checks[index]) for index in sorted(set(range(len(checks))) - set(unshown))]
-    if unshown:
-        rows.append([f"{len(unshown)} more", *[""] * 5, "passed"])
-    if comparison["verdict"] not in [row[-1] for row in rows]:
-        rows.append([*[""] * 6, comparison["verdict"].replace("_", " ")])
-    return rows
-
-
-def _check_cells(check: Check) -> list[str]:
-    return [
-        check["label"],
-        amount(check["baseline"], check["unit"]),
-        amount(check["candidate"], check["unit"]),
-        change(check["change_percent"]),
-        f"{check['limit_percent']:g}%",
-        "unknown" if check["noise_percent"] is None else f"{check['noise_percent']:.1f}%",
-        check["verdict"],
-    ]
+        if cause:
+            terminal.say(f"  Top cause: {cause_sentence(cause)}")
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -15,6 +15,7 @@ from .._config.run_ids import is_run_id
 from .._task_result import explain_here
 from .layout import INSPECTED, RECORD, timestamp
 from .result import Pair, read_checked
+from .tracked import read_tracked
 
 HISTORY = "history.json"
 
@@ -128,5 +129,7 @@ def _digest_shape(digest: Json) -> Json:
         "good_repeats": int(digest["good_repeats"]),
         "headline": figure
         and {"label": str(figure["label"]), "unit": str(figure["unit"]), "value": figure["value"] + 0},
+        "figures": read_tracked(digest),
+        "conditions": str(digest.get("conditions") or ""),
         "raw_reports": bool(digest["raw_reports"]),
     }

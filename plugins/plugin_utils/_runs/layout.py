@@ -17,6 +17,8 @@ RECORD = "run.json"
 PAGE = "report.html"
 JUNIT = "junit.xml"
 TABLE = "summary.csv"
+MARKDOWN = "summary.md"
+METRICS = "metrics.prom"
 LATEST = "latest"
 SCHEDULED = "-scheduled"
 # No run id can start with an underscore.
@@ -80,7 +82,7 @@ def folder_name(name: str) -> str:
         quoted = "".join(letter if ord(letter) > 127 else quote(letter, safe="@:+,=") for letter in name)
     if len(quoted.encode()) > _LONGEST_NAME:
         raise bad_input(f"The name {name[:20]}... is too long for a folder.", "Shorten it, or set board_name.")
-    if quoted.startswith(".") or quoted.lower() in (RECORD, PAGE, JUNIT, TABLE):
+    if quoted.startswith(".") or quoted.lower() in (RECORD, PAGE, JUNIT, TABLE, MARKDOWN, METRICS):
         return quoted.replace(".", "%2E")
     return quoted
 

@@ -4,29 +4,29 @@
 from __future__ import annotations
 
 import contextlib
-import fnmatch
+import itertools
 import math
-import re
 import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._records.finding import Refusal
 from ...module_utils._typing import Json
-from .._config.gates import Gate, read_gates
+from .._config.gates import FIGURES, Gate, read_gates, unit_of_stat
 from .result import JobResults, Repeat
-from .wording import function_name, short_name
+from .rows import ANY_PROCESS, loading_ranges, matching, processes_with, rows_by_name, rows_by_process
+from .wording import short_name
 
-_FIGURES = {
-    "gpu_time": ("GPU time", "ns"),
-    "wall_time": ("wall time", "ns"),
-    "latency": ("latency", "ns"),
-    "throughput": ("throughput", "/s"),
-    "energy": ("energy", "J"),
-    "mean_power": ("mean power", "mW"),
-    "peak_power": ("peak power", "mW"),
+# The subject of a figure that the job declares.
+OWN = "figures"
+
+_ROW_WORDS = {
+    **{name: table.label for name, table in TIMING_TABLES.items()},
+    "layers": "layer",
+    "functions": "function",
 }
+_STAT_WORDS = {"interval_median_ns": "median interval", "interval_max_ns": "longest interval"}
 _SUMMARY_FIELDS = {
     "throughput": ("latency", "throughput_qps"),
     "energy": ("telemetry", "energy_j"),
@@ -35,10 +35,11 @@ _SUMMARY_FIELDS = {
 }
 
 # The default gate looks only at rows that matter, since among many small ones some always move.
-_MAJOR_SHARE = 0.1
+MAJOR_SHARE = 0.1
+SHORTEST_RANGE_NS = 10_000_000
 _MAJOR_ROWS = 3
 _ROWS_CONSIDERED = 100
-_SHORTEST_RANGE_NS = 10_000_000
+_LOADING_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -48,27 +49,44 @@ class Measure:
     subject: str
     name: str = ""
     stat: str = ""
+    # Processes of one name start in no fixed order, so they are told apart by their values. 1 is the largest.
+    process: str = ""
+    rank: int = 1
+    has_namesakes: bool = field(default=False, compare=False)
+    # What the job says of its own figure.
+    declared: Json = field(default_factory=dict, compare=False)
 
     @property
     def label(self) -> str:
-        stat = self.stat.removesuffix("_ns")
-        if self.subject in _FIGURES:
-            return f"{stat} {_FIGURES[self.subject][0]}".strip()
-        return f"{TIMING_TABLES[self.subject].label} {short_name(self.subject, self.name)} ({stat})".strip()
+        if self.subject == OWN:
+            return self.name
+        stat = _STAT_WORDS.get(self.stat) or _words(self.stat.removesuffix("_ns"))
+        if self.subject in FIGURES:
+            return f"{stat} {_words(self.subject)}".strip()
+        return f"{_ROW_WORDS[self.subject]} {short_name(self.subject, self.name)}{self._place} ({stat})".strip()
+
+    @property
+    def _place(self) -> str:
+        if not self.has_namesakes:
+            return self.process and f" in {self.process}"
+        ordinal = {1: "", 2: "2nd ", 3: "3rd "}.get(self.rank, f"{self.rank}th ")
+        return f" in the {ordinal}slowest {'process' if self.process == ANY_PROCESS else self.process}"
 
     @property
     def unit(self) -> str:
-        if self.subject in _FIGURES:
-            return _FIGURES[self.subject][1]
-        return "" if self.stat == "count" else "ns"
+        if self.subject == OWN:
+            return str(self.declared.get("unit") or "")
+        return FIGURES.get(self.subject) or unit_of_stat(self.stat)
 
     @property
     def higher_is_better(self) -> bool:
-        return self.subject == "throughput"
+        return self.subject == "throughput" or self.declared.get("better") == "higher"
 
     def of(self, repeat: Repeat) -> float | None:
-        value = self._stored(repeat)
-        return value if isinstance(value, (int, float)) and 0 <= value < math.inf else None
+        value = self._of_row(repeat) if self.subject in _ROW_WORDS else self._of_whole(repeat)
+        if not isinstance(value, (int, float)) or not math.isfinite(value):
+            return None
+        return value if value >= 0 or self.subject == OWN else None
 
     def values(self, repeats: Sequence[Repeat]) -> list[float]:
         return [value for value in map(self.of, repeats) if value is not None]
@@ -77,19 +95,49 @@ class Measure:
         values = self.values(repeats)
         return statistics.median(values) if values else None
 
-    def _stored(self, repeat: Repeat) -> object:
-        if self.subject == "gpu_time":
-            return repeat.summary.total_ns("kernels") + repeat.summary.total_ns("graphs") or None
-        if self.subject == "wall_time":
-            return repeat.manifest["duration_s"] and repeat.manifest["duration_s"] * 1e9
-        if self.subject in TIMING_TABLES:
-            row = repeat.rows.get((self.subject, self.name))
-            return row and row.get(self.stat)
-        section, field = _SUMMARY_FIELDS.get(self.subject, ("latency", self.stat))
-        return (getattr(repeat.summary, section) or {}).get(field)
+    def _of_whole(self, repeat: Repeat) -> object:
+        summary, manifest = repeat.summary, repeat.manifest
+        match self.subject:
+            case "figures":
+                return summary.figures.get(self.name)
+            case "gpu_time":
+                return summary.total_ns("kernels") + summary.total_ns("graphs") or None
+            case "steady_gpu_time":
+                return summary.gpu and (summary.gpu.get("steady") or summary.gpu).get("busy_ns")
+            case "wall_time":
+                return manifest["duration_s"] and manifest["duration_s"] * 1e9
+            case "peak_memory":
+                return manifest["peak_memory_bytes"]
+        section, key = _SUMMARY_FIELDS.get(self.subject, ("latency", self.stat))
+        return (getattr(summary, section) or {}).get(key)
+
+    def _of_row(self, repeat: Repeat) -> float | None:
+        if not self.process:
+            return self._stat_in(rows_by_name(repeat.summary, self.subject), repeat)
+        tables = rows_by_process(repeat.summary, self.subject)
+        found = (self._stat_in(rows, repeat) for process, rows in tables if self.process in (process, ANY_PROCESS))
+        ranked = sorted((value for value in found if value is not None), reverse=True)
+        return ranked[self.rank - 1] if self.rank <= len(ranked) else None
+
+    def _stat_in(self, rows: dict[str, Json], repeat: Repeat) -> float | None:
+        if self.subject != "functions":
+            return rows.get(self.name, {}).get(self.stat)
+        if not rows:
+            return None
+        # A function that no sample found took no time that could be seen.
+        samples: int = rows.get(self.name, {}).get(self.stat.replace("percent", "samples"), 0)
+        if self.unit != "%":
+            return samples
+        every = (repeat.summary.cpu or {}).get("samples")
+        return 100 * samples / every if every else None
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ").replace("gpu", "GPU")
 
 
 GPU_TIME = Measure("gpu_time")
+STEADY_GPU_TIME = Measure("steady_gpu_time")
 WALL_TIME = Measure("wall_time")
 LATENCY = Measure("latency", stat="median_ns")
 
@@ -98,70 +146,136 @@ def ran_for_a_set_time(repeats: Sequence[Repeat]) -> bool:
     return any(repeat.manifest["stopped"] for repeat in repeats)
 
 
-def gated_measures(gate: Gate, repeats: Sequence[Repeat], set_time: bool) -> list[Measure]:
-    """What one gate covers in these repeats."""
+def own_measures(repeats: Sequence[Repeat]) -> list[Measure]:
+    declared = {name: spec for repeat in repeats for name, spec in repeat.manifest["figures"].items()}
+    names = dict.fromkeys([*declared, *(name for repeat in repeats for name in repeat.summary.figures)])
+    return [Measure(OWN, name, declared=dict(declared.get(name) or {})) for name in names]
+
+
+def gated_measures(gate: Gate, repeats: Sequence[Repeat], other: Sequence[Repeat] = ()) -> list[Measure]:
+    """What one gate covers in these repeats, when they are compared with the `other` ones."""
     if gate.figure:
-        return [Measure(gate.figure, stat=gate.stat)]
+        own = [measure for measure in own_measures(repeats) if measure.name.lower() == gate.figure.lower()]
+        own = [measure for measure in own if measure.name == gate.figure] or own
+        return own or ([Measure(gate.figure, stat=gate.stat)] if gate.figure in FIGURES else [])
+    if gate.process:
+        return _in_processes(gate, repeats, other)
     if gate.table:
-        return [Measure(gate.table, name, gate.stat) for name in _matching_rows(gate.table, gate.pattern, repeats)]
-    return default_measures(repeats, set_time)
+        names = (name for repeat in repeats for name in rows_by_name(repeat.summary, gate.table))
+        return [Measure(gate.table, name, gate.stat) for name in matching(gate.pattern, names, gate.table)]
+    return default_measures(repeats, other)
 
 
-def _matching_rows(table: str, pattern: str, repeats: Sequence[Repeat]) -> list[str]:
-    names = list(dict.fromkeys(row["name"] for repeat in repeats for row in repeat.summary.timings[table]))
-    if pattern in names:
-        return [pattern]
-    # C++ names are full of brackets, so the star is the only wildcard.
-    glob = re.sub(r"([?\[])", r"[\1]", pattern)
-    return [name for name in names if any(fnmatch.fnmatchcase(alias, glob) for alias in _aliases(table, name))]
+def _in_processes(gate: Gate, repeats: Sequence[Repeat], other: Sequence[Repeat]) -> list[Measure]:
+    measures = []
+    table = gate.table or "nvtx"
+    listed = [item for repeat in repeats for item in rows_by_process(repeat.summary, table)]
+    for process in matching(gate.process, (process for process, _ in listed)):
+        if gate.table:
+            names = (name for owner, rows in listed if owner == process for name in rows)
+            rows = [Measure(table, name, gate.stat) for name in matching(gate.pattern, names, table)]
+        else:
+            rows = _major(steady_ranges(repeats, other, process)) + _major(_gpu_totals(repeats, process))
+        for row in rows:
+            count = max(processes_with(repeat.summary, row.subject, row.name).count(process) for repeat in repeats)
+            measures += ranked(row, process, count)
+    return measures
 
 
-def _aliases(table: str, name: str) -> list[str]:
-    """A row also answers to its name without signature, namespace or NVTX domain."""
-    if table == "kernels":
-        return [name, function_name(name), function_name(name).rpartition("::")[2]]
-    return [name, name.partition(":")[2]] if table == "nvtx" else [name]
+def ranked(measure: Measure, process: str, count: int) -> list[Measure]:
+    """The measure in each of `count` processes."""
+    has_namesakes = count > 1 or process == ANY_PROCESS
+    return [replace(measure, process=process, rank=rank + 1, has_namesakes=has_namesakes) for rank in range(count)]
 
 
-def default_measures(repeats: Sequence[Repeat], set_time: bool) -> list[Measure]:
+def default_measures(repeats: Sequence[Repeat], other: Sequence[Repeat]) -> list[Measure]:
     """The few figures that say how fast a result is, the most telling first."""
-    gpu_ns = GPU_TIME.median(repeats) or 0
-    ranges = {measure: ns for measure, ns in _median_totals(repeats, "nvtx").items() if ns >= _SHORTEST_RANGE_NS}
-    # A range that runs once is often loading or warming up, which depends on caches.
-    ranges = {
-        measure: ns for measure, ns in ranges.items() if repeats[0].rows["nvtx", measure.name]["count"] > 1
-    } or ranges
+    # Either side may be from a release that did not record it.
+    set_time = ran_for_a_set_time([*repeats, *other])
+    measures = [
+        measure
+        for measure in own_measures(repeats)
+        if measure.declared.get("better") and (set_time or not measure.declared.get("counts"))
+    ]
     # In a set time, more work is done when the rest gets faster. Tools that report a latency run for a set time too.
-    measures = [measure for measure in ([LATENCY] if set_time else [LATENCY, GPU_TIME]) if measure.values(repeats)][:1]
-    measures += _major(ranges, _MAJOR_SHARE * max(ranges.values(), default=0))
-    measures += _major(_median_totals(repeats, "graphs") | _median_totals(repeats, "kernels"), _MAJOR_SHARE * gpu_ns)
+    totals = [LATENCY] if set_time else [LATENCY, _gpu_total([*repeats, *other])]
+    measures += [measure for measure in totals if measure.values(repeats)][:1]
+    measures += _major(steady_ranges(repeats, other))
+    measures += _major(_gpu_totals(repeats), MAJOR_SHARE * (GPU_TIME.median(repeats) or 0))
+    # What looks like loading may be all that the program does.
+    measures = measures or _major(_long_ranges(repeats, ()))
     return measures if measures or set_time else [WALL_TIME]
 
 
-def _median_totals(repeats: Sequence[Repeat], table: str) -> dict[Measure, float]:
+def _gpu_total(repeats: Sequence[Repeat]) -> Measure:
+    steady = STEADY_GPU_TIME.values(repeats)
+    if len(steady) < len(repeats):
+        return GPU_TIME
+    whole = [(repeat.summary.gpu or {}).get("busy_ns", 0) for repeat in repeats]
+    return STEADY_GPU_TIME if sum(steady) < (1 - _LOADING_SHARE) * sum(whole) else GPU_TIME
+
+
+def steady_ranges(repeats: Sequence[Repeat], other: Sequence[Repeat], process: str = "") -> dict[Measure, float]:
+    """With their total times. Results that do not mark the loading borrow the marks of the other side."""
+    marks = (loading_ranges([repeat.summary for repeat in side]) for side in (repeats, other))
+    return _long_ranges(repeats, next((names for names in marks if names is not None), ()), process)
+
+
+def _long_ranges(repeats: Sequence[Repeat], loading: Collection[str], process: str = "") -> dict[Measure, float]:
+    totals = _median_totals(repeats, "nvtx", process, loading)
+    ranges = {measure: ns for measure, ns in totals.items() if ns >= SHORTEST_RANGE_NS}
+    # A range that runs once is often loading or warming up, which depends on caches.
+    return {row: ns for row, ns in ranges.items() if (replace(row, stat="count").of(repeats[0]) or 0) > 1} or ranges
+
+
+def _gpu_totals(repeats: Sequence[Repeat], process: str = "") -> dict[Measure, float]:
+    return _median_totals(repeats, "graphs", process) | _median_totals(repeats, "kernels", process)
+
+
+def _median_totals(
+    repeats: Sequence[Repeat], table: str, process: str, left_out: Collection[str] = ()
+) -> dict[Measure, float]:
     """The largest rows that every repeat has, with their total times."""
-    names = [row["name"] for row in repeats[0].summary.timings[table][:_ROWS_CONSIDERED]] if repeats else []
-    totals = {name: Measure(table, name, "total_ns").values(repeats) for name in names}
+    if not repeats:
+        return {}
+    names = (name for name in rows_by_name(repeats[0].summary, table) if name not in left_out)
+    if process:
+        names = (name for name in names if process in processes_with(repeats[0].summary, table, name))
+    considered = itertools.islice(names, _ROWS_CONSIDERED)
+    totals = {name: Measure(table, name, "total_ns", process).values(repeats) for name in considered}
     return {
-        Measure(table, name, "median_ns"): statistics.median(values)
+        Measure(table, name, "median_ns", process): statistics.median(values)
         for name, values in totals.items()
         if len(values) == len(repeats)
     }
 
 
-def _major(totals: dict[Measure, float], least_ns: float) -> list[Measure]:
+def _major(totals: dict[Measure, float], least_ns: float | None = None) -> list[Measure]:
+    least_ns = MAJOR_SHARE * max(totals.values(), default=0) if least_ns is None else least_ns
     largest = sorted(totals, key=lambda measure: -totals[measure])[:_MAJOR_ROWS]
     return [measure for measure in largest if totals[measure] >= least_ns]
 
 
+def recorded_gates(result: JobResults) -> list[Gate]:
+    with contextlib.suppress(Refusal):  # It is for compare to complain about a gate.
+        return read_gates(result.manifest["gate"], "gate")
+    return []
+
+
+def covered_measures(result: JobResults, gates: Sequence[Gate]) -> list[Measure]:
+    measures = dict.fromkeys(measure for gate in gates for measure in gated_measures(gate, result.good))
+    return [measure for measure in measures if measure.values(result.good)]
+
+
 def telling_measures(result: JobResults) -> list[Measure]:
     """The figures that a result has, with those that its job gates first."""
-    gates: list[Gate] = []
-    with contextlib.suppress(Refusal):  # It is for compare to complain about a gate.
-        gates = read_gates(result.manifest["gate"], "gate")
-    set_time = ran_for_a_set_time(result.good)
-    measures = [measure for gate in [*gates, Gate()] for measure in gated_measures(gate, result.good, set_time)]
-    return [measure for measure in dict.fromkeys([*measures, WALL_TIME]) if measure.values(result.good)]
+    return covered_measures(result, [*recorded_gates(result), Gate(), Gate(figure="wall_time")])
+
+
+def every_measure(result: JobResults) -> list[Measure]:
+    """Its gates' figures, and all those of the whole run."""
+    whole = [LATENCY if name == "latency" else Measure(name) for name in FIGURES]
+    return list(dict.fromkeys([*telling_measures(result), *own_measures(result.repeats), *whole]))
 
 
 def headline(result: JobResults) -> Json | None:
@@ -171,9 +285,6 @@ def headline(result: JobResults) -> Json | None:
 
 
 def figures_of(repeat: Repeat) -> dict[str, float]:
-    """What a play can act on, by the label that the pages show: its gates' figures, and all those of the whole run."""
-    whole = [LATENCY if name == "latency" else Measure(name) for name in _FIGURES]
-    values = {
-        measure.label: measure.of(repeat) for measure in [*telling_measures(JobResults("", "", [repeat])), *whole]
-    }
+    """What a play can act on, by the label that the pages show."""
+    values = {measure.label: measure.of(repeat) for measure in every_measure(JobResults("", "", [repeat]))}
     return {label: value for label, value in values.items() if value is not None}

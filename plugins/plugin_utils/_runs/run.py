@@ -13,6 +13,7 @@ from .comparison import Comparison, read_comparison, verdict_of
 from .layout import RECORD, parse_time, timestamp
 from .measures import headline
 from .result import JobResults, Pair, read_checked, read_results
+from .tracked import conditions_of, tracked_figures
 from .wording import natural
 
 # Stands for the job where something concerns a board as a whole.
@@ -95,6 +96,8 @@ def _digest(result: JobResults, comparison: Comparison | None) -> Json:
         "verdict": comparison and comparison["verdict"],
         "good_repeats": len(result.good),
         "headline": headline(result),
+        "figures": tracked_figures(result),
+        "conditions": conditions_of(result),
         "raw_reports": any(repeat.raw_reports() for repeat in result.repeats),
     }
 

@@ -50,6 +50,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def labelled(labels: dict[str, str]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in labels.items())
+
+
 def when(text: object) -> str:
     moment = parse_time(text)
     return f"{moment:%Y-%m-%d %H:%M} UTC" if moment else str(text or "–")

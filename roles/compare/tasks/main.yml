@@ -5,6 +5,7 @@
     threshold_percent: "{{ nsight_threshold_percent }}"
     max_age: "{{ nsight_max_age }}"
     incomparable: "{{ nsight_incomparable }}"
+    change_points: "{{ nsight_change_points }}"
     candidate: "{{ nsight_candidate }}"
     results_dir: "{{ nsight_results_dir }}"
     only: "{{ nsight_only }}"

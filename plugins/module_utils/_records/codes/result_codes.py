@@ -6,8 +6,17 @@ from .code import Code
 CODES = {
     "regression": Code(
         "A gated figure got worse by more than its limit, and by more than the noise between repeats.",
-        "Open both runs' report.html to see what changed. If the change is intended, run boardlab.nsight.accept "
+        "Open the run's report.html to see what changed. If the change is intended, run boardlab.nsight.accept "
         "and compare with nsight_baseline: accepted.",
+    ),
+    "over_budget": Code(
+        "A gated figure is above its max or below its min.",
+        "Open the run's report.html to see where the time goes, or change the budget in the job's gate.",
+    ),
+    "change_point": Code(
+        "Over the runs of a board and job, a figure stepped to a new level or drifted away.",
+        "Look at what changed in the run where it began. If the change is intended, run boardlab.nsight.accept.",
+        "warning",
     ),
     "inconclusive": Code(
         "A gated figure got worse by more than its limit, but the repeats differ too much among themselves to tell.",
