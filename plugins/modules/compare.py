@@ -66,7 +66,7 @@ counts:
   returned: when a run was judged
   type: dict
 comparisons:
-  description: For each C(host) and C(job), its C(verdict), C(checks), C(causes) and C(change_points), as in C(run.json).
+  description: Each C(host) and C(job) with its C(verdict), C(checks) and C(change_points), as in C(run.json).
   returned: when a run was judged
   type: list
   elements: dict

@@ -1,74 +1,139 @@
-"""How often the default gate fails an unchanged workload, and how often it catches one that is 10% slower.
+"""How often the default gate and `versus` fail equal code, and how often the gate catches a real regression.
 
-Every figure comes from a real nsys profile of examples/workload/nvtx_demo.py.
+Every figure comes from real nsys, on the workload in computing.py. Starting nsys takes ten times as long as a repeat,
+so one capture holds a round of repeats, each in its own processes. Its export is then cut into one for each repeat.
 """
 
+import contextlib
+import itertools
+import re
+import shlex
+import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from ..lab.builds import Builds
 from ..support.main_job import WORKLOAD
+from . import computing
 from .table import row
 
 PAIRS = 20
-REPEATS = 3
-INFER_MS = 10
+REPEATS = 5
 NSYS = "2023.4.4"
+VERSUS = {"name": "ab", "command": "app {build}", "matrix": {"build": ["a", "b"]}, "versus": "build", "repeat": REPEATS}
+
+# In the order in which they run. A repeat is a list of processes, each with the milliseconds of its calls.
+RUNS = {
+    "slower": [[[11] * 20]] * REPEATS,
+    "loop": [[[10] * 20]] * REPEATS,
+    "same": [[[10] * 20]] * REPEATS,
+    "stalls": [[[10] * 19 + [80]]] * REPEATS,
+    "three": [[[20] * 2] * 3] * REPEATS,
+    "one slow": [[[20] * 2, [60] * 2, [20] * 2]] * REPEATS,
+    "slowing": [[[10 * 1.01**place] * 9] for place in range(2 * REPEATS)],
+}
+# The candidate, its baseline, and how many pairs may fail.
+TRIALS = {
+    "unchanged": ("same", "loop", (0, 1)),
+    "10% slower": ("slower", "loop", (19, 20)),
+    "every 20th frame 8 times slower": ("stalls", "loop", (19, 20)),
+    "one of 3 processes 3 times slower": ("one slow", "three", (19, 20)),
+}
 
 
-def profile(install, infer_ms):
-    """The summary of one repeat. The report goes with its folder."""
-    from ansible_collections.boardlab.nsight.plugins.module_utils._files import read_json
+def capture(install, folder, commands):
+    """Profile the commands one after another, and give their process ids."""
     from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of, reader_of
 
-    with tempfile.TemporaryDirectory() as folder:
-        nsys = [install["executable"], "profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--output=report"]
-        environment = {
-            "PATH": "/usr/bin:/bin",
-            "HOME": folder,
-            "TMPDIR": folder,
-            **layout_of("nsys").environment(install),
-        }
-        workload = [sys.executable, WORKLOAD, "--infer-ms", str(infer_ms)]
-        subprocess.run([*nsys, *workload], cwd=folder, env=environment, capture_output=True, check=True, timeout=300)
-        request = {"expect": ["nvtx"], "traced": ["nvtx"], "keep_export": False, "variables": [], "timeout": 300}
-        findings = reader_of("nsys").finish(folder, install, request)
-        assert not [item for item in findings if item["severity"] == "error"], findings
-        return read_json(f"{folder}/summary.json")
+    (folder / "round.sh").write_text("".join(f"{shlex.join(command)} >>pids\n" for command in commands))
+    nsys = [install["executable"], "profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--output=report"]
+    environment = {"PATH": "/usr/bin:/bin", "HOME": folder, "TMPDIR": folder, "PYTHONPATH": WORKLOAD.parent}
+    environment |= {"PYTHONPYCACHEPREFIX": folder.parent / "bytecode", **layout_of("nsys").environment(install)}
+    subprocess.run([*nsys, "sh", "round.sh"], cwd=folder, env=environment, capture_output=True, check=True, timeout=600)
+    request = {"expect": ["nvtx"], "traced": ["nvtx"], "keep_export": True, "variables": [], "timeout": 300}
+    findings = reader_of("nsys").finish(str(folder), install, request)
+    assert not [item for item in findings if item["severity"] == "error"], findings
+    return [int(pid) for pid in re.findall(r"pid (\d+)", (folder / "pids").read_text())]
 
 
-def judge(install, results, run_id, infer_ms, baseline):
-    """Profile a run, and give its comparison with the baseline, if there is one."""
-    from ..support.made_up_results import add_run, compare
+def summary_of(folder, pids):
+    from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.contents import read_export
 
-    add_run(results, run_id, [profile(install, infer_ms) for _ in range(REPEATS)])
-    return baseline and compare(results, candidate=run_id, baseline=baseline)
+    part = shutil.copy(folder / "report.sqlite", folder / "part.sqlite")
+    with contextlib.closing(sqlite3.connect(part)) as export, export:
+        export.execute("PRAGMA synchronous = OFF")
+        others = f"globalTid >> 24 & 0xFFFFFF NOT IN ({', '.join('?' * len(pids))})"
+        export.execute(f"DELETE FROM NVTX_EVENTS WHERE {others}", pids)
+    summary = read_export(str(part), str(folder), 0).summary
+    assert len(summary.processes) == len(pids)
+    return summary.document()
 
 
-def report(title, entries, target, allowed):
+def profile_round(install, folder, pace):
+    """The summaries of each run's repeats."""
+    folder.mkdir()
+    commands = [
+        [sys.executable, "-S", computing.__file__, "frame", *(str(round(ms * pace)) for ms in calls)]
+        for repeats in RUNS.values()
+        for repeat in repeats
+        for calls in repeat
+    ]
+    pids = iter(capture(install, folder, commands))
+    return {
+        name: [summary_of(folder, [next(pids) for _ in repeat]) for repeat in repeats] for name, repeats in RUNS.items()
+    }
+
+
+def judge_versus(results, summaries, take_turns):
+    from ansible_collections.boardlab.nsight.plugins.module_utils._runner.turns import turns
+    from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
+
+    from ..support.made_up_results import compare_all, write_result
+
+    jobs = [item.job for item in parse_jobs([VERSUS])]
+    order = turns(jobs) if take_turns else [job for job in jobs for _ in range(REPEATS)]
+    for job in jobs:
+        own = itertools.compress(summaries, (turn is job for turn in order))
+        write_result(results, "run", own, job=job["name"], **{key: job[key] for key in ("job_name", "matrix", "versus")})
+    return compare_all(results)[-1]
+
+
+def judge_round(folder, summaries):
+    from ..support.made_up_results import compare, write_result
+
+    for title, (candidate, baseline, _) in TRIALS.items():
+        write_result(folder / candidate, "before", summaries[baseline])
+        write_result(folder / candidate, "now", summaries[candidate])
+        yield title, compare(folder / candidate, candidate="now", baseline="before")
+    for title, take_turns in (("turns", True), ("no turns", False)):
+        yield title, judge_versus(folder / title, summaries["slowing"], take_turns)
+
+
+def report(title, entries, allowed=None):
     failed = sum(any(item["severity"] == "error" for item in entry["findings"]) for entry in entries)
     doubtful = sum(entry["verdict"] == "inconclusive" for entry in entries)
-    checks = [check for entry in entries for check in entry["checks"] if "infer" in check["label"]]
-    changes = [check["change_percent"] for check in checks]
-    noise = statistics.median(check["noise_percent"] for check in checks)
-    detail = f"{doubtful} inconclusive; change {min(changes):+.1f}% to {max(changes):+.1f}%; median noise {noise:.1f}%"
-    row(title, f"{failed} of {len(entries)} fail ({detail})", target, failed in allowed)
+    changes = [entry["checks"][0]["change_percent"] for entry in entries]
+    noise = statistics.median(entry["checks"][0]["noise_percent"] for entry in entries)
+    detail = f"{doubtful} inconclusive; median {min(changes):+.1f}% to {max(changes):+.1f}%; typical noise {noise:.1f}%"
+    target = "" if not allowed else f"at least {allowed[0]} fail" if allowed[0] else f"at most {allowed[1]} fails"
+    row(title, f"{failed} of {len(entries)} fail ({detail})", target, allowed and failed in allowed)
 
 
 def measure():
     from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
 
     (install,) = layout_of("nsys").recognise(str(Builds().nsys_tree(NSYS)))
-    unchanged, slower = [], []
-    with tempfile.TemporaryDirectory() as folder:
-        results = Path(folder)
-        judge(install, results, "same0", INFER_MS, None)
-        # As from night to night, each unchanged run is the baseline of the next pair.
-        for number in range(1, PAIRS + 1):
-            slower.append(judge(install, results, f"slower{number}", INFER_MS * 1.1, f"same{number - 1}"))
-            unchanged.append(judge(install, results, f"same{number}", INFER_MS, f"same{number - 1}"))
-    report(f"Default gate, unchanged workload, {REPEATS} repeats", unchanged, "at most 1 fails", (0, 1))
-    report(f"Default gate, `infer` 10% slower, {REPEATS} repeats", slower, "at least 19 fail", (19, 20))
+    pace, entries = computing.blocks_per_ms(), defaultdict(list)
+    with tempfile.TemporaryDirectory() as top:
+        for folder in (Path(top, str(number)) for number in range(PAIRS)):
+            for title, entry in judge_round(folder, profile_round(install, folder, pace)):
+                entries[title].append(entry)
+    for title, (_, _, allowed) in TRIALS.items():
+        report(f"Default gate, {REPEATS} repeats, {title}", entries[title], allowed)
+    report("`versus`, equal code, 1% slower at each repeat", entries["turns"], (0, 1))
+    report("The same profiles, had all of A run before B", entries["no turns"])

@@ -25,3 +25,25 @@ def simulate(change, seed, outliers=0):
             level *= draw.uniform(1.05, 1.3)
         values.append(statistics.median(level * draw.gauss(1, SCATTER) for _ in range(REPEATS)))
     return values
+
+
+def question(change, seed, outliers=0):
+    """The series, the first night on which a report counts, and the earliest start that it may name."""
+    values = simulate(change, seed, outliers)
+    return (values, 5, 1) if change == "none" else (values, ONSET, ONSET - 10)
+
+
+def first_report(values, first_night, earliest_start):
+    """The night on which compare would first warn of a change point."""
+    from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.change_points import change_points
+
+    figure = {"label": "time", "unit": "ns", "higher_is_better": False}
+    series = [
+        ({"run_id": str(night), "labels": {}}, {"conditions": "", "figures": [{**figure, "value": value}]})
+        for night, value in enumerate(values, 1)
+    ]
+    for night in range(first_night, len(values) + 1):
+        points = change_points(series[:night], figure)
+        if any(point["state"] == "worse" and int(point["run_id"]) >= earliest_start for point in points):
+            return night
+    return None

@@ -14,6 +14,7 @@ from ...module_utils._records.job import NO_PROFILER, OPTIONS, Job, new_job, rea
 from ...module_utils._tools.registry import reader_of
 from . import coerce, containers, matrix, pasting, servers
 from .coerce import refuse_unknown_keys
+from .gates import check_figure_names
 from .job_readers import kind_of
 from .profiler_lines import recognise
 
@@ -108,6 +109,7 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
     files = [glob.escape(figure["file"]) for figure in job["figures"].values() if figure["file"]]
     job["artifacts"] = list(dict.fromkeys(job["artifacts"] + files))
     _refuse_conflicts(job)
+    check_figure_names(job["gate"], options.get("figures") or (), f"{name}.gate")
     if job["container"] and (upload or job["artifacts"] or job["cwd"]):
         job["remarks"] += containers.lost_workdir(job["container"], name)
     if job["container"] and job["container"]["name"]:

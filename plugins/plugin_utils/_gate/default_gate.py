@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What the default gate watches besides medians, which hide a stall now and then, and one slow process among several."""
+"""What the default gate watches besides medians, which hide stalls, and one slow process among several."""
 
 from __future__ import annotations
 

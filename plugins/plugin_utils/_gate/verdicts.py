@@ -37,11 +37,12 @@ def compare_result(result: JobResults, baseline: Baseline, gates: list[Gate], li
     gates = gates or [Gate()]
     needs_baseline = any(gate.needs_baseline for gate in gates)
     runs, findings = _comparable_runs(result, baseline.results)
-    before = [earlier.good for earlier in runs.values()]
+    before = [run.good for run in runs.values()]
     severity = "error" if strict else "warning"
     # The points of a matrix differ only as the job asks.
     conditions, circumstances = ({}, CONDITIONS) if baseline.in_same_run else (CONDITIONS, _CIRCUMSTANCES)
-    differences = _differences(conditions, [repeat for run in before for repeat in run], result.repeats)
+    earlier = [repeat for run in before for repeat in run]
+    differences = _differences(conditions, earlier, result.repeats) if earlier else ""
     if not needs_baseline:
         runs, before, findings, differences = ({}, [], [], "") if differences else (runs, before, [], "")
     elif not runs:
