@@ -17,6 +17,9 @@ jobs:
           ansible-playbook -i inventory.yml nightly.yml
           -e "nsight_results_dir=$HOME/nsight-results nsight_run_id=gha-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT"
           -e "{nsight_labels: {commit: '$GITHUB_SHA'}}"
+      - name: Show the verdicts on the job's page
+        if: always()
+        run: cat "$HOME/nsight-results/gha-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT/summary.md" >>"$GITHUB_STEP_SUMMARY"
       # Raw reports hold the environment of the boards' processes, so only the page and the verdict are published.
       - uses: actions/upload-artifact@v4
         if: always()

@@ -69,6 +69,16 @@ options:
     choices:
       - fail
       - warn
+  change_points:
+    description:
+      - What a step or a drift for the worse in a job's history does until a later run is accepted, C(warn),
+        C(fail) or C(ignore).
+    type: str
+    default: warn
+    choices:
+      - warn
+      - fail
+      - ignore
 """
 
     ACCEPT = r"""

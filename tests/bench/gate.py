@@ -27,16 +27,14 @@ REPEATS = 5
 NSYS = "2023.4.4"
 VERSUS = {"name": "ab", "command": "app {build}", "matrix": {"build": ["a", "b"]}, "versus": "build", "repeat": REPEATS}
 
-# In the order in which they run. A repeat is a list of processes, each with the milliseconds of its calls.
-RUNS = {
-    "slower": [[[11] * 20]] * REPEATS,
-    "loop": [[[10] * 20]] * REPEATS,
-    "same": [[[10] * 20]] * REPEATS,
-    "stalls": [[[10] * 19 + [80]]] * REPEATS,
-    "three": [[[20] * 2] * 3] * REPEATS,
-    "one slow": [[[20] * 2, [60] * 2, [20] * 2]] * REPEATS,
-    "slowing": [[[10 * 1.01**place] * 9] for place in range(2 * REPEATS)],
-}
+# A repeat is a list of processes, each with the milliseconds of its calls.
+LOOPS = {"slower": [[11] * 20], "loop": [[10] * 20], "same": [[10] * 20], "stalls": [[10] * 19 + [80]]}
+PROCESSES = {"three": [[20] * 2] * 3, "one slow": [[20] * 2, [60] * 2, [20] * 2]}
+# A virtual machine's pace wanders by several percent within seconds, so the runs of a pair take turns.
+ROUND = [
+    *(item for runs in (LOOPS, PROCESSES) for turn in range(REPEATS) for item in [*runs.items()][:: (-1) ** turn]),
+    *(("slowing", [[10 * 1.01**place] * 9]) for place in range(2 * REPEATS)),
+]
 # The candidate, its baseline, and how many pairs may fail.
 TRIALS = {
     "unchanged": ("same", "loop", (0, 1)),
@@ -79,14 +77,14 @@ def profile_round(install, folder, pace):
     folder.mkdir()
     commands = [
         [sys.executable, "-S", computing.__file__, "frame", *(str(round(ms * pace)) for ms in calls)]
-        for repeats in RUNS.values()
-        for repeat in repeats
+        for _, repeat in ROUND
         for calls in repeat
     ]
     pids = iter(capture(install, folder, commands))
-    return {
-        name: [summary_of(folder, [next(pids) for _ in repeat]) for repeat in repeats] for name, repeats in RUNS.items()
-    }
+    summaries = defaultdict(list)
+    for name, repeat in ROUND:
+        summaries[name].append(summary_of(folder, [next(pids) for _ in repeat]))
+    return summaries
 
 
 def judge_versus(results, summaries, take_turns):
@@ -99,17 +97,24 @@ def judge_versus(results, summaries, take_turns):
     order = turns(jobs) if take_turns else [job for job in jobs for _ in range(REPEATS)]
     for job in jobs:
         own = itertools.compress(summaries, (turn is job for turn in order))
-        write_result(results, "run", own, job=job["name"], **{key: job[key] for key in ("job_name", "matrix", "versus")})
+        write_result(
+            results, "run", own, job=job["name"], **{key: job[key] for key in ("job_name", "matrix", "versus")}
+        )
     return compare_all(results)[-1]
 
 
-def judge_round(folder, summaries):
+def judge_pair(results, before, now):
     from ..support.made_up_results import compare, write_result
 
+    write_result(results, "before", before)
+    write_result(results, "now", now)
+    return compare(results, candidate="now", baseline="before")
+
+
+def judge_round(folder, summaries, earlier):
     for title, (candidate, baseline, _) in TRIALS.items():
-        write_result(folder / candidate, "before", summaries[baseline])
-        write_result(folder / candidate, "now", summaries[candidate])
-        yield title, compare(folder / candidate, candidate="now", baseline="before")
+        yield title, judge_pair(folder / candidate, summaries[baseline], summaries[candidate])
+        yield f"{title}, apart", judge_pair(folder / f"{candidate} apart", earlier[baseline], summaries[candidate])
     for title, take_turns in (("turns", True), ("no turns", False)):
         yield title, judge_versus(folder / title, summaries["slowing"], take_turns)
 
@@ -130,10 +135,14 @@ def measure():
     (install,) = layout_of("nsys").recognise(str(Builds().nsys_tree(NSYS)))
     pace, entries = computing.blocks_per_ms(), defaultdict(list)
     with tempfile.TemporaryDirectory() as top:
-        for folder in (Path(top, str(number)) for number in range(PAIRS)):
-            for title, entry in judge_round(folder, profile_round(install, folder, pace)):
+        folders = [Path(top, str(number)) for number in range(PAIRS)]
+        rounds = [profile_round(install, folder, pace) for folder in folders]
+        for number, folder in enumerate(folders):
+            for title, entry in judge_round(folder, rounds[number], rounds[number - 1]):
                 entries[title].append(entry)
     for title, (_, _, allowed) in TRIALS.items():
         report(f"Default gate, {REPEATS} repeats, {title}", entries[title], allowed)
     report("`versus`, equal code, 1% slower at each repeat", entries["turns"], (0, 1))
     report("The same profiles, had all of A run before B", entries["no turns"])
+    for title in TRIALS:
+        report(f"Against the baseline of another round, {title}", entries[f"{title}, apart"])

@@ -88,3 +88,14 @@ def test_real_profiles_on_a_board_are_gated_and_thinned_out(project, new_board, 
     )
     assert (stored_run(project)["verdict"], stored_run(project)["labels"]) == ("regressed", {"commit": "abc"})
     assert [path.parts[-5] for path in project.results.glob("[qs]*/*/*/*/report.*")] == ["slow"]
+
+
+def test_a_drift_warns_fails_on_request_and_is_settled_by_accept(project):
+    for night in range(1, 17):
+        time = 10 + 0.1 * max(night - 8, 0)
+        add_run(project.results, f"night{night}", infer(time, time), labels={"commit": f"c{night}"})
+    assert re.search(r"warning change_point: .* drifted .* run night9 \(commit c9\)", project.play("compare").output)
+    failed = project.play("compare", args=["-e", "nsight_change_points=fail"], check=False)
+    assert failed.rc == 2 and stats(failed)["nsight_comparison"]["verdict"] == "regressed"
+    project.play("accept")
+    assert "change_point:" not in project.play("compare", args=["-e", "nsight_change_points=fail"]).output

@@ -105,8 +105,12 @@ def test_nightly_gate_passes_from_cron_and_catches_a_slowdown_from_github_action
     slow_the_workload_down(project)
     project.results = project.results.rename(project.dir.parent / "nsight-results")
     project.env |= {"GITHUB_RUN_ID": "12", "GITHUB_RUN_ATTEMPT": "1", "GITHUB_SHA": "0123456"}
-    _, gate, publish = yaml.safe_load((project.dir / "github-actions.yml").read_text())["jobs"]["gate"]["steps"]
+    workflow = yaml.safe_load((project.dir / "github-actions.yml").read_text())
+    _, gate, summary, publish = workflow["jobs"]["gate"]["steps"]
     assert shell(project, gate["run"], check=False).rc
+    project.env["GITHUB_STEP_SUMMARY"] = str(project.dir / "step.md")
+    shell(project, summary["run"])
+    assert (project.dir / "step.md").read_text().startswith("## Nsight: regressed")
     paths = publish["with"]["path"].replace("${{ github.run_id }}", "12").replace("${{ github.run_attempt }}", "1")
     page, junit = (shell(project, f"cat {path}").output for path in paths.split())
     assert "0123456" in page

@@ -19,6 +19,7 @@ from .board import Board, dismantle
 from .builds import CONDA_VERSION, NSYS_SUITES, Builds
 from .cache import NATIVE_ARCH, LabError, lab_dir
 from .kinds import KINDS
+from .promtool import promtool
 
 _LAB_VERSIONS = {suite: version for version, suite in NSYS_SUITES.items()}
 
@@ -34,6 +35,7 @@ def build(_: argparse.Namespace) -> None:
     steps += [(builds.ncu_tree,), (builds.ncu_tree, "2024.1.1", "arm64")]
     steps += [(builds.nsys_tree, CONDA_VERSION)] if NATIVE_ARCH == "amd64" else []
     steps += [(interpreters.core, release) for release in interpreters.CORES]
+    steps += [(promtool,)]
     with ThreadPoolExecutor(3) as pool:
         for path in pool.map(lambda step: step[0](*step[1:]), steps):
             print(path, flush=True)

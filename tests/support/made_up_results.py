@@ -100,3 +100,13 @@ def accept(results, **options):
         accepting = Accepting(results_folder, boards, AcceptSettings(boards.given))
         accepting.withdraw() if options.get("withdraw") else accepting.accept()
     return accepting
+
+
+def outcome(entry):
+    """The verdict, then each finding's code, with ! for an error."""
+    return [entry["verdict"], *(item["code"] + "!" * (item["severity"] == "error") for item in entry["findings"])]
+
+
+def pair_of_runs(results, before, now, **manifest):
+    add_run(results, "before", before)
+    add_run(results, "now", now, **manifest)

@@ -24,6 +24,8 @@ FIGURES = {
     "peak_power": "mW",
     "peak_memory": "B",
 }
+# A job that counts its work gains such a figure, as in energy_per_frame.
+ENERGY_PER_UNIT = "energy_per_"
 
 _CALL_STATS = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
 _ROW_STATS = (*_CALL_STATS, "total_ns", "count")
@@ -92,7 +94,8 @@ def check_figure_names(gates: list[Json], own: Collection[str], name: str) -> No
     """Of a job that is about to run, so that a misspelt figure does not cost a night."""
     known = [*own, *FIGURES]
     for index, gate in enumerate(gates):
-        if "figure" in gate and gate["figure"].lower() not in map(str.lower, known):
+        figure = gate.get("figure", "").lower()
+        if figure and figure not in map(str.lower, known) and not (own and figure.startswith(ENERGY_PER_UNIT)):
             message = f"{name}[{index}].figure cannot be {gate['figure']!r}."
             raise bad_input(message, coerce.suggestion(gate["figure"], known))
 

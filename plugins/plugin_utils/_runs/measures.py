@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._records.finding import Refusal
 from ...module_utils._typing import Json
-from .._config.gates import FIGURES, Gate, read_gates, unit_of_stat
+from .._config.gates import ENERGY_PER_UNIT, FIGURES, Gate, read_gates, unit_of_stat
 from .result import JobResults, Repeat
 from .rows import ANY_PROCESS, loading_ranges, matching, processes_with, rows_by_name, rows_by_process
 from .wording import short_name
@@ -192,11 +192,8 @@ def default_measures(repeats: Sequence[Repeat], other: Sequence[Repeat]) -> list
     """The few figures that say how fast a result is, the most telling first."""
     # Either side may be from a release that did not record it.
     set_time = ran_for_a_set_time([*repeats, *other])
-    measures = [
-        measure
-        for measure in own_measures(repeats)
-        if measure.declared.get("better") and (set_time or not measure.declared.get("counts"))
-    ]
+    # Like all energy, that for each unit of work is judged only where a gate asks for it.
+    measures = [measure for measure in own_measures(repeats) if not measure.name.startswith(ENERGY_PER_UNIT)]
     # In a set time, more work is done when the rest gets faster. Tools that report a latency run for a set time too.
     totals = [LATENCY] if set_time else [LATENCY, _gpu_total([*repeats, *other])]
     measures += [measure for measure in totals if measure.values(repeats)][:1]

@@ -14,7 +14,7 @@ from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._files import MANIFEST, read_json
 from ...module_utils._records.finding import Finding, Refusal, distinct, finding
 from ...module_utils._records.manifest import Manifest, read_manifest
-from ...module_utils._records.summary import Summary, TimingRow
+from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
 from .._task_result import explain_here
 from .layout import folder_name
@@ -51,11 +51,6 @@ class Repeat:
     @property
     def profile(self) -> Profile:
         return Profile(self.summary, self.folder)
-
-    @functools.cached_property
-    def rows(self) -> dict[tuple[str, str], TimingRow]:
-        """The summary's rows by table and name."""
-        return {(table, row["name"]): row for table, rows in self.summary.timings.items() for row in reversed(rows)}
 
     def raw_reports(self) -> list[Path]:
         """Only those that the collection fetched or made. The user may have exported others."""

@@ -4,7 +4,7 @@ argument_specs:
   main:
     short_description: Record a run as the accepted baseline
     description:
-      - See C(docs/results.md) in the collection.
+      - See C(docs/gates.md) in the collection.
       - 'Check mode: writes nothing.'
       - Diff mode shows what changes.
       - A second run with the same variables changes nothing.

@@ -4,6 +4,7 @@ nsight_baseline: previous
 nsight_threshold_percent: 5
 nsight_max_age: 0
 nsight_incomparable: fail
+nsight_change_points: warn
 nsight_candidate: latest
 nsight_results_dir: nsight-results
 nsight_only: []

@@ -4,7 +4,7 @@ argument_specs:
   main:
     short_description: Gate a run against a baseline
     description:
-      - See C(docs/results.md) in the collection.
+      - See C(docs/gates.md) in the collection.
       - 'Check mode: gives the verdict and writes nothing.'
       - A second run with the same variables changes nothing.
     author: The boardlab.nsight contributors
@@ -29,6 +29,11 @@ argument_specs:
           power mode or profiler than its baseline.
         type: str
         default: fail
+      nsight_change_points:
+        description: What a step or a drift for the worse in a job's history does until a later run is
+          accepted, C(warn), C(fail) or C(ignore).
+        type: str
+        default: warn
       nsight_candidate:
         description: The run to work on. Give C(latest), a run id or a run's folder.
         type: str

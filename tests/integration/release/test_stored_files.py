@@ -49,6 +49,9 @@ def test_a_lab_carries_on_from_the_release(project, new_board, builds):
         (comparison,) = json.loads((project.results / "current/run.json").read_text())["comparisons"]
         assert comparison["baseline_runs"] == ["released"] and comparison["checks"]
     assert comparison["reason"] == "the first"
+    project.play("compare", {"nsight_baseline": "released", "nsight_jobs": [{**JOB, "gate": [{"percent": 400}]}]})
+    (by_default,) = json.loads((project.results / "current/run.json").read_text())["comparisons"]
+    assert by_default["checks"][0]["label"] == "range infer (median)"
     project.play("compare", {"nsight_candidate": "released", "nsight_baseline": "current"})
     history = json.loads((project.results / "history.json").read_text())["runs"]
     assert (len(history), history[0]["run_id"], history[0]["labels"]) == (3, "released", {"commit": "abc"})

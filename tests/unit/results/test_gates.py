@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.gates import read_gates
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.noise import judge
 
 
@@ -16,6 +17,11 @@ from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.noise import
         ({"nvtx": "infer"}, [{"nvtx": "infer", "stat": "median_ns"}]),
         ([{"Kernel": "a*", "stat": "Total", "percent": "3%"}], [{"kernels": "a*", "stat": "total_ns", "percent": 3}]),
         ([{"figure": "Latency"}, {"percent": 0}], [{"figure": "latency", "stat": "median_ns"}, {"percent": 0}]),
+        ({"nvtx": "a", "stat": "P99", "max": "33.3 ms"}, [{"nvtx": "a", "stat": "p99_ns", "max": "33.3ms"}]),
+        ({"nvtx": "a", "stat": "interval"}, [{"nvtx": "a", "stat": "interval_median_ns"}]),
+        ({"layer": "*Conv*"}, [{"layers": "*Conv*", "stat": "mean_ns"}]),
+        ({"function": "f", "process": "p"}, [{"functions": "f", "process": "p", "stat": "self_samples"}]),
+        ({"figure": "mAP", "min": "0", "max": 1}, [{"figure": "mAP", "max": 1, "min": 0}]),
     ],
 )
 def test_gates_as_people_type_them(typed, parsed):
@@ -31,7 +37,19 @@ def test_gates_as_people_type_them(typed, parsed):
         ({"energy": True}, "{figure: energy}"),
         ({"nvtx": "a", "kernels": "b"}, "names both"),
         ({"nvtx": " "}, "must not be empty"),
-        ({"nvtx": "a", "stat": "p99"}, "median_ns"),
+        ({"nvtx": "a", "stat": "p42"}, "p95_ns"),
+        ({"kernel": "a", "stat": "interval_max"}, "cannot be"),
+        ({"nvtx": "a", "max": 33}, "Write 33ms"),
+        ({"nvtx": "a", "max": "33 MB"}, "ns, us"),
+        ({"nvtx": "a", "max": "33,3ms"}, "must be a number"),
+        ({"nvtx": "a", "max": "-1ms"}, "zero or more"),
+        ({"nvtx": "a", "max": None}, "must be a number"),
+        ({"nvtx": "a", "max": "1e999s"}, "must be a number"),
+        ({"nvtx": "a", "stat": "count", "min": "3ms"}, "the number alone"),
+        ({"nvtx": "a", "min": "1s", "max": "20ms"}, "min above its max"),
+        ({"figure": "peak_power", "max": 15}, "Write 15W"),
+        ({"max": "3ms"}, "does not say for what"),
+        ({"figure": "fps", "process": "a"}, "the whole job"),
         ({"figure": "energy", "stat": "max_ns"}, "has a stat"),
         ({"nvtx": "a", "percent": -1}, "zero or more"),
     ],
@@ -41,6 +59,12 @@ def test_a_bad_gate_is_refused_with_its_cause(typed, words):
         read_gates([typed], "demo.gate")
     (item,) = refusal.value.findings
     assert "demo.gate[0]" in item["message"] and words in item["message"] + item["remedy"]
+
+
+def test_a_misspelt_figure_is_refused_before_the_job_runs():
+    with pytest.raises(Refusal) as refusal:
+        parse_jobs([{"name": "demo", "command": "./app", "gate": [{"figure": "enrgy"}]}])
+    assert refusal.value.findings[0]["remedy"] == "Did you mean energy?"
 
 
 @pytest.mark.parametrize(

@@ -9,21 +9,22 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal, errors, finding
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
-from tests.support.made_up_results import accept, add_run, compare, compare_all, infer, record, row, write_result
+from tests.support.made_up_results import (
+    accept,
+    add_run,
+    compare,
+    compare_all,
+    infer,
+    outcome,
+    pair_of_runs,
+    record,
+    row,
+    write_result,
+)
 
 STEADY = infer(10, 10.1, 9.9)
 SLOWER = infer(11, 11.1, 10.9)
 LOW_POWER = {"power_mode": "15W", "clocks_locked": True}
-
-
-def outcome(entry):
-    """The verdict, then each finding's code, with ! for an error."""
-    return [entry["verdict"], *(item["code"] + "!" * (item["severity"] == "error") for item in entry["findings"])]
-
-
-def pair_of_runs(results, before, now, **manifest):
-    add_run(results, "before", before)
-    add_run(results, "now", now, **manifest)
 
 
 def test_a_regression_names_what_slowed_and_by_how_much_everywhere(results):
@@ -175,7 +176,8 @@ def many_kernels(seed, slowdown=1, major=1):
 def test_the_default_gate_ignores_tiny_rows_but_not_their_sum(results, now, regressed):
     pair_of_runs(results, many_kernels(1), now)
     checks = compare(results)["checks"]
-    assert [check["label"] for check in checks] == ["GPU time", "range step (median)", "kernel gemm (median)"]
+    medians = ["GPU time", "range step (median)", "kernel gemm (median)"]
+    assert [check["label"] for check in checks] == [*medians, "range step (p99)", "range step (mean)"]
     assert [check["label"] for check in checks if check["verdict"] == "regressed"] == regressed
 
 

@@ -69,6 +69,14 @@ def test_trtexecs_layers_are_in_the_page_and_the_table(results):
     assert (first["table"], first["name"], first["total_ns"]) == ("layers", f"'={SCRIPT}8", "80000000.0")
 
 
+def test_boards_side_by_side_show_the_noise_of_each_ratio(results):
+    write_result(results, "r", infer(20, 21, 19), "orin")
+    write_result(results, "r", infer(10.2, 10.3, 10.1), "twin")
+    add_run(results, "r", infer(10, 10.1, 9.9), ["thor"])
+    text = text_of((results / "r/report.html").read_text())
+    assert "orin 20.0 ms 2.00× ±0.16 thor 10.0 ms 1.00× twin 10.2 ms 1.02× ±0.02" in text
+
+
 def test_the_browser_check_sees_console_errors(tmp_path):
     (tmp_path / "bad.html").write_text(SCRIPT)
     assert "ran" in open_page(tmp_path / "bad.html").console[0]
@@ -122,7 +130,7 @@ def test_the_run_page_sets_boards_and_matrix_values_side_by_side_with_trend_and_
         record(results, run_id)
     text = text_of((results / "r/report.html").read_text())
     assert "At a glance net-batch-8 net-batch-16" in text
-    assert "orin batch 8 20.0 ms 2.00× thor batch 8 10.0 ms 1.00× orin batch 16 40.0 ms 4.00×" in text
+    assert "orin batch 8 20.0 ms 2.00× unknown thor batch 8 10.0 ms 1.00× orin batch 16 40.0 ms 4.00×" in text
     assert "2024.5.4 or later" in text and "earlier: 40.0 ms r: 40.0 ms 2 runs" in text
 
 

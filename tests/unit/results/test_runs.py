@@ -62,7 +62,7 @@ def test_any_host_name_stays_in_its_folder_and_comes_back(results, host):
 def test_what_we_make_is_private(results):
     add_run(results, "r", infer(10))
     ours = [results, *results.glob("*.*"), results / "r", *results.glob("r/*"), results / "r/orin/demo"]
-    assert len(ours) == 10
+    assert len(ours) == 12
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in ours} == {0}
 
 
