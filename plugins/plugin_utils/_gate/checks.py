@@ -13,7 +13,8 @@ from .._config.coerce import suggestion
 from .._config.gates import FIGURES, Gate
 from .._config.quantities import unit_remedy
 from .._runs.comparison import Check
-from .._runs.measures import Measure, gated_measures, own_measures
+from .._runs.gated import gated_measures
+from .._runs.measures import Measure, own_measures
 from .._runs.result import Repeat
 from .._runs.rows import rows_by_name
 from .default_gate import default_limit, further_measures

@@ -6,7 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .._runs.measures import LATENCY, MAJOR_SHARE, SHORTEST_RANGE_NS, WALL_TIME, Measure, ranked, steady_ranges
+from .._runs.gated import MAJOR_SHARE, SHORTEST_RANGE_NS, steady_ranges
+from .._runs.measures import LATENCY, WALL_TIME, Measure, ranked
 from .._runs.result import Repeat
 from .._runs.rows import ANY_PROCESS, processes_with, rows_by_process
 

@@ -23,8 +23,8 @@ from .._config.jobs import WaitSettings
 from .._remote.board import Unreachable
 from .._remote.work import BoardWork
 from .._runs.board_notes import changing_notes
+from .._runs.gated import figures_of
 from .._runs.layout import folder_name, result_folder
-from .._runs.measures import figures_of
 from .._runs.result import Repeat, read_repeat
 from .._task_result import FetchedJob, explain_here
 from .dating import batch_of, date_batches, redate

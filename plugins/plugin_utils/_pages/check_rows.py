@@ -6,7 +6,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._runs.comparison import Check, Comparison
-from .._runs.measures import own_measures, telling_measures
+from .._runs.gated import telling_measures
+from .._runs.measures import own_measures
 from .._runs.result import JobResults
 from .._runs.wording import amount, change
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from ...module_utils._files import write_atomically
 from ...module_utils._records.finding import errors
+from .._runs.gated import every_measure
 from .._runs.layout import METRICS, parse_time
-from .._runs.measures import OWN, every_measure
+from .._runs.measures import OWN
 from .._runs.run import Run
 from .._runs.wording import printable
 

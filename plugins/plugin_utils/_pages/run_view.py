@@ -10,7 +10,8 @@ from pathlib import Path
 from ...module_utils._records.finding import Finding
 from ...module_utils._typing import Json
 from .._runs.causes import cause_sentence, top_cause
-from .._runs.measures import Measure, headline, ran_for_a_set_time, telling_measures
+from .._runs.gated import headline, telling_measures
+from .._runs.measures import Measure, ran_for_a_set_time
 from .._runs.result import JobResults, Pair, Repeat, read_repeats
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.wording import amount, natural

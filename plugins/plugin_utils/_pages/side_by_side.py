@@ -5,7 +5,8 @@ from __future__ import annotations
 
 from ...module_utils._typing import Json
 from .._gate.noise import judge
-from .._runs.measures import WALL_TIME, Measure, telling_measures
+from .._runs.gated import telling_measures
+from .._runs.measures import WALL_TIME, Measure
 from .._runs.result import JobResults
 from .._runs.wording import natural
 

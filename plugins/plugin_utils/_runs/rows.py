@@ -14,6 +14,8 @@ from ...module_utils._typing import Json
 from .wording import function_name
 
 ANY_PROCESS = "*"
+# Linux keeps this much of a process's name, and some reports have no other.
+_PROCESS_NAME_LENGTH = 15
 
 
 @functools.lru_cache(256)
@@ -44,6 +46,11 @@ def matching(pattern: str, names: Iterable[str], table: str = "") -> list[str]:
     # C++ names are full of brackets, so the star is the only wildcard.
     glob = re.sub(r"([?\[])", r"[\1]", pattern)
     return [name for name in known if any(fnmatch.fnmatchcase(alias, glob) for alias in _aliases(table, name))]
+
+
+def matching_processes(pattern: str, names: Iterable[str]) -> list[str]:
+    known = list(names)
+    return matching(pattern, known) or matching(pattern[:_PROCESS_NAME_LENGTH], known)
 
 
 def _aliases(table: str, name: str) -> list[str]:

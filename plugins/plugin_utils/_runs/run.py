@@ -10,8 +10,8 @@ from ...module_utils._files import write_json
 from ...module_utils._records.finding import Finding, errors, read_finding
 from ...module_utils._typing import Json
 from .comparison import Comparison, read_comparison, verdict_of
+from .gated import headline
 from .layout import RECORD, parse_time, timestamp
-from .measures import headline
 from .result import JobResults, Pair, read_checked, read_results
 from .tracked import conditions_of, tracked_figures
 from .wording import natural

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from ...module_utils._records.manifest import Manifest
 from ...module_utils._typing import Json
 from .._config.gates import Gate
-from .measures import OWN, covered_measures, own_measures, recorded_gates, telling_measures
+from .gated import covered_measures, recorded_gates, telling_measures
+from .measures import OWN, own_measures
 from .result import JobResults
 
 Facts = dict[str, Callable[[Manifest], object]]

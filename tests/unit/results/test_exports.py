@@ -39,7 +39,7 @@ def inlines(path):
 def test_names_stay_text_in_markdown(run):
     parsed = inlines(run / "summary.md")
     texts = ["".join(part.content for part in parts) for parts in parsed]
-    assert texts[0] == "Nsight: regressed (2 regressed)" and texts[1].endswith("a|b =1, commit abc")
+    assert texts[0] == "Nsight: regressed (2 regressed)" and texts[1].endswith("commit abc, a|b =1")
     assert {f"range {' '.join(name.split())} (median)" for name in NAMES} | {"<b>*x*"} <= set(texts)
     markup = {part.type for parts in parsed for part in parts} - {"text", "code_inline"}
     assert markup == {"strong_open", "strong_close"}

@@ -24,8 +24,12 @@ def frames(*times_ms):
     return [{"nvtx": [calls("frame", times_ms)]}] * 3
 
 
+def process(name, only_range):
+    return {"name": name, "instance": 1, "pid": 7, "nvtx": [only_range]}
+
+
 def processes(*named, range_name="callback"):
-    own = [{"name": name, "nvtx": [calls(range_name, [time] * 10)]} for name, time in named]
+    own = [process(name, calls(range_name, [time] * 10)) for name, time in named]
     return [{"nvtx": [calls(range_name, [time for _, time in named] * 10)], "processes": own}] * 3
 
 
@@ -71,7 +75,7 @@ def test_the_default_gate_sees_one_slow_process_in_whatever_order_they_start(res
     pair_of_runs(results, processes(*before), processes(*now))
     entry = compare(results)
     assert [label for label in failing(entry) if "(median)" in label] == [
-        f"range callback in {process} (median)" for process in caught
+        f"range callback in {name} (median)" for name in caught
     ]
     assert caught or outcome(entry) == ["passed"]
 
@@ -79,7 +83,7 @@ def test_the_default_gate_sees_one_slow_process_in_whatever_order_they_start(res
 def test_a_small_process_is_watched_beside_a_large_one(results):
     def summaries(plan_ms):
         rows = {"camera": calls("grab", [500] * 10), "planner": calls("plan", [plan_ms] * 10)}
-        return [{"nvtx": [*rows.values()], "processes": [{"name": name, "nvtx": [rows[name]]} for name in rows]}] * 2
+        return [{"nvtx": [*rows.values()], "processes": [process(*item) for item in rows.items()]}] * 2
 
     pair_of_runs(results, summaries(2), summaries(6))
     assert failing(compare(results)) == ["range plan (median)"]
@@ -101,6 +105,12 @@ def test_a_gate_on_one_process(results, gate, labels, verdict):
     assert [check["label"] for check in entry["checks"]] == [f"range callback in {name} (median)" for name in labels]
     assert entry["verdict"] == verdict
     assert labels or "The processes are: planner, camera." in entry["findings"][0]["remedy"]
+
+
+def test_a_process_answers_to_its_whole_name_where_linux_cut_it(results):
+    gate = [{"nvtx": "callback", "process": "controller_server", "max": "10ms"}]
+    add_run(results, "r", processes(("controller_serv", 20), ("camera", 20)), gate=gate)
+    assert failing(compare(results)) == ["range callback in controller_serv (median)"]
 
 
 def with_loading(load_ms, frame_ms):
