@@ -13,6 +13,8 @@ from .._runs.run import Run
 from .baselines import Baseline
 from .verdicts import compare_result
 
+_IF_SLOWER = "Open the run's report.html to see what changed. If the change is intended, raise the gate's percent."
+
 
 def compare_versus(run: Run, result: JobResults, gates: list[Gate], limit: float) -> Comparison:
     stored = result.manifest["versus"] or {}
@@ -29,6 +31,8 @@ def compare_versus(run: Run, result: JobResults, gates: list[Gate], limit: float
             message = f"This run has no good result for {axis} {first}, with which {value} is to be compared."
             baseline = Baseline(findings=[finding("result_missing", message, remedy="Profile the whole job again.")])
         comparison = compare_result(result, baseline, gates, limit, strict=True)
+        for item in comparison["findings"]:
+            item["remedy"] = _IF_SLOWER if item["code"] == "regression" else item["remedy"]
     comparison["versus"] = Versus(axis=axis, first=first, value=value)
     return comparison
 

@@ -36,7 +36,8 @@ def test_each_value_is_judged_against_the_first_with_the_same_other_axes_on_the_
         "build-old-n-8": ["reference"],
     }
     assert outcomes(results, limit=["thor"], only="ab-build-new-n-8") == {"build-new-n-8": ["improved"]}
-    assert "build new against old, in this run" in (results / "r/report.html").read_text()
+    page = (results / "r/report.html").read_text()
+    assert "build new against old, in this run" in page and "boardlab.nsight.accept" not in page
 
 
 def test_earlier_runs_play_no_part(results):
