@@ -41,9 +41,10 @@ def _rivals(results: Sequence[JobResults], result: JobResults, axis: str) -> lis
     """The results that differ from this one on the axis alone."""
 
     def place(item: JobResults) -> object:
-        return item.host, item.job_name, {**item.manifest["matrix"], axis: ""}
+        return item.job_name, {**item.manifest["matrix"], axis: ""}
 
-    return [other for other in results if other is not result and place(other) == place(result)]
+    own = place(result)
+    return [other for other in results if other.host == result.host and other is not result and place(other) == own]
 
 
 def _reference(result: JobResults, gates: list[Gate], has_rivals: bool) -> Comparison:
