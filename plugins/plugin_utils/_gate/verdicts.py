@@ -27,7 +27,7 @@ _CIRCUMSTANCES: Facts = {
 _NAMED_CHANGES = 5
 _BY_SPAN = ("energy", "mean_power", "peak_power")
 _SPANS = {"capture": "the capture alone", "all": "the profiler's start and import too"}
-_WORST_FIRST = ("regressed", "over_budget", "incomparable", "inconclusive", "improved", "passed")
+_WORST_FIRST = ("regressed", "over_budget", "incomparable", "no_baseline", "inconclusive", "improved", "passed")
 
 
 def compare_result(result: JobResults, baseline: Baseline, gates: list[Gate], limit: float, strict: bool) -> Comparison:
@@ -35,43 +35,32 @@ def compare_result(result: JobResults, baseline: Baseline, gates: list[Gate], li
     if not result.ok:
         return new_comparison(result.pair, result.job_name, "failed", [failure_of(result)])
     gates = gates or [Gate()]
-    needs_baseline = any(gate.needs_baseline for gate in gates)
-    runs, findings = _comparable_runs(result, baseline.results)
-    before = [run.good for run in runs.values()]
     severity = "error" if strict else "warning"
-    # The points of a matrix differ only as the job asks.
-    conditions, circumstances = ({}, CONDITIONS) if baseline.in_same_run else (CONDITIONS, _CIRCUMSTANCES)
-    earlier = [repeat for run in before for repeat in run]
-    differences = _differences(conditions, earlier, result.repeats) if earlier else ""
-    if not needs_baseline:
-        runs, before, findings, differences = ({}, [], [], "") if differences else (runs, before, [], "")
-    elif not runs:
-        findings = baseline.findings or [finding("no_baseline", "There is nothing to compare this result with.")]
-        gates = [gate for gate in gates if gate.budgets]
-    else:
-        if differences:
-            findings.append(finding("conditions_differ", differences, severity=severity))
-        if changed := _differences(circumstances, before[-1], result.repeats):
-            remedy = "Nothing is needed if that is the change under test."
-            findings.append(finding("conditions_differ", changed, severity="warning", remedy=remedy))
+    runs, findings, differs = _usable_runs(result, baseline, severity)
+    if not any(gate.needs_baseline for gate in gates):
+        # Beside a budget, the baseline is only shown.
+        runs, findings, differs = {} if differs else runs, findings if baseline.in_same_run else [], False
+    before = [run.good for run in runs.values()]
 
     checking = Checking(before, result.repeats, limit)
-    for gate in gates:
+    for gate in gates if runs else [gate for gate in gates if gate.budgets]:
         checking.add(gate)
     checks = checking.checks()
-    findings = findings + checking.findings
     by_span = [item for item in checks if item.subject in _BY_SPAN and checks[item]["limit_percent"] is not None]
     if by_span and (spans := _other_span(before, result.repeats)):
-        findings.append(finding("conditions_differ", spans, severity=severity, remedy="Accept a new baseline."))
-        differences += spans
-        for measure in by_span:
-            if checks[measure]["verdict"] != "over_budget":
-                del checks[measure]
+        checking.findings.append(
+            finding("conditions_differ", spans, severity=severity, remedy="Accept a new baseline.")
+        )
+        differs = True
+        checks = {
+            item: check for item, check in checks.items() if item not in by_span or check["verdict"] == "over_budget"
+        }
     judged = list(checks.values())
-    incomparable = bool(errors(findings if runs else checking.findings) or differences)
-    comparison = new_comparison(
-        result.pair, result.job_name, _verdict(judged, incomparable), _changes(judged) + findings
-    )
+    verdicts = {check["verdict"] for check in judged}
+    verdicts |= {"incomparable"} if differs or errors(checking.findings) else set()
+    verdicts |= {"no_baseline"} if errors(findings) and not runs else set()
+    verdict = min(verdicts, key=_WORST_FIRST.index, default="no_baseline")
+    comparison = new_comparison(result.pair, result.job_name, verdict, _changes(judged) + findings + checking.findings)
     comparison["baseline_runs"], comparison["reason"], comparison["checks"] = list(runs), baseline.reason, judged
     if before:
         old, new = ([repeat.summary for repeat in side] for side in (before[-1], result.repeats))
@@ -84,6 +73,24 @@ def failure_of(result: JobResults) -> Finding:
     failed = f"{len(result.repeats) - len(result.good)} of {counted(len(result.repeats), 'repeat')} failed."
     causes = [f"{item['code']}: {item['message']}" for item in errors(result.findings)[:1]]
     return finding("result_failed", " ".join([failed, *causes]))
+
+
+def _usable_runs(
+    result: JobResults, baseline: Baseline, severity: str
+) -> tuple[dict[str, JobResults], list[Finding], bool]:
+    """The baseline's runs, what to say about them, and whether they had other conditions."""
+    if not baseline.results:
+        return {}, baseline.findings or [finding("no_baseline", "There is nothing to compare this result with.")], False
+    runs, findings = _comparable_runs(result, baseline.results)
+    # The points of a matrix differ only as the job asks.
+    conditions, circumstances = ({}, CONDITIONS) if baseline.in_same_run else (CONDITIONS, _CIRCUMSTANCES)
+    differences = _differences(conditions, [repeat for run in runs.values() for repeat in run.good], result.repeats)
+    if differences:
+        findings.append(finding("conditions_differ", differences, severity=severity))
+    if changed := _differences(circumstances, [*runs.values()][-1].good, result.repeats):
+        remedy = "Nothing is needed if that is the change under test."
+        findings.append(finding("conditions_differ", changed, severity="warning", remedy=remedy))
+    return runs, findings, bool(differences)
 
 
 def _comparable_runs(result: JobResults, runs: dict[str, JobResults]) -> tuple[dict[str, JobResults], list[Finding]]:
@@ -143,8 +150,3 @@ def _sentence(check: Check) -> str:
     noise = "" if check["noise_percent"] is None else f", noise {check['noise_percent']:.1f}%"
     moved = f"{check['label']} went from {before} to {after}: {change(check['change_percent'])}"
     return f"{moved} (limit {check['limit_percent']:g}%{noise})."
-
-
-def _verdict(checks: list[Check], incomparable: bool) -> str:
-    verdicts = {check["verdict"] for check in checks} | ({"incomparable"} if incomparable else set())
-    return next((verdict for verdict in _WORST_FIRST if verdict in verdicts), "no_baseline")

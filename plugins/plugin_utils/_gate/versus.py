@@ -13,6 +13,7 @@ from .._runs.run import Run
 from .baselines import Baseline
 from .verdicts import compare_result
 
+_IF_MISSING = "Profile the whole job again."
 _IF_SLOWER = "Open the run's report.html to see what changed. If the change is intended, raise the gate's percent."
 
 
@@ -29,7 +30,7 @@ def compare_versus(run: Run, result: JobResults, gates: list[Gate], limit: float
             baseline = Baseline({run.run_id: reference}, in_same_run=True)
         else:
             message = f"This run has no good result for {axis} {first}, with which {value} is to be compared."
-            baseline = Baseline(findings=[finding("result_missing", message, remedy="Profile the whole job again.")])
+            baseline = Baseline(findings=[finding("result_missing", message, remedy=_IF_MISSING)], in_same_run=True)
         comparison = compare_result(result, baseline, gates, limit, strict=True)
         for item in comparison["findings"]:
             item["remedy"] = _IF_SLOWER if item["code"] == "regression" else item["remedy"]
@@ -59,5 +60,5 @@ def _reference(result: JobResults, gates: list[Gate], has_rivals: bool) -> Compa
     if result.ok and not has_rivals:
         message = "This run has no result to judge against this one."
         comparison["verdict"] = "missing"
-        comparison["findings"].append(finding("result_missing", message, remedy="Profile the whole job again."))
+        comparison["findings"].append(finding("result_missing", message, remedy=_IF_MISSING))
     return comparison

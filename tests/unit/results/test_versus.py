@@ -1,5 +1,7 @@
 """The values of a matrix axis against its first, within one run."""
 
+import pytest
+
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_comparisons
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run
@@ -49,14 +51,15 @@ def test_earlier_runs_play_no_part(results):
     assert 'skipped="0"' in (results / "r/junit.xml").read_text().splitlines()[1]
 
 
-def test_nothing_passes_when_one_side_is_absent_or_failed(results):
+@pytest.mark.parametrize("gate", [[], [{"nvtx": "infer", "max": "1s"}]])
+def test_nothing_passes_when_one_side_is_absent_or_failed(results, gate):
     expected = {
         (10, None): {"build-old": ["missing", "result_missing!"]},
         (None, 10): {"build-new": ["no_baseline", "result_missing!"]},
         (0, 10): {"build-new": ["no_baseline", "result_missing!"], "build-old": ["failed", "result_failed!"]},
     }
     for number, (times, verdicts) in enumerate(expected.items()):
-        add_matrix(results, f"r{number}", {"build": ["old", "new"]}, times)
+        add_matrix(results, f"r{number}", {"build": ["old", "new"]}, times, gate=gate)
         assert outcomes(results) == verdicts
 
 
