@@ -71,8 +71,8 @@ options:
       - warn
   change_points:
     description:
-      - What a step or a drift for the worse in a job's history does until a later run is accepted, C(warn),
-        C(fail) or C(ignore).
+      - Whether to C(warn) of, C(fail) on or C(ignore) a step or a drift for the worse in a job's history.
+        Accepting a run settles those that began up to that run.
     type: str
     default: warn
     choices:

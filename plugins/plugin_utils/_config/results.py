@@ -67,8 +67,8 @@ class CompareSettings(CandidateSettings):
     change_points = Variable(
         coerce.OneOf("warn", "fail", "ignore"),
         "warn",
-        "What a step or a drift for the worse in a job's history does until a later run is accepted, "
-        "C(warn), C(fail) or C(ignore).",
+        "Whether to C(warn) of, C(fail) on or C(ignore) a step or a drift for the worse in a job's history. "
+        "Accepting a run settles those that began up to that run.",
     )
 
 

@@ -30,8 +30,8 @@ argument_specs:
         type: str
         default: fail
       nsight_change_points:
-        description: What a step or a drift for the worse in a job's history does until a later run is
-          accepted, C(warn), C(fail) or C(ignore).
+        description: Whether to C(warn) of, C(fail) on or C(ignore) a step or a drift for the worse in
+          a job's history. Accepting a run settles those that began up to that run.
         type: str
         default: warn
       nsight_candidate:
