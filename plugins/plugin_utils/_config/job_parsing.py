@@ -132,9 +132,9 @@ def _leave_out_profilers_options(name: str, options: dict[str, Any]) -> list[Fin
     figures = options.get("figures", {})
     of_ranges = {title: figures.pop(title) for title in list(figures) if figures[title]["nvtx"]}
     dropped += [f"the figure {title}" for title in of_ranges]
-    unseen = {None, "gpu_time", *of_ranges, *energy_figures(of_ranges)}
+    unseen = {None, "gpu_time", "steady_gpu_time", *of_ranges, *energy_figures(of_ranges)}
     gates = options.get("gate", [])
-    options["gate"] = [gate for gate in gates if gate.get("figure") not in unseen or set(gate) == {"percent"}]
+    options["gate"] = [gate for gate in gates if gate.get("figure") not in unseen or set(gate) <= {"percent"}]
     dropped += ["the gates on a report"] * (options["gate"] != gates)
     message = f"With no profiler, {name} runs without {', '.join(dropped)}."
     return [finding("option_changed", message)] if dropped else []

@@ -14,7 +14,7 @@ from .baselines import Baseline
 from .verdicts import compare_result
 
 _IF_MISSING = "Profile the whole job again."
-_IF_SLOWER = "Open the run's report.html to see what changed. If the change is intended, raise the gate's percent."
+_IF_SLOWER = "The table What changed, in report.html, ranks the causes. If this is intended, raise the gate's percent."
 
 
 def compare_versus(run: Run, result: JobResults, gates: list[Gate], limit: float) -> Comparison:

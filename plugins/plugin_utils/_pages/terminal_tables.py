@@ -7,12 +7,14 @@ from collections.abc import Collection, Sequence
 
 from .._runs.causes import cause_sentence
 from .._runs.comparison import Comparison, main_cause
+from .._runs.explanation import explain
 from .._runs.result import JobResults
 from .._runs.run import Run
 from .._runs.wording import counted
 from .._terminal import Terminal, shown
 from .check_rows import Cells, comparison_rows, main_figures
 
+_RESULTS_EXPLAINED = 12
 _COLOURS = {
     **dict.fromkeys(("passed", "reference")),
     **dict.fromkeys(("regressed", "over budget", "failed"), "red"),
@@ -26,6 +28,8 @@ def say_results(terminal: Terminal, runs: Sequence[Run], fetched: Collection[tup
     rows = [[*([run.run_id] if len(runs) > 1 else []), *result.pair, *_outcome(result)] for run, result in listed]
     for line, (_, result) in zip(_aligned(rows), listed, strict=True):
         terminal.say(line, None if result.ok else "red")
+        if result.good and result.good[-1].summary.gpu and len(listed) <= _RESULTS_EXPLAINED:
+            terminal.say(f"  {explain(result.good[-1].summary)[0]}")
         terminal.say_findings(result.findings)
         if not result.ok:
             terminal.say(f"  files: {shown(next(repeat.folder for repeat in result.repeats if not repeat.ok))}")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import types
 
 import pytest
 
@@ -11,11 +12,13 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.conten
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.inspection import InspectBaselineSettings
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._inspection.inspector import Inspector
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.overview import overview_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_results
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.causes import (
     cause_sentence,
     causes_of,
     telling_causes,
 )
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.wording import share
 from tests.support.browser import open_page
 from tests.support.made_up_capture import MS, PAGEABLE, Capture, thread_of
@@ -161,3 +164,11 @@ def test_a_page_folds_out_to_the_whole_table_also_for_a_summary_without_the_newe
     text = text_of((results / "r/report.html").read_text())
     assert "44 more, with 319 s" in text and "k49 5.10 s" in text
     assert "CUDA graphs hide the kernels of 900 s (70%) of GPU work" in text
+
+
+def test_the_terminal_says_what_bounds_a_result(results):
+    add_program(results, "now", 100)
+    said = []
+    terminal = types.SimpleNamespace(say=lambda line, colour=None: said.append(line), say_findings=said.extend)
+    say_results(terminal, [Run.read(results / "now")], {("now", "orin", "demo")})
+    assert said[1].startswith("  Upload-bound: copies to the GPU take 80.0 ms")

@@ -6,8 +6,8 @@ from .code import Code
 CODES = {
     "regression": Code(
         "A gated figure got worse by more than its limit, and by more than the noise between repeats.",
-        "Open the run's report.html to see what changed. If the change is intended, run boardlab.nsight.accept "
-        "and compare with nsight_baseline: accepted.",
+        "The table What changed, in report.html, ranks the causes. If the change is intended, run "
+        "boardlab.nsight.accept and compare with nsight_baseline: accepted.",
     ),
     "over_budget": Code(
         "A gated figure is above its max or below its min.",
