@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from plugins.module_utils._records.codes import board_codes, build_codes, job_codes, report_codes, result_codes
+from plugins.module_utils._records.codes import (
+    board_codes,
+    build_codes,
+    job_codes,
+    report_codes,
+    result_codes,
+    share_codes,
+)
 from plugins.module_utils._records.codes.code import Code
 from plugins.module_utils._records.finding import CAPABILITIES
 
@@ -14,6 +21,7 @@ _GROUPS = {
     "Input, connections, jobs and timers": job_codes.CODES,
     "Reports and measuring conditions": report_codes.CODES,
     "Runs and comparisons": result_codes.CODES,
+    "Sharing": share_codes.CODES,
 }
 
 _INTRODUCTION = f"""\

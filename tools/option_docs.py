@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from plugins.module_utils._records.job import OPTIONS, Option
-from plugins.plugin_utils._config import boards, builds, coerce, inspection, jobs, results, sources, tasks
+from plugins.plugin_utils._config import boards, builds, coerce, inspection, jobs, results, sharing, sources, tasks
 from plugins.plugin_utils._config.job_readers import kind_of
 from plugins.plugin_utils._config.variable import Settings, Variable
 
@@ -25,7 +25,7 @@ def files() -> dict[str, str]:
     made = {
         "plugins/doc_fragments/_job.py": _fragment("module_utils/_records/job.py", {"DOCUMENTATION": _job_options()})
     }
-    for module in (boards, builds, inspection, jobs, results, tasks):
+    for module in (boards, builds, inspection, jobs, results, sharing, tasks):
         topic = module.__name__.rpartition(".")[2]
         sections: dict[str, dict[str, Any]] = {"DOCUMENTATION": {}}
         for group in vars(module).values():

@@ -18,6 +18,7 @@ _TOPICS = {
     "jobs": "Jobs, timers and the spool",
     "results": "Runs and gates",
     "inspection": "Inspect",
+    "sharing": "Share",
 }
 
 
@@ -26,6 +27,7 @@ class About(NamedTuple):
     in_check_mode: str
     manual: str
     idempotent: bool = True
+    added: str = "0.1.0"
 
 
 _ABOUT = {
@@ -47,6 +49,13 @@ _ABOUT = {
     "compare": About("Gate a run against a baseline", "Gives the verdict and writes nothing.", "gates"),
     "accept": About("Record a run as the accepted baseline", "Writes nothing.", "gates"),
     "inspect": About("Explain logs, streams and reports", "Runs no profiler and writes nothing.", "reports"),
+    "share": About(
+        "Pack a run or files for someone else, with secrets masked",
+        "Lists what would be packed and masked. It runs no profiler and writes no archive.",
+        "sharing",
+        idempotent=False,
+        added="0.2.0",
+    ),
     "workstation": About("Match this machine's Nsight GUI to the fleet", "Downloads no package.", "provisioning"),
     "remove": About("Take away all that the collection put on a board", "Lists what would go.", "provisioning"),
 }
@@ -98,7 +107,7 @@ def _argument_spec(role: str) -> dict[str, Any]:
         "short_description": about.purpose,
         "description": description,
         "author": _AUTHOR,
-        "version_added": "0.1.0",
+        "version_added": about.added,
         "options": options,
     }
 

@@ -6,12 +6,13 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..module_utils._files import MIB
 from ..module_utils._records.finding import Finding
+from ..module_utils._secrets.known import Secrets
 
 _COLOURS = {"error": "red", "warning": "bright purple"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -25,10 +26,13 @@ class Terminal:
     verbose: bool = False
     # False where Ansible is about to print the errors itself, as part of a failed task's result.
     shows_errors: bool = True
+    # Codes whose warnings need -v, as information does.
+    quiet_codes: Collection[str] = ()
+    secrets: Secrets = field(default_factory=Secrets)
 
     def say(self, text: str, colour: str | None = None) -> None:
         # Boards and workloads supply some of the text, and must not drive the terminal.
-        self.write(_CONTROL_CHARACTERS.sub("?", text), colour)
+        self.write(_CONTROL_CHARACTERS.sub("?", self.secrets.mask(text, prose=False)), colour)
 
     def say_findings(self, findings: Iterable[Finding], indent: str = "  ") -> None:
         """Print each finding with its remedy. Evidence, and findings that are only information, need -v."""
@@ -44,7 +48,8 @@ class Terminal:
             self.say(text, colour)
 
     def shows(self, item: Finding) -> bool:
-        return {"info": self.verbose, "error": self.shows_errors}.get(item["severity"], True)
+        usual = self.verbose or item["code"] not in self.quiet_codes
+        return {"info": self.verbose, "error": self.shows_errors}.get(item["severity"], usual)
 
 
 @dataclass

@@ -14,7 +14,7 @@ MAY_IMPORT = {
     "module_utils": {"module_utils"},
     "plugin_utils": {"plugin_utils", "module_utils"},
     "modules": {"module_utils"},
-    **{kind: {"plugin_utils", "module_utils"} for kind in ("action", "filter", "lookup")},
+    **{kind: {"plugin_utils", "module_utils"} for kind in ("action", "callback", "filter", "lookup")},
 }
 
 
@@ -27,6 +27,7 @@ ORDER = {
         "_clock",
         "_commands",
         "_call",
+        "_secrets",
         "_records",
         "_files",
         "_deletion",
@@ -57,6 +58,7 @@ ORDER = {
         "_pages",
         "_jobs",
         "_inspection",
+        "_sharing",
         "_ansible",
     ],
 }

@@ -4,10 +4,18 @@
 import errno
 from typing import Iterable, List, Optional, cast
 
+from .._secrets.named import masked
 from .._typing import Json, TypedDict
-from .codes import board_codes, build_codes, job_codes, report_codes, result_codes
+from .codes import board_codes, build_codes, job_codes, report_codes, result_codes, share_codes
 
-CODES = {**board_codes.CODES, **build_codes.CODES, **job_codes.CODES, **report_codes.CODES, **result_codes.CODES}
+CODES = {
+    **board_codes.CODES,
+    **build_codes.CODES,
+    **job_codes.CODES,
+    **report_codes.CODES,
+    **result_codes.CODES,
+    **share_codes.CODES,
+}
 
 CAPABILITIES = (
     "nvtx_trace",
@@ -41,14 +49,14 @@ def finding(
     evidence: str = "",
     remedy: Optional[str] = None,
 ) -> Finding:
-    """Make a finding; the severity and the remedy default to those of the code."""
+    """Make a finding; the severity and the remedy default to those of the code. Findings quote commands and output."""
     return {
         "code": code,
         "severity": severity or CODES[code].severity,
         "blocks": sorted(set(blocks)),
-        "message": message,
-        "evidence": evidence,
-        "remedy": remedy or CODES[code].remedy,
+        "message": masked(message),
+        "evidence": masked(evidence),
+        "remedy": masked(remedy) if remedy else CODES[code].remedy,
     }
 
 
@@ -111,5 +119,6 @@ def explain(error: Exception) -> List[Finding]:
 
 
 def read_finding(stored: Json) -> Finding:
-    texts = {key: str(stored[key]) for key in ("code", "severity", "message", "evidence", "remedy")}
+    texts = {key: str(stored[key]) for key in ("code", "severity")}
+    texts.update({key: masked(str(stored[key])) for key in ("message", "evidence", "remedy")})
     return cast(Finding, {"blocks": [], **stored, **texts})

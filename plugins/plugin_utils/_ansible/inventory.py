@@ -70,6 +70,13 @@ class InventoryBoards:
             )
         return self._gates[host]
 
+    def environments(self, host: str) -> dict[str, object]:
+        """The env of each of the board's jobs, by name."""
+        jobs = (
+            job_fields(self._task._templar, self._raw_variables(host), ("name", "env")) if self._use_inventory else []
+        )
+        return {str(job.get("name")).strip(): job.get("env") for job in jobs}
+
     def _jobs(self, host: str) -> list[dict[str, Any]]:
         return job_fields(self._task._templar, self._raw_variables(host), ("name", "gate"))
 

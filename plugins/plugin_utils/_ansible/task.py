@@ -15,6 +15,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ...module_utils._records.finding import Finding, Refusal, bad_input
+from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._config import coerce
 from .._config.roles import misspelt
@@ -81,7 +82,7 @@ class Task(ActionBase):
             self.note_error(error)
 
     def note_error(self, error: Exception) -> None:
-        findings = explain_here(error)
+        findings = self.terminal.secrets.mask_document(explain_here(error))
         self.raised += findings
         self.result.findings += findings
         self.result.refused = True
@@ -110,6 +111,7 @@ class Task(ActionBase):
         known = self.variables()
         self.given = {known[name].name: value for name, value in self.options.items() if name in known}
         self.terminal = Terminal(self._write, Display().verbosity > 0, shows_errors=not self.fails_on_findings)
+        self.terminal.secrets = _secrets_in(self.options)
         self.result = TaskResult(details=copy.deepcopy(self.always_returns))
         self.raised: list[Finding] = []
 
@@ -127,6 +129,16 @@ class Task(ActionBase):
         for variable in (item for group in self.groups for item in group.variables()):
             # The user of a role gave a variable, and the user of a module an option.
             variable.read(self.given.get(variable.name), variable.name if self.later else variable.option)
+
+
+def _secrets_in(options: Json) -> Secrets:
+    """The jobs' env as it was given, since the message that refuses a job may quote any of it."""
+    secrets = Secrets()
+    for job in [options, *coerce.items(options.get("jobs"))]:
+        if isinstance(job, dict) and isinstance(job.get("env"), dict):
+            for name, value in job["env"].items():
+                secrets.add_variable(str(name), str(value))
+    return secrets
 
 
 def failure(result: TaskResult) -> Json:

@@ -13,6 +13,7 @@ from .builds import BuildSettings, SetupSettings, ToolSettings, WorkstationSetti
 from .inspection import InspectBaselineSettings, InspectSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
 from .results import AcceptSettings, CompareSettings, RetentionSettings, RunSettings
+from .sharing import ShareSettings
 from .variable import PREFIX, Settings, Variable
 
 # BuildSettings is also in the roles that may need a profiler on the controller.
@@ -26,6 +27,7 @@ ROLES: dict[str, tuple[type[Settings], ...]] = {
     "compare": (CompareSettings,),
     "accept": (AcceptSettings,),
     "inspect": (InspectSettings, InspectBaselineSettings, ViewerSettings, OutputSettings, BuildSettings),
+    "share": (ShareSettings, BuildSettings),
     "workstation": (WorkstationSettings, ViewerSettings, BoardSettings, BuildSettings),
     "remove": (RemoveSettings, ImageSettings, OutputSettings),
 }

@@ -1,0 +1,17 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Findings about the archive that share makes."""
+
+from .code import Code
+
+CODES = {
+    "not_cleaned": Code(
+        "A file could not be cleaned of secrets, so share left it out of the archive.",
+        "Send the file yourself only to someone who may see all that it holds.",
+        "warning",
+    ),
+    "env_unknown": Code(
+        "share could not read the env of the inventory's jobs, and masks only the values that the results point to.",
+        "Give share the same inventory, -e options and vault password as profile.",
+        "warning",
+    ),
+}

@@ -1,0 +1,81 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Keeps a job's secrets out of its manifest, and lets the controller mask them all the same.
+
+The workload's files stay as it wrote them. Where one holds a secret, the manifest notes the place, from which the
+controller can read the value back. That tells nothing to someone who does not have the file already.
+"""
+
+import contextlib
+import json
+import mmap
+import os
+from typing import Any, Dict, Iterator, List, Set, cast
+
+from .._records.manifest import Manifest
+from .._secrets.known import Secrets
+from .._typing import Json
+
+# The names in the job's env, and a file, an offset and a length for each of the Secrets' values and words.
+HIDDEN = "hidden"
+_MASKED_FIELDS = ("findings", "command", "profiler_command", "labels", "unfinished")
+
+
+def hide_secrets(manifest: Manifest, env: Dict[str, str], folder: str) -> None:
+    """For the board, once the manifest lists its files."""
+    secrets = Secrets()
+    add_variables(secrets, manifest, env)
+    add_secrets_of(secrets, manifest, folder)
+    # The controller may write an unfinished result's summary anew.
+    changing = ("summary.json", "timeline.json") if "unfinished" in manifest else ()
+    files = [name for name in manifest["files"] if not name.startswith("report.") and name not in changing]
+    if secrets.names or secrets.values or secrets.words:
+        cast(Json, manifest)[HIDDEN] = {
+            "names": sorted(secrets.names),
+            "values": list(_places(secrets.values, folder, files)),
+            "words": list(_places(secrets.words, folder, files)),
+        }
+        mask_manifest(manifest, secrets)
+
+
+def add_variables(secrets: Secrets, manifest: Manifest, env: Dict[str, str]) -> None:
+    """A value that is part of the job's name, or that its gate names, is no secret. Masked, it would match nothing."""
+    public = json.dumps([manifest["job"], manifest["gate"]], ensure_ascii=False)
+    for name, value in env.items():
+        secrets.add_variable(name, "" if value in public else value)
+
+
+def add_secrets_of(secrets: Secrets, manifest: Manifest, folder: str) -> None:
+    """All that a stored result tells of its own secrets."""
+    hidden = cast(Json, manifest).get(HIDDEN) or {}
+    secrets.names.update(hidden.get("names", ()))
+    for kind, known in (("values", secrets.values), ("words", secrets.words)):
+        for name, offset, length in hidden.get(kind, ()):
+            if name in manifest["files"]:
+                known.update(filter(None, _values_at(os.path.join(folder, name), offset, length)))
+    secrets.add_command(manifest["command"])
+    secrets.add_command([str(word) for word in manifest["profiler_command"] or []])
+
+
+def mask_manifest(manifest: Manifest, secrets: Secrets) -> None:
+    document = cast(Json, manifest)
+    document.update({key: secrets.mask_document(document[key], key) for key in _MASKED_FIELDS if key in document})
+
+
+def _places(values: Set[str], folder: str, files: List[str]) -> Iterator[List[Any]]:
+    wanted = {value.encode("utf-8", "surrogateescape") for value in values}
+    for name in files:
+        # An empty file cannot be mapped.
+        with contextlib.suppress(OSError, ValueError), open(os.path.join(folder, name), "rb") as stream:
+            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                offsets = {value: content.find(value) for value in wanted}
+            yield from sorted([name, offset, len(value)] for value, offset in offsets.items() if offset >= 0)
+            wanted = {value for value, offset in offsets.items() if offset < 0}
+
+
+def _values_at(path: str, offset: int, length: int) -> Iterator[str]:
+    """As the file has it, and as it was before JSON escaped it. Nothing, if the file is gone."""
+    with contextlib.suppress(OSError, ValueError), open(path, "rb") as stream:
+        stream.seek(offset)
+        value = stream.read(length).decode("utf-8", "surrogateescape")
+        yield value
+        yield json.loads('"{}"'.format(value))

@@ -1,0 +1,112 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What goes into an archive: a run, or the files that the user named, and what doctor found."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from pathlib import Path, PurePosixPath
+
+from ...module_utils._files import read_rebuildable, write_json
+from ...module_utils._records.finding import Refusal, bad_input, finding
+from ...module_utils._spool.hiding import add_variables
+from .._config.sharing import ShareSettings
+from .._inspection.inspector import Inspector
+from .._pages.pages import write_doctor_page
+from .._pages.publishing import publish
+from .._runs.layout import RECORD
+from .._runs.results_folder import ResultsFolder, open_results_folder
+from .._runs.run import Run
+from .._terminal import shown
+from .packing import Packing
+
+_DOCTOR = "doctor.json"
+
+
+def pack_run(
+    packing: Packing,
+    settings: ShareSettings,
+    chosen: Callable[[str], bool],
+    env_of: Callable[[str, str], dict[str, str]],
+) -> str:
+    """Returns the run's id. `env_of` gives what the inventory has for a board and a job, for results that are too old
+    to point to their secrets.
+    """
+    with open_results_folder(settings.results_dir, read_only=True) as results_folder:
+        run = Run.read(results_folder.find(settings.candidate, "nsight_candidate"))
+    _narrow(run, chosen, settings.only)
+    top = PurePosixPath(run.run_id)
+    for result in run.results:
+        for repeat in result.repeats:
+            add_variables(packing.secrets, repeat.manifest, env_of(result.host, result.job_name))
+            packing.add_tree(repeat.folder, top / repeat.folder.relative_to(run.folder))
+    _add_record(packing, run, top)
+    _add_doctor(packing, settings.results_dir, run.hosts)
+    packing.fill()
+    # The run's own pages may be from before secrets were masked. These are made from the copies.
+    elsewhere = ResultsFolder(packing.scratch / "no-results", read_only=False)
+    elsewhere.record(Run.read(packing.folder / top))
+    publish(elsewhere)
+    _write_doctor_page(packing)
+    return run.run_id
+
+
+def pack_files(packing: Packing, settings: ShareSettings) -> None:
+    """Each in a folder of its own, with what inspect makes of it."""
+    for path in settings.files:
+        if not path.exists():
+            remedy = "Correct nsight_files. Its paths start where you ran the command."
+            raise bad_input(f"{shown(path)} does not exist.", remedy)
+    inspector = Inspector(packing.scratch / "inspected", packing.builds, "", not packing.runs_profilers)
+    taken: set[str] = set()
+    for inspection in inspector.inspect_all(settings.files):
+        path = inspection.path
+        if not path.is_file():
+            raise Refusal(*inspection.findings)
+        if path != settings.share_file:
+            top = PurePosixPath("files", _free_name(path.name, taken))
+            packing.add(path, top / path.name)
+            if inspection.folder:
+                packing.add_tree(inspection.folder, top / "inspected")
+    packing.fill()
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    """Whoever unpacks the archive may have a disk that ignores case."""
+    names = (f"{name}-{number}" if number > 1 else name for number in range(1, len(taken) + 2))
+    free = next(each for each in names if each.casefold() not in taken)
+    taken.add(free.casefold())
+    return free
+
+
+def _narrow(run: Run, chosen: Callable[[str], bool], only: list[str]) -> None:
+    run.hosts = {host: findings for host, findings in run.hosts.items() if chosen(host)}
+    run.results = [
+        result
+        for result in run.results
+        if chosen(result.host) and (not only or {result.job, result.job_name} & {*only})
+    ]
+    pairs = {result.pair for result in run.results}
+    run.comparisons = {pair: entry for pair, entry in run.comparisons.items() if pair in pairs}
+    if not run.hosts or (only and not run.results):
+        message = f"The run {run.run_id} holds nothing of the chosen boards and jobs."
+        raise Refusal(finding("run_not_found", message, remedy="Check nsight_candidate, nsight_only and --limit."))
+
+
+def _add_record(packing: Packing, run: Run, top: PurePosixPath) -> None:
+    """Without the boards and jobs that were not chosen."""
+    run.folder = packing.scratch / "narrowed" / run.run_id
+    run.folder.mkdir(parents=True)
+    run.save()
+    packing.add(run.folder / RECORD, top / RECORD)
+
+
+def _add_doctor(packing: Packing, results_dir: Path, hosts: Collection[str]) -> None:
+    examined = (read_rebuildable(str(results_dir / _DOCTOR)) or {}).get("hosts")
+    if isinstance(examined, dict) and (entries := {host: examined[host] for host in hosts if host in examined}):
+        write_json(str(packing.scratch / _DOCTOR), {"hosts": entries})
+        packing.add(packing.scratch / _DOCTOR, PurePosixPath(_DOCTOR))
+
+
+def _write_doctor_page(packing: Packing) -> None:
+    if doctor := read_rebuildable(str(packing.folder / _DOCTOR)):
+        write_doctor_page(packing.folder, doctor)

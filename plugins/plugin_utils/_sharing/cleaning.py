@@ -1,0 +1,78 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the cleaners of both kinds of report share."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...module_utils._secrets.known import Secrets
+from ...module_utils._secrets.named import Span
+from .wire import as_text, byte_spans, read_varint
+
+# A variable as protobuf has it: {1: name, 2: value}.
+_VARIABLE_MESSAGE = re.compile(rb"\n[\x01-\x7f]([A-Za-z_]\w{0,126})\x12(?=[\x80-\xff]{0,3}[\x00-\x7f])")
+
+
+class ReportCleaner:
+    """Making one reads the report, and adds to the secrets. So all are made before any file is written.
+
+    A report that is not as expected raises ValueError or LookupError.
+    """
+
+    def __init__(self, source: Path, secrets: Secrets) -> None:
+        self.source = source
+        self.secrets = secrets
+        # How many of each thing were masked.
+        self.masked: Counter[str] = Counter()
+
+    def write(self, target: Path) -> None:
+        raise NotImplementedError
+
+    def unpacked(self, path: Path) -> Iterator[bytes]:
+        raise NotImplementedError
+
+    def check(self, target: Path) -> None:
+        """Search the copy as a whole, since a release may keep things where none before it did."""
+        if any(holds_secret(data, self.secrets) for data in self.unpacked(target)):
+            raise ValueError("it holds a secret or an environment in a place that is not known")
+
+    def text_spans(self, data: bytes, place: Span, prose: bool = True) -> list[Span]:
+        text = as_text(data[slice(*place)])
+        return self._counted(list(byte_spans(text, self.secrets.spans(text, prose), place[0])))
+
+    def argument_spans(self, data: bytes, arguments: list[Span]) -> list[Span]:
+        words = words_at(data, arguments)
+        found = zip(words, self.secrets.argument_spans(words), arguments, strict=True)
+        return self._counted([span for word, spans, place in found for span in byte_spans(word, spans, place[0])])
+
+    def exact_spans(self, data: bytes) -> list[Span]:
+        text = as_text(data)
+        return self._counted(list(byte_spans(text, self.secrets.exact_spans(text))))
+
+    def learn_command(self, words: list[str]) -> None:
+        self.secrets.add_command(words)
+        self.secrets.add_assignments(words)
+
+    def learn_variable(self, name: str, value: str) -> None:
+        self.secrets.add_pair(name, value)
+        if name in self.secrets.names:
+            self.secrets.add_variable(name, value)
+
+    def _counted(self, spans: list[Span]) -> list[Span]:
+        self.masked["secret"] += len(spans)
+        return spans
+
+
+def words_at(data: bytes, spans: list[Span]) -> list[str]:
+    return [as_text(data[start:end]) for start, end in spans]
+
+
+def holds_secret(data: bytes, secrets: Secrets) -> bool:
+    for match in _VARIABLE_MESSAGE.finditer(data):
+        size, start = read_varint(data, match.end())
+        if secrets.has_pair(match[1].decode(), as_text(data[start : start + size])):
+            return True
+    return any(secrets.exact_spans(as_text(data)))

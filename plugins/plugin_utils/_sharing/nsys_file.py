@@ -1,0 +1,154 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Takes an Nsight Systems report apart, and puts it together again. The layout is undocumented.
+
+The file is a header, sections, a protobuf table of them, the table's offset and a mark. The section of samples is a
+row of frames: two plain ones, LZ4 blocks of events, one LZ4 block of strings, and plain ones again. Another section
+holds the offset of the strings. Whatever differs from this raises ValueError or LookupError.
+"""
+
+from __future__ import annotations
+
+import os
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from ...module_utils._analysis.protobuf import fields
+from ...module_utils._files import MIB
+from ...module_utils._secrets.named import Span
+from .._sources.offers import needing
+from .wire import encoded, read_varint, varint
+
+FIRST_FRAME, PLAIN_FRAME, EVENTS, STRINGS = "first frame", "plain frame", "events", "strings"
+_SAMPLES, _OFFSETS = b"Raw Sampling Data", b"Sampling Data Offsets"
+_MAGIC = b"QDTEXT00"
+_LEADING_FRAMES = 2
+_LARGEST_PART = 1024 * MIB
+
+
+class Part(NamedTuple):
+    """A section, or an unpacked frame."""
+
+    # One of the four above, or the section's name.
+    kind: str
+    data: bytes
+    # Where in `data` its protobuf message lies.
+    message: Span
+
+
+def parts_of(path: Path) -> Iterator[Part]:
+    with path.open("rb") as stream:
+        table = _table(stream)
+        for entry in table:
+            if entry[1] == _SAMPLES:
+                yield from _frames(stream, table)
+            elif entry[1] != _OFFSETS:
+                yield _section(stream, entry)
+
+
+def rewrite(source: Path, target: Path, change: Callable[[Part], bytes]) -> None:
+    """`change` gets the parts in the order of `parts_of`, and must keep their lengths."""
+    with source.open("rb") as stream, target.open("wb") as out:
+        table = _table(stream)
+        out.write(_read(stream, 0, min(entry[2] for entry in table)))
+        written, strings_at = [], {}
+        for entry in table:
+            start = out.tell()
+            if entry[1] == _SAMPLES:
+                strings_at[_OFFSETS] = _write_frames(out, _frames(stream, table), change)
+            elif entry[1] == _OFFSETS:
+                out.write(encoded({**dict(fields(_section(stream, entry).data)), 2: strings_at[_OFFSETS]}.items()))
+            else:
+                out.write(change(_section(stream, entry)))
+            written.append((1, encoded({**entry, 2: start, 3: out.tell() - start}.items())))
+        out.write(encoded(written) + struct.pack("<Q", out.tell()) + _read(stream, _size(stream) - 8, 8))
+
+
+def _table(stream: BinaryIO) -> list[dict[int, Any]]:
+    """Each section's name, offset and size, under 1, 2 and 3."""
+    end = _size(stream) - 16
+    (offset,) = struct.unpack("<Q", _read(stream, end, 8))
+    table = [
+        dict(fields(entry)) for _, entry in fields(_read(stream, offset, end - offset)) if isinstance(entry, bytes)
+    ]
+    if not all(
+        isinstance(entry[1], bytes) and isinstance(entry[2], int) and isinstance(entry[3], int) for entry in table
+    ):
+        raise ValueError("its table of sections is damaged")
+    if not {_SAMPLES, _OFFSETS} <= {entry[1] for entry in table}:
+        raise ValueError("it has no section of samples")
+    return table
+
+
+def _section(stream: BinaryIO, entry: dict[int, Any]) -> Part:
+    return Part(entry[1].decode(errors="replace"), _read(stream, entry[2], entry[3]), (0, entry[3]))
+
+
+def _frames(stream: BinaryIO, table: list[dict[int, Any]]) -> Iterator[Part]:
+    named = {entry[1]: entry for entry in table}
+    start, end = named[_SAMPLES][2], named[_SAMPLES][2] + named[_SAMPLES][3]
+    offsets: dict[int, Any] = dict(fields(_section(stream, named[_OFFSETS]).data))
+    if _read(stream, start, len(_MAGIC)) != _MAGIC or offsets[1] != b"lz4":
+        raise ValueError("its samples are not packed with LZ4")
+    position, count = start + len(_MAGIC), 0
+    strings_at = position + int(offsets[2])
+    while position < end:
+        stream.seek(position)
+        head = stream.read(20)
+        size, used = read_varint(head, 0)
+        if count < _LEADING_FRAMES or position > strings_at:
+            kind, data = PLAIN_FRAME if count else FIRST_FRAME, _read(stream, position, used + size)
+        else:
+            raw_size, used = read_varint(head, used)
+            kind = STRINGS if position == strings_at else EVENTS
+            data = _unpacked(_read(stream, position + used, size), raw_size)
+        length, begin = read_varint(data, 0)
+        if (
+            begin + length != len(data)
+            or position < strings_at < position + used + size
+            or position + used + size > end
+        ):
+            raise ValueError("a frame does not end where it should")
+        yield Part(kind, data, (begin, len(data)))
+        position, count = position + used + size, count + 1
+
+
+def _write_frames(out: BinaryIO, frames: Iterator[Part], change: Callable[[Part], bytes]) -> int:
+    """Returns the offset of the strings."""
+    out.write(_MAGIC)
+    start, offsets = out.tell(), {}
+    for part in frames:
+        offsets[part.kind], data = out.tell() - start, change(part)
+        if part.kind in (EVENTS, STRINGS):
+            packed = _lz4().compress(data, store_size=False)
+            data = varint(len(packed)) + varint(len(data)) + packed
+        out.write(data)
+    return offsets[STRINGS]
+
+
+def _unpacked(block: bytes, size: int) -> bytes:
+    if size > _LARGEST_PART:
+        raise ValueError("a frame is larger than 1 GiB")
+    lz4 = _lz4()
+    try:
+        return bytes(lz4.decompress(block, uncompressed_size=size))
+    except lz4.LZ4BlockError:
+        raise ValueError("a frame is damaged") from None
+
+
+def _lz4() -> Any:
+    with needing("lz4", "to clean Nsight Systems reports (pip install lz4)"):
+        import lz4.block  # type: ignore[import-untyped]
+    return lz4.block
+
+
+def _size(stream: BinaryIO) -> int:
+    return os.fstat(stream.fileno()).st_size
+
+
+def _read(stream: BinaryIO, offset: int, size: int) -> bytes:
+    if not 0 <= size <= min(_LARGEST_PART, _size(stream) - offset):
+        raise ValueError("a part runs past the end")
+    stream.seek(offset)
+    return stream.read(size)
