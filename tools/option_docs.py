@@ -25,19 +25,22 @@ def files() -> dict[str, str]:
     made = {
         "plugins/doc_fragments/_job.py": _fragment("module_utils/_records/job.py", {"DOCUMENTATION": _job_options()})
     }
-    for module in (boards, builds, inspection, jobs, results, sharing, tasks):
+    modules = (boards, builds, inspection, jobs, results, sharing, tasks)
+    topics = {module.__name__.rpartition(".")[2] for module in modules}
+    for module in modules:
         topic = module.__name__.rpartition(".")[2]
         sections: dict[str, dict[str, Any]] = {"DOCUMENTATION": {}}
         for group in vars(module).values():
             if isinstance(group, type) and issubclass(group, Settings) and group.__module__ == module.__name__:
-                own = [variable for variable in group.variables() if variable.group is group]
+                # Variables from a file that has no fragment are documented with the group that inherits them.
+                own = [item for item in group.variables() if item.group is group or item.topic not in topics]
                 sections[group.__name__.removesuffix("Settings").upper()] = {item.option: _option(item) for item in own}
         made[f"plugins/doc_fragments/_{topic}.py"] = _fragment(f"plugin_utils/_config/{topic}.py", sections)
     return made | {"docs/jobs.md": _jobs_page()}
 
 
 def type_of(variable: Variable[Any]) -> str:
-    takes_lists = variable.coerce in _MANY_FORMS or variable.option in ("tools", "hosts")
+    takes_lists = variable.coerce in _MANY_FORMS or variable.option in ("tools", "hosts", "quick_command")
     return "raw" if takes_lists else _TYPES.get(type(variable.default), "raw")
 
 

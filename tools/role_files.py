@@ -16,6 +16,7 @@ _TOPICS = {
     "boards": "Common",
     "builds": "Builds and setup",
     "jobs": "Jobs, timers and the spool",
+    "one_command": "One command, with no jobs file",
     "results": "Runs and gates",
     "inspection": "Inspect",
     "sharing": "Share",

@@ -48,6 +48,9 @@ class ActionModule(ControllerTask):
             if not self.check_mode:
                 archive.write_archive(packing, what, path)
         self.result.changed = True
+        if packing.unexamined:
+            message = f"doctor has not examined {', '.join(packing.unexamined)}, so its findings are not packed."
+            self.result.findings.append(finding("not_examined", message))
         self._tell(what, packing.items, path)
 
     def _env_of(self, boards: InventoryBoards, host: str, job: str) -> dict[str, str]:

@@ -80,6 +80,14 @@ options:
     choices:
       - add
       - new_run
+  quick_command:
+    description:
+      - One command to profile in place of the jobs. It is traced and sampled, and need not use CUDA.
+    type: raw
+  quick_upload:
+    description:
+      - Files, folders or patterns to put into that command's working folder.
+    type: raw
 """
 
     STARTED = r"""

@@ -12,6 +12,7 @@ from .boards import BoardSettings, ImageSettings, OutputSettings, ViewerSettings
 from .builds import BuildSettings, SetupSettings, ToolSettings, WorkstationSettings
 from .inspection import InspectBaselineSettings, InspectSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
+from .one_command import CommandSettings
 from .results import AcceptSettings, CompareSettings, RetentionSettings, RunSettings
 from .sharing import ShareSettings
 from .variable import PREFIX, Settings, Variable
@@ -20,7 +21,7 @@ from .variable import PREFIX, Settings, Variable
 ROLES: dict[str, tuple[type[Settings], ...]] = {
     "doctor": (ToolSettings, ViewerSettings, OutputSettings, BoardSettings, BuildSettings),
     "setup": (SetupSettings, BuildSettings, ViewerSettings, ImageSettings),
-    "profile": (JobSettings, RunSettings, BuildSettings),
+    "profile": (CommandSettings, JobSettings, RunSettings, BuildSettings),
     "schedule": (ScheduleSettings, OutputSettings),
     "collect": (WaitSettings, RetentionSettings, BoardSettings, BuildSettings),
     "stop": (BoardSettings,),

@@ -6,6 +6,7 @@ from __future__ import annotations
 from ...module_utils._records.finding import bad_input
 from .._task_result import TaskResult
 from . import coerce
+from .one_command import CommandSettings
 from .variable import Settings, Variable
 
 
@@ -74,7 +75,9 @@ class PathSettings(Settings):
     )
 
 
-class DetachSettings(Settings):
+class DetachSettings(CommandSettings):
+    """The options that only the job module has."""
+
     waits = Variable(
         coerce.boolean,
         True,

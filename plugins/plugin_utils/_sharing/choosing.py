@@ -102,7 +102,9 @@ def _add_record(packing: Packing, run: Run, top: PurePosixPath) -> None:
 
 def _add_doctor(packing: Packing, results_dir: Path, hosts: Collection[str]) -> None:
     examined = (read_rebuildable(str(results_dir / _DOCTOR)) or {}).get("hosts")
-    if isinstance(examined, dict) and (entries := {host: examined[host] for host in hosts if host in examined}):
+    entries = {host: examined[host] for host in hosts if isinstance(examined, dict) and host in examined}
+    packing.unexamined = [host for host in hosts if host not in entries]
+    if entries:
         write_json(str(packing.scratch / _DOCTOR), {"hosts": entries})
         packing.add(packing.scratch / _DOCTOR, PurePosixPath(_DOCTOR))
 

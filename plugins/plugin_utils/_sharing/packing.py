@@ -54,6 +54,8 @@ class Packing:
         self.runs_profilers = runs_profilers
         self.secrets = Secrets()
         self.items: list[Item] = []
+        # The run's boards of which doctor has stored nothing.
+        self.unexamined: list[str] = []
 
     def add(self, source: Path, name: PurePosixPath) -> None:
         self.items.append(Item(source, name))

@@ -9,6 +9,15 @@ argument_specs:
     author: The boardlab.nsight contributors
     version_added: 0.1.0
     options:
+      nsight_command:
+        description: One command to profile in place of the jobs. It is traced and sampled, and need not
+          use CUDA.
+        type: raw
+        default: ''
+      nsight_upload:
+        description: Files, folders or patterns to put into that command's working folder.
+        type: raw
+        default: []
       nsight_jobs:
         description: The profiling jobs, as C(docs/jobs.md) describes them.
         type: raw

@@ -3,6 +3,8 @@
 - name: Upload and start the jobs
   boardlab.nsight.job:
     jobs: "{{ nsight_jobs }}"
+    quick_command: "{{ nsight_command }}"
+    quick_upload: "{{ nsight_upload }}"
     process_on: "{{ nsight_process_on }}"
     min_free_mb: "{{ nsight_min_free_mb }}"
     link_dir: "{{ nsight_link_dir }}"

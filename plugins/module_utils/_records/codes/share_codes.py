@@ -9,6 +9,11 @@ CODES = {
         "Send the file yourself only to someone who may see all that it holds.",
         "warning",
     ),
+    "not_examined": Code(
+        "The results folder holds no findings of doctor for a board of the run, so the archive has none.",
+        "Support often asks for them. Run boardlab.nsight.doctor, and then share again.",
+        "warning",
+    ),
     "env_unknown": Code(
         "share could not read the env of the inventory's jobs, and masks only the values that the results point to.",
         "Give share the same inventory, -e options and vault password as profile.",

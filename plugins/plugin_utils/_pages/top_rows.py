@@ -1,0 +1,98 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The largest rows of a fresh result beside those of the run before, for someone who edits, runs and looks."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ...module_utils._analysis.tables.registry import TIMING_TABLES
+from ...module_utils._records.summary import Summary
+from .._runs.causes import cause_sentence, causes_of
+from .._runs.history import History
+from .._runs.result import JobResults, Pair, read_result
+from .._runs.wording import amount, change, function_name, short_name
+from .._terminal import Terminal
+
+_ROWS = 5
+_ROWS_OF_LATER_TABLES = 3
+_TABLES = 3
+# By what is likeliest to be the program's own work. Time in the OS and in CUDA's calls is mostly waiting.
+_ORDER = ("layers", "kernels", "graphs", "nvtx", "functions", "memcpy", "osrt", "cuda_api")
+_WORTH_A_WORD = 0.05
+
+
+class _Table(NamedTuple):
+    title: str
+    unit: str
+    # By name, the largest first.
+    values: dict[str, float]
+
+
+def say_top_rows(terminal: Terminal, results_dir: Path, run_id: str, pair: Pair) -> None:
+    result = read_result(results_dir / run_id, pair)
+    if not (result and result.good):
+        return
+    earlier_id, earlier = _run_before(results_dir, run_id, pair)
+    now, before = _summaries(result), _summaries(earlier)
+    rows = list(_rows(now, before))
+    if not rows:
+        return
+    lines = [f"{' '.join(pair)}, " + (f"against {earlier_id}:" if earlier else "first run:")]
+    widths = [max(len(row[column]) for row in rows) for column in range(2)]
+    for value, moved, name in rows:
+        lines.append(f"  {value:>{widths[0]}}  {moved:>{widths[1]}}  {name}" if value else f"  {name}")
+    for cause in causes_of(before, now)[:1] if before else []:
+        old, new = cause["before_ns"] or 0, cause["after_ns"] or 0
+        if abs(new - old) > _WORTH_A_WORD * max(old, new):
+            lines.append(f"  Largest change: {cause_sentence(cause)}")
+    terminal.say("\n".join(lines))
+
+
+def _run_before(results_dir: Path, run_id: str, pair: Pair) -> tuple[str, JobResults | None]:
+    """The last one in which this job went well on this board."""
+    for run, digest in reversed(History(results_dir).by_pair().get(pair, [])):
+        if run["run_id"] != run_id and digest["good_repeats"]:
+            result = read_result(results_dir / run["run_id"], pair)
+            if result and result.good:
+                return run["run_id"], result
+    return "", None
+
+
+def _summaries(result: JobResults | None) -> list[Summary]:
+    return [repeat.summary for repeat in result.good] if result else []
+
+
+def _rows(now: list[Summary], before: list[Summary]) -> Iterator[tuple[str, str, str]]:
+    """A value, its change and a name. A table's title has only the last."""
+    tables = [(name, table) for name in _ORDER if (table := _median_table(name, now)).values]
+    for place, (name, table) in enumerate(tables[:_TABLES]):
+        old = _median_table(name, before).values if before else {}
+        yield "", "", table.title
+        for row, value in list(table.values.items())[: _ROWS_OF_LATER_TABLES if place else _ROWS]:
+            moved = change(100 * (value / old[row] - 1)) if old.get(row) else "new" if before else ""
+            yield amount(value, table.unit), moved, short_name(name, function_name(row) if name == "functions" else row)
+
+
+def _median_table(name: str, summaries: list[Summary]) -> _Table:
+    """A repeat that lacks a row counts as zero for it."""
+    tables = [_table(name, summary) for summary in summaries]
+    rows = dict.fromkeys(row for table in tables for row in table.values)
+    medians = {row: statistics.median(table.values.get(row, 0) for table in tables) for row in rows}
+    return tables[0]._replace(
+        values=dict(sorted((item for item in medians.items() if item[1]), key=lambda item: -item[1]))
+    )
+
+
+def _table(name: str, summary: Summary) -> _Table:
+    if name == "layers":
+        return _Table("Layers, time for each inference", "ns", {row["name"]: row["mean_ns"] for row in summary.layers})
+    if name == "functions":
+        samples: dict[str, float] = {}
+        for row in summary.functions:
+            samples[row["name"]] = samples.get(row["name"], 0) + row["self_samples"]
+        return _Table("Functions, CPU samples", "", samples)
+    totals = {row["name"]: row["total_ns"] for row in reversed(summary.timings[name])}
+    return _Table(f"{TIMING_TABLES[name].title}, total time", "ns", totals)
