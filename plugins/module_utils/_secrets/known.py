@@ -10,9 +10,8 @@ from .named import MASK, Span, is_harmless, named_spans, occurrences, sounds_sec
 # Their values are in every path and message, and are nobody's secret.
 _COMMON = r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|PWD|LANG|LC_\w+|LD_\w+"
 _ASSIGNMENT = r"(?s)([A-Za-z0-9_.-]+)=(.*)"
-_COMMANDS = ("command", "profiler_command")
 # The fields of our documents that hold free text. The rest are names, by which results are matched.
-_PROSE = ("message", "evidence", "labels", *_COMMANDS)
+_PROSE = ("message", "evidence", "labels")
 _PREFIX = 8
 
 
@@ -105,17 +104,28 @@ class Secrets:
         return with_masks(text, self.spans(text, prose))
 
     def mask_document(self, item: Any, key: str = "", prose: bool = False) -> Any:
-        """A copy of one of the collection's JSON documents, or of the part of one that lies under `key`."""
+        """A copy of one of our JSON documents, or of its part under `key`. In free text, a list may be a command."""
         prose = prose or key in _PROSE
         if isinstance(item, dict):
             return {self.mask(name, False): self.mask_document(part, name, prose) for name, part in item.items()}
         if isinstance(item, list):
-            if key in _COMMANDS and all(isinstance(word, str) for word in item):
+            if prose and all(isinstance(word, str) for word in item):
                 return [with_masks(word, spans) for word, spans in zip(item, self.argument_spans(item))]
             return [self.mask_document(part, "", prose) for part in item]
         if not isinstance(item, str):
             return item
         return MASK if prose and sounds_secret(key) and not is_harmless(key, item) else self.mask(item, prose)
+
+
+def commands_in(item: Any) -> Iterator[List[str]]:
+    """Whatever may be a command, at any depth of a JSON document."""
+    if isinstance(item, str):
+        yield [item]
+    elif isinstance(item, list) and all(isinstance(word, str) for word in item):
+        yield item
+    elif isinstance(item, (list, dict)):
+        for part in item.values() if isinstance(item, dict) else item:
+            yield from commands_in(part)
 
 
 def _secret_arguments(words: Sequence[str]) -> Iterator[Tuple[str, int]]:

@@ -11,19 +11,28 @@ import mmap
 import os
 from typing import Any, Dict, Iterator, List, Set, cast
 
+from .._records.job import Job
 from .._records.manifest import Manifest
-from .._secrets.known import Secrets
+from .._secrets.known import Secrets, commands_in
 from .._typing import Json
 
 # The names in the job's env, and a file, an offset and a length for each of the Secrets' values and words.
 HIDDEN = "hidden"
-_MASKED_FIELDS = ("findings", "command", "profiler_command", "labels", "unfinished")
+# A result is found, dated and judged by these. Every other field is masked, also one that is added later.
+_UNMASKED_FIELDS = frozenset(
+    "id job job_name matrix versus host run_id trigger due started finished clock status "  # noqa: SIM905
+    "tool viewer board conditions gate figures files hidden".split()
+)
+# They hold codes and names beside their free text.
+_RECORD_FIELDS = ("findings", "unfinished")
 
 
-def hide_secrets(manifest: Manifest, env: Dict[str, str], folder: str) -> None:
+def hide_secrets(manifest: Manifest, job: Job, folder: str) -> None:
     """For the board, once the manifest lists its files."""
     secrets = Secrets()
-    add_variables(secrets, manifest, env)
+    add_variables(secrets, manifest, job["env"])
+    for command in commands_in({**job, "env": None, "upload": None}):
+        secrets.add_command(command)
     add_secrets_of(secrets, manifest, folder)
     # The controller may write an unfinished result's summary anew.
     changing = ("summary.json", "timeline.json") if "unfinished" in manifest else ()
@@ -52,13 +61,18 @@ def add_secrets_of(secrets: Secrets, manifest: Manifest, folder: str) -> None:
         for name, offset, length in hidden.get(kind, ()):
             if name in manifest["files"]:
                 known.update(filter(None, _values_at(os.path.join(folder, name), offset, length)))
-    secrets.add_command(manifest["command"])
-    secrets.add_command([str(word) for word in manifest["profiler_command"] or []])
+    for command in commands_of(manifest):
+        secrets.add_command(command)
+
+
+def commands_of(manifest: Manifest) -> Iterator[List[str]]:
+    return commands_in([part for key, part in manifest.items() if key not in {*_UNMASKED_FIELDS, *_RECORD_FIELDS}])
 
 
 def mask_manifest(manifest: Manifest, secrets: Secrets) -> None:
     document = cast(Json, manifest)
-    document.update({key: secrets.mask_document(document[key], key) for key in _MASKED_FIELDS if key in document})
+    for key in document.keys() - _UNMASKED_FIELDS:
+        document[key] = secrets.mask_document(document[key], key, prose=key not in _RECORD_FIELDS)
 
 
 def _places(values: Set[str], folder: str, files: List[str]) -> Iterator[List[Any]]:

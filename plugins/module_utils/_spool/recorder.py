@@ -14,6 +14,7 @@ from .._records.job import Job, Order
 from .._records.manifest import Manifest, new_manifest, read_manifest, set_findings
 from .batch import Batch
 from .folders import make_folder
+from .hiding import hide_secrets
 
 
 def checksums(folder: str) -> Dict[str, str]:
@@ -62,6 +63,7 @@ class BatchRecorder:
         set_findings(manifest, findings)
         manifest["finished"] = _clock.now()
         manifest["files"] = checksums(folder)
+        hide_secrets(manifest, job, folder)
         # A manifest must never reach the disk before the files that it vouches for.
         sync_tree(folder, levels_above=2)
         write_json(os.path.join(folder, MANIFEST), dict(manifest), 0o644)

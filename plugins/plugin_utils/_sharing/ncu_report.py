@@ -46,7 +46,7 @@ class NcuCleaner(ReportCleaner):
 
 
 def _found(header: bytes, *paths: tuple[int, ...]) -> list[Span]:
-    return [span for path in paths for span in places(header, (4, len(header)), *path)]
+    return [span for path in paths for span in places(header, (4, len(header)), *path)] if header else []
 
 
 def _blocks(path: Path) -> Iterator[tuple[bytes, bytes]]:

@@ -15,7 +15,7 @@ from ...module_utils._records.finding import Refusal
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import with_masks
-from ...module_utils._spool.hiding import HIDDEN, add_secrets_of
+from ...module_utils._spool.hiding import HIDDEN, add_secrets_of, commands_of, mask_manifest
 from .._config.builds import BuildSettings
 from .._runs.result import read_checked
 from .cleaning import ReportCleaner
@@ -79,7 +79,8 @@ class Packing:
         """What one file tells of a secret is masked in all the others too."""
         for item, manifest in self.manifests():
             add_secrets_of(self.secrets, manifest, str(item.source.parent))
-            self.secrets.add_assignments([*manifest["command"], *map(str, manifest["profiler_command"] or [])])
+            for command in commands_of(manifest):
+                self.secrets.add_assignments(command)
         for step in (self._survey, self._write):
             for item in self._kept():
                 try:
@@ -89,7 +90,7 @@ class Packing:
                     (self.folder / item.name).unlink(missing_ok=True)
         for item in self._kept():
             if item.source.name == MANIFEST:
-                _renew_manifest(self.folder / item.name)
+                _renew_manifest(self.folder / item.name, self.secrets)
 
     def _kept(self) -> list[Item]:
         return [item for item in self.items if not item.left_out]
@@ -122,10 +123,11 @@ class Packing:
             item.checks.append("export")
 
 
-def _renew_manifest(path: Path) -> None:
+def _renew_manifest(path: Path, secrets: Secrets) -> None:
     """It vouches for the copies. The places of secrets go, since they tell their lengths and are no longer true."""
     with contextlib.suppress(Refusal):
         if manifest := read_checked(path, read_manifest):
+            mask_manifest(manifest, secrets)
             here = {file.relative_to(path.parent).as_posix(): file for file in path.parent.rglob("*") if file.is_file()}
             files = {name: sha256_of(str(here[name])) for name in manifest["files"] if name in here}
             write_json(str(path), {key: part for key, part in manifest.items() if key != HIDDEN} | {"files": files})
