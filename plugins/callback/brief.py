@@ -44,6 +44,20 @@ class CallbackModule(Default):  # type: ignore[misc]
         if self._display.verbosity:
             super().v2_runner_on_ok(result)
 
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        if self._is_news(result):
+            super().v2_runner_on_failed(result, ignore_errors)
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        if self._is_news(result):
+            super().v2_runner_on_unreachable(result)
+
+    def _is_news(self, result: Any) -> bool:
+        """A role's last task fails only for what has been printed already."""
+        # ansible-core 2.19 made the attribute public.
+        task = getattr(result, "task", None) or result._task
+        return bool(self._display.verbosity or task.no_log or task.action != "boardlab.nsight.assert_ok")
+
     def v2_playbook_on_stats(self, stats: Any) -> None:
         if self._display.verbosity:
             super().v2_playbook_on_stats(stats)

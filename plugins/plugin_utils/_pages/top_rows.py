@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._records.summary import Summary
-from .._runs.causes import cause_sentence, causes_of
+from .._runs.causes import cause_sentence, causes_of, period_of, shared_period
 from .._runs.history import History
 from .._runs.result import JobResults, Pair, read_result
 from .._runs.wording import amount, change, function_name, short_name
@@ -43,7 +43,7 @@ def say_top_rows(terminal: Terminal, results_dir: Path, run_id: str, pair: Pair)
     lines = [f"{' '.join(pair)}, " + (f"against {earlier_id}:" if earlier else "first run:")]
     widths = [max(len(row[column]) for row in rows) for column in range(2)]
     for value, moved, name in rows:
-        lines.append(f"  {value:>{widths[0]}}  {moved:>{widths[1]}}  {name}" if value else f"  {name}")
+        lines.append(f"    {value:>{widths[0]}}  {moved:>{widths[1]}}  {name}" if value else f"  {name}")
     for cause in causes_of(before, now)[:1] if before else []:
         old, new = cause["before_ns"] or 0, cause["after_ns"] or 0
         if abs(new - old) > _WORTH_A_WORD * max(old, new):
@@ -67,18 +67,20 @@ def _summaries(result: JobResults | None) -> list[Summary]:
 
 def _rows(now: list[Summary], before: list[Summary]) -> Iterator[tuple[str, str, str]]:
     """A value, its change and a name. A table's title has only the last."""
-    tables = [(name, table) for name in _ORDER if (table := _median_table(name, now)).values]
+    period_ns = shared_period([*now, *before])
+    tables = [(name, table) for name in _ORDER if (table := _median_table(name, now, period_ns)).values]
     for place, (name, table) in enumerate(tables[:_TABLES]):
-        old = _median_table(name, before).values if before else {}
+        earlier = _median_table(name, before or now, period_ns)
+        old = earlier.values if before and earlier.unit == table.unit else {}
         yield "", "", table.title
         for row, value in list(table.values.items())[: _ROWS_OF_LATER_TABLES if place else _ROWS]:
-            moved = change(100 * (value / old[row] - 1)) if old.get(row) else "new" if before else ""
+            moved = change(100 * (value / old[row] - 1)) if old.get(row) else "new" if old else ""
             yield amount(value, table.unit), moved, short_name(name, function_name(row) if name == "functions" else row)
 
 
-def _median_table(name: str, summaries: list[Summary]) -> _Table:
+def _median_table(name: str, summaries: list[Summary], period_ns: int) -> _Table:
     """A repeat that lacks a row counts as zero for it."""
-    tables = [_table(name, summary) for summary in summaries]
+    tables = [_table(name, summary, period_ns or period_of(summary)) for summary in summaries]
     rows = dict.fromkeys(row for table in tables for row in table.values)
     medians = {row: statistics.median(table.values.get(row, 0) for table in tables) for row in rows}
     return tables[0]._replace(
@@ -86,13 +88,14 @@ def _median_table(name: str, summaries: list[Summary]) -> _Table:
     )
 
 
-def _table(name: str, summary: Summary) -> _Table:
+def _table(name: str, summary: Summary, period_ns: int) -> _Table:
     if name == "layers":
         return _Table("Layers, time for each inference", "ns", {row["name"]: row["mean_ns"] for row in summary.layers})
     if name == "functions":
         samples: dict[str, float] = {}
         for row in summary.functions:
-            samples[row["name"]] = samples.get(row["name"], 0) + row["self_samples"]
-        return _Table("Functions, CPU samples", "", samples)
+            samples[row["name"]] = samples.get(row["name"], 0) + row["self_samples"] * (period_ns or 1)
+        # Counts alone would mislead: the rate of sampling changes with become, for one.
+        return _Table("Functions, CPU time", "ns", samples) if period_ns else _Table("Functions, samples", "", samples)
     totals = {row["name"]: row["total_ns"] for row in reversed(summary.timings[name])}
     return _Table(f"{TIMING_TABLES[name].title}, total time", "ns", totals)

@@ -39,13 +39,13 @@ def test_the_loop_shows_the_function_that_an_edit_slowed_and_little_else(board, 
     build(project, 100)
     lines = project.run(*command).output.splitlines()
 
-    growth = next(filter(None, (re.fullmatch(r" +[\d,]+ +\+([\d.]+)% +blur", line) for line in lines)))
+    growth = next(filter(None, (re.fullmatch(r" +[\d.]+ m?s +\+([\d.]+)% +blur", line) for line in lines)))
     assert float(growth[1]) > 100
     assert (project.dir / lines[-1].removeprefix("Report: ")).is_file()
     assert len(lines) < 22 and not [line for line in lines if re.match(r"PLAY|TASK|\s*warning|\[", line)]
 
     cut = project.run(*command[:-1], "nsight_command=./app --frames 3", check=False)
-    assert cut.rc and "Quote the command once more" in cut.output
+    assert cut.rc and "Quote the command once more" in cut.output and "TASK" not in cut.output
 
 
 def test_planted_markers_reach_no_page_no_terminal_and_no_file_of_the_archive(board, project, builds):
