@@ -15,6 +15,7 @@ from ..plugin_utils._remote.python_support import check_python
 class ActionModule(BoardTask):
     groups = (StateSettings, SetupSettings, BuildSettings, ViewerSettings, ImageSettings, NameSettings, LaterSettings)
     always_returns = {"tools": {}, "in_use": []}
+    keeps_code = True
 
     def work(self) -> None:
         self.anchor_image()

@@ -7,3 +7,5 @@ class Call:
     bundle = b""
     # Where the connection started Python. A module takes its relative paths from there.
     folder = ""
+    # The file in which the board keeps that code compiled, if it does.
+    kept_in = ""

@@ -27,6 +27,9 @@ PERSONAL: Paths = {
     "spool": "~/.local/state/nsight",
     "project": "",
 }
+# In a prefix: the records about its builds, and among them the collection's own code.
+RECORDS_DIR = ".boardlab-nsight"
+CODE_DIR = RECORDS_DIR + "/code"
 
 
 def home() -> str:

@@ -4,9 +4,17 @@ import sys
 
 from ..lab.cache import LabError
 from ..support.checkout import collections_path
-from . import board, drift, fleet, gate, history, summary, table
+from . import board, drift, fleet, gate, history, speed, summary, table
 
-PARTS = {"board": board, "fleet": fleet, "history": history, "summary": summary, "gate": gate, "drift": drift}
+PARTS = {
+    "speed": speed,
+    "board": board,
+    "fleet": fleet,
+    "history": history,
+    "summary": summary,
+    "gate": gate,
+    "drift": drift,
+}
 
 
 def main(names):

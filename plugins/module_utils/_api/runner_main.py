@@ -4,6 +4,8 @@
 run SPOOL BATCH     run a batch that the controller has placed
 fire SPOOL JOB      make a batch from a job's schedule, and run it
 recover SPOOL       clean up after runners that died
+
+A last argument --kept=FILE names this code in compiled form, which spares compiling it.
 """
 
 import os

@@ -11,12 +11,14 @@ import time
 from .._call import Call
 from .._commands import SYSTEM_PATH
 from .._records.finding import explain
+from .._typing import Json
+from .importer import PACKAGE, BundleImporter
 
 ANSWER_MARK = "boardlab.nsight answer: "
 
 
-def serve(package: str, bundle: bytes) -> None:
-    Call.bundle = bundle
+def serve(importer: BundleImporter, code: Json) -> None:
+    Call.bundle, Call.kept_in = importer.bundle, importer.kept_in
     with contextlib.suppress(OSError):
         Call.folder = os.getcwd()
     os.umask(0o022)
@@ -27,10 +29,15 @@ def serve(package: str, bundle: bytes) -> None:
     for name, size in request["attachments"]:
         arguments[name] = sys.stdin.buffer.read(size)
     try:
-        function = getattr(importlib.import_module(package + "." + request["module"]), request["function"])
-        answer = json.dumps({"result": function(**arguments), "time": time.time()})
+        function = getattr(importlib.import_module(PACKAGE + "." + request["module"]), request["function"])
+        result = function(**arguments)
+        if code["may_keep"] and not Call.kept_in:
+            from .kept_code import keep
+
+            Call.kept_in = keep(importer, code["folders"], code["digest"])
+        answer = json.dumps({"result": result, "time": time.time(), "kept": bool(Call.kept_in)})
     except Exception as error:
-        answer = json.dumps({"findings": explain(error), "time": time.time()})
+        answer = json.dumps({"findings": explain(error), "time": time.time(), "kept": bool(Call.kept_in)})
     sys.stdout.write("\n" + ANSWER_MARK + answer + "\n")
     sys.stdout.flush()
     # Tearing the interpreter down would take a tenth of a short call.

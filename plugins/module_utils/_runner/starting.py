@@ -52,10 +52,11 @@ def start(paths: Paths, jobs: List[Job], policy: Policy, run_id: str) -> Started
 
 
 def _detach(runner: str, batch: Batch) -> List[Finding]:
-    command = runner_command(runner, "run", spool_of(batch), batch.id)
+    kept = ["--kept=" + Call.kept_in] if Call.kept_in else []
+    command = runner_command(runner, "run", spool_of(batch), batch.id, *kept)
     if os.geteuid() == 0 and systemd.is_booted():
         unit = ["systemd-run", "--quiet", "--unit=nsight-run-" + batch.id, *("--property=" + s for s in UNIT_SETTINGS)]
-        recover = systemd.command_line(runner_command(runner, "recover", spool_of(batch))).replace("%%", "%")
+        recover = systemd.command_line(runner_command(runner, "recover", spool_of(batch), *kept)).replace("%%", "%")
         # An old systemd-run knows none of these. There, the next call to the board does the recovery.
         newer = ["--collect", "--property=ExecStopPost=" + recover]
         for extras in ([*newer, "--property=" + OOM_SETTING], newer, []):

@@ -3,7 +3,7 @@
 
 PREFIX/nsys-2024.5.4.34-1a2b3c4d5e6f/   a build, named by its version and the digest of its files
 PREFIX/nsys-current                     a link to the build in use
-PREFIX/.boardlab-nsight/                a record of each build, the journal, and work in progress
+PREFIX/.boardlab-nsight/                a record of each build, the journal, the collection's code, and work in progress
 
 Only what a record or the journal names is ever changed or deleted.
 """
@@ -16,13 +16,12 @@ from typing import Dict, Iterator, List, Optional, cast
 from .._deletion import remove_tree
 from .._elf.sysroot import Sysroot
 from .._files import locked, missing_folders, read_rebuildable, remove_file, write_json
-from .._paths import Paths, resolve
+from .._paths import RECORDS_DIR, Paths, resolve
 from .._records.build import Install, InstalledBuild
 from .._records.finding import Refusal, bad_input, finding
 from .._typing import Json
 from .images import require_image
 
-RECORDS_DIR = ".boardlab-nsight"
 _READABLE = 0o644
 
 

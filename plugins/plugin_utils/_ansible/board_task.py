@@ -18,23 +18,31 @@ from .._config.jobs import JobSettings
 from .._config.tasks import FleetSettings, NameSettings
 from .._pages.board_lines import say_board
 from .._remote.board import RemoteBoard, Unreachable
-from .._remote.bundle import packed_bundle
+from .._remote.bundle import bundle_digest
 from .._remote.work import BoardWork
 from .._task_result import TaskResult
 from .._terminal import ProgressLog
 from .task import Task
 from .transport import TaskTransport
 
-# Ansible imports an action before it forks, so the hosts share this one packing.
-packed_bundle()
+# Ansible imports an action before it forks, so the hosts share this one reading of the sources.
+bundle_digest()
 
 
 class BoardTask(Task):
+    # Whether it may leave the collection's code in the board's prefix, which makes later calls quick.
+    keeps_code = False
+
     @functools.cached_property
     def board_work(self) -> BoardWork:
         name = NameSettings(self.given).board_name or self.host
         progress = ProgressLog(lambda text: self.terminal.say(f"{name}: {text}"))
-        return BoardWork(name, RemoteBoard(TaskTransport(self), self._python()), self.check_mode, progress, self.result)
+        prefix = ""
+        # A mistake in it is reported as any other. An image's prefix is not this host's.
+        with contextlib.suppress(Refusal):
+            prefix = "" if self.given.get("nsight_root") not in (None, "", "/") else PrefixSettings(self.given).prefix
+        board = RemoteBoard(TaskTransport(self), self._python(), prefix, self.keeps_code and not self.check_mode)
+        return BoardWork(name, board, self.check_mode, progress, self.result)
 
     def attempt(self, step: Callable[[], None]) -> None:
         super().attempt(step)

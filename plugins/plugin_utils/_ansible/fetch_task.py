@@ -31,6 +31,7 @@ _UNASKED_FOR = ("no_cuda_activity", "no_nvtx_ranges")
 
 class FetchTask(BoardTask):
     always_returns = {"jobs": [], "results": [], "run_id": "", "idle": False}
+    keeps_code = True
 
     def _check_options(self) -> None:
         super()._check_options()

@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, cast
 
-from ...module_utils._api.importer import PACKAGE
+from ...module_utils._api.importer import NOT_KEPT
 from ...module_utils._api.serve import ANSWER_MARK
 from ...module_utils._records.finding import Finding, Refusal, finding
-from .bundle import packed_bundle
+from .bundle import bundle_digest, code_folders, packed_bundle, packed_importer
 from .clock import check_clock
 
 Arguments = ParamSpec("Arguments")
@@ -20,9 +20,8 @@ Value = TypeVar("Value")
 
 _TOO_OLD = "boardlab.nsight needs Python 3.6"
 _BOOT = (
-    f"import json,sys,zlib;sys.version_info<(3,6) and sys.exit('{_TOO_OLD}');"
-    "i=sys.stdin.buffer;b=zlib.decompress(i.read(int(i.readline())));p=json.loads(i.readline());"
-    f"exec(b[slice(*p['{PACKAGE}/_api/importer.py'])]);boot(b,p)"
+    f"import sys,zlib;sys.version_info<(3,6) and sys.exit('{_TOO_OLD}');"
+    "i=sys.stdin.buffer;exec(zlib.decompress(i.read(int(i.readline()))));boot()"
 )
 
 
@@ -56,8 +55,11 @@ class Transport(Protocol):
 
 
 class RemoteBoard:
-    def __init__(self, transport: Transport, python: str) -> None:
+    def __init__(self, transport: Transport, python: str, prefix: str = "", may_keep: bool = False) -> None:
+        """The board may have the code in its `prefix` already. With `may_keep`, a call leaves it there."""
         self.transport = transport
+        self._code = {"digest": bundle_digest(), "folders": code_folders(prefix), "may_keep": may_keep}
+        self._sends_code = not prefix
         self._python = python
         # What the calls so far have shown of the board's clock.
         self.clock_findings: list[Finding] = []
@@ -76,18 +78,26 @@ class RemoteBoard:
             "arguments": {name: value for name, value in kwargs.items() if name not in attachments},
             "attachments": [[name, len(value)] for name, value in attachments.items()],
         }
-        parts = [packed_bundle(), json.dumps(header).encode(), b"\n"]
+        request = [json.dumps(header).encode(), b"\n", *attachments.values()]
         asked_at = time.time()
-        answer = self._answer(self._exchange(b"".join([*parts, *attachments.values()])))
+        reply = self._exchange(request)
+        if NOT_KEPT in reply.stderr + reply.stdout and ANSWER_MARK not in reply.stdout:
+            self._sends_code = True
+            reply = self._exchange(request)
+        answer = self._answer(reply)
+        self._sends_code = not answer.get("kept")
         self.clock_findings = self.clock_findings or check_clock(answer["time"], asked_at, time.time())
         if "findings" in answer:
             raise Refusal(*answer["findings"])
         return cast(Value, answer["result"])
 
-    def _exchange(self, request: bytes) -> Reply:
+    def _exchange(self, request: list[bytes]) -> Reply:
         python = shlex.join(shlex.split(self._python))
+        code = packed_bundle() if self._sends_code else b""
+        about = json.dumps({**self._code, "size": len(code), "request_size": sum(map(len, request))}).encode()
+        stdin = b"".join([packed_importer(), about, b"\n", code, *request])
         # Python 3.6 takes its file name encoding from the locale.
-        return self.transport.run(f"LC_ALL=C.UTF-8 {python} -I -S -B -c {shlex.quote(_BOOT)}", request)
+        return self.transport.run(f"LC_ALL=C.UTF-8 {python} -I -S -B -c {shlex.quote(_BOOT)}", stdin)
 
     def _answer(self, reply: Reply) -> dict[str, Any]:
         _, marked, text = reply.stdout.rpartition(ANSWER_MARK)

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import io
 import json
 import zipfile
@@ -11,20 +12,38 @@ import zlib
 from pathlib import Path
 
 from ...module_utils._api.importer import PACKAGE
+from ...module_utils._paths import CODE_DIR, PERSONAL, SYSTEM
 
 _SOURCES = Path(__file__).parents[2] / "module_utils"
-_MAIN = f"from {PACKAGE}._api.runner_main import main\nmain()\n".encode()
+_MAIN = f"""import sys
+from {PACKAGE}._api.importer import read_kept
+kept = sys.argv[-1].startswith("--kept=") and read_kept(sys.argv.pop().partition("=")[2])
+sys.meta_path[:0] = [kept] if kept else []
+from {PACKAGE}._api.runner_main import main
+main()
+"""
+
+
+@functools.cache
+def _members() -> list[tuple[str, bytes]]:
+    members = {"__main__.py": _MAIN.encode(), f"{PACKAGE}/__init__.py": b""}
+    for source in _SOURCES.rglob("*.py"):
+        members[f"{PACKAGE}/{source.relative_to(_SOURCES).as_posix()}"] = source.read_bytes()
+    return sorted(members.items())
+
+
+@functools.cache
+def bundle_digest() -> str:
+    parts = (b"%b %d\n%b" % (name.encode(), len(content), content) for name, content in _members())
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:32]
 
 
 @functools.cache
 def bundle() -> bytes:
     """The same sources always give the same bytes."""
-    members = {"__main__.py": _MAIN, f"{PACKAGE}/__init__.py": b""}
-    for source in _SOURCES.rglob("*.py"):
-        members[f"{PACKAGE}/{source.relative_to(_SOURCES).as_posix()}"] = source.read_bytes()
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in sorted(members.items()):
+        for name, content in _members():
             # Stored, because compressed bytes differ between zlib builds.
             archive.writestr(zipfile.ZipInfo(name), content)
     return buffer.getvalue()
@@ -32,10 +51,22 @@ def bundle() -> bytes:
 
 @functools.cache
 def packed_bundle() -> bytes:
-    """As a call sends it: a line with the length, the compressed bundle, and a line with each file's place in it."""
+    """As a call sends it: the bundle and a line with each file's place in it, which spares importing zipfile."""
     places = {}
     for member in zipfile.ZipFile(io.BytesIO(bundle())).infolist():
         start = member.header_offset + len(member.FileHeader())
         places[member.filename] = [start, start + member.file_size]
-    packed = zlib.compress(bundle(), 1)
-    return b"%d\n%b%b\n" % (len(packed), packed, json.dumps(places).encode())
+    return zlib.compress(b"%b\n%b" % (bundle(), json.dumps(places).encode()), 4)
+
+
+@functools.cache
+def packed_importer() -> bytes:
+    """Every call brings this much, since it decides whether the code on the board can be trusted."""
+    packed = zlib.compress(dict(_members())[f"{PACKAGE}/_api/importer.py"])
+    return b"%d\n%b" % (len(packed), packed)
+
+
+def code_folders(prefix: str) -> list[str]:
+    """Where a board may keep the code. Without root the default prefix is in the home folder, and root's serves too."""
+    prefixes = [prefix, PERSONAL["prefix"]] if prefix == SYSTEM["prefix"] else [prefix]
+    return [f"{each if each.startswith(('/', '~')) else '~/' + each}/{CODE_DIR}" for each in prefixes if each]
