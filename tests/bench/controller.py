@@ -21,6 +21,8 @@ class Controller(Project):
         super().__init__(folder)
         for name in ("ANSIBLE_PIPELINING", "ANSIBLE_SSH_ARGS", "ANSIBLE_TIMEOUT"):
             del self.env[name]
+        # Some build machines set it, and users do not.
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         self.env["ANSIBLE_CONFIG"] = str(CONFIG)
         settings = configparser.ConfigParser()
         settings.read(CONFIG)

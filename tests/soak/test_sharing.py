@@ -31,7 +31,8 @@ def test_no_planted_marker_is_shared(new_board, project, builds, kind, version, 
 def test_every_sample_loses_its_environments_and_keeps_its_events(project, builds, samples):
     originals = sorted(samples.glob("nsys/*rep"))
     nsys = builds.nsys_tree(NEWEST)
-    said = project.play("share", {"nsight_files": originals, "nsight_nsys_source": nsys}).output
+    project.env["PATH"] += f":{next(nsys.glob('target-*'))}"
+    said = project.play("share", {"nsight_files": originals}).output
     assert said.count("searched, and exported by nsys") == len(originals) > 0
     top = unpack(project.dir / "nsight-share.tar.gz", project.dir / "sent")
     for original in originals:

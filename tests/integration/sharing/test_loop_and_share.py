@@ -53,5 +53,6 @@ def test_planted_markers_reach_no_page_no_terminal_and_no_file_of_the_archive(bo
     project.inventory([board], nsight_nsys_source=builds.nsys_tree())
     project.play("doctor", check=False)
     top, said = assert_no_marker_is_shared(board, project, builds.nsys_tree())
+    assert "The output ends: refused ***" in said
     assert "searched, and exported by nsys" in said and "report.sqlite is left out" in said
     assert "orin" in (top / "doctor.html").read_text()
