@@ -1,5 +1,8 @@
 """share on every build of the lab, and on every sample report."""
 
+import contextlib
+import sqlite3
+
 import pytest
 
 from tests.support.leaks import export, tables_of, unpack, with_frames_unpacked
@@ -7,7 +10,11 @@ from tests.support.planted import assert_no_marker_is_shared
 
 NEWEST = "2026.1"
 # They hold texts, which is where masks are. Events refer to strings by number.
-TEXT_TABLES = {"StringIds", "TARGET_INFO_SYSTEM_ENV", "META_DATA_CAPTURE", "META_DATA_EXPORT", "EXPORT_META_DATA"}
+TEXT_TABLES = {"StringIds", "PROCESSES", "TARGET_INFO_SYSTEM_ENV", "META_DATA_CAPTURE", "META_DATA_EXPORT"}
+NAME_COLUMNS = """
+    SELECT tables.name, columns.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
+    WHERE columns.name IN ('nameId', 'textId', 'demangledName', 'shortName', 'symbol') AND tables.name != 'ThreadNames'
+"""
 
 
 @pytest.mark.parametrize(
@@ -46,3 +53,11 @@ def test_every_sample_loses_its_environments_and_keeps_its_events(project, build
         differing = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
         print(original.name, len(before), "tables; these differ:", *sorted(differing))
         assert differing <= TEXT_TABLES, original.name
+        masked = {number for number, _ in set(before["StringIds"]) - set(after["StringIds"])}
+        assert not masked & names_of_events(project.dir / f"{original.name}.1.sqlite"), original.name
+
+
+def names_of_events(database):
+    with contextlib.closing(sqlite3.connect(database)) as connection:
+        columns = connection.execute(NAME_COLUMNS).fetchall()
+        return {row[0] for table, column in columns for row in connection.execute(f"SELECT {column} FROM {table}")}

@@ -45,6 +45,7 @@ ORDER = {
         "_api",
     ],
     "plugin_utils": [
+        "__init__",
         "_letter_case",
         "_terminal",
         "_task_result",

@@ -8,18 +8,19 @@ from .._files import locked, remove_file, sha256_of, sync
 from .._records.finding import Refusal, finding
 
 
-def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes) -> int:
+def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes, durable: bool = True) -> int:
     """Add a chunk to an upload, and answer with how much of the file the board has.
 
     A chunk that does not start where the last one ended is dropped. The file gets its name once it is verified.
+    One that is not `durable` may be damaged by a power cut, and is then sent anew.
     """
     os.makedirs(os.path.dirname(path), exist_ok=True)
     # One board may have two names in an inventory.
     with locked(os.path.dirname(path)):
-        return _append(path, size, sha256, offset, chunk)
+        return _append(path, size, sha256, offset, chunk, durable)
 
 
-def _append(path: str, size: int, sha256: str, offset: int, chunk: bytes) -> int:
+def _append(path: str, size: int, sha256: str, offset: int, chunk: bytes, durable: bool) -> int:
     partial = path + ".part"
     if not os.path.exists(partial) and os.path.isfile(path) and sha256_of(path) == sha256:
         return size
@@ -33,7 +34,8 @@ def _append(path: str, size: int, sha256: str, offset: int, chunk: bytes) -> int
         remove_file(partial)
         message = "{} arrived on the board with another checksum than it left with.".format(os.path.basename(path))
         raise Refusal(finding("checksum_mismatch", message, remedy="Run the playbook again; it sends the file anew."))
-    sync(partial)
+    if durable:
+        sync(partial)
     os.replace(partial, path)
     return size
 

@@ -168,7 +168,8 @@ class Delivery:
             self._work.progress.tell(f"sending {request.tool} ({build['payload_size'] // MIB} MiB)")
             progress = self._work.progress.meter(f"sending {request.tool}")
             payload = self._cache.payload(build["digest"])
-            upload(self._work.board, payload, checked["upload"], build["payload_sha256"], progress)
+            # It is deleted once it is unpacked, so it need never reach the disk.
+            upload(self._work.board, payload, checked["upload"], build["payload_sha256"], progress, durable=False)
         options = self._setup.install_options(request)
         build = {**build, "needs": {}}
         return self._call(builds.install, paths=self._paths, build=build, checked=checked, options=options)

@@ -20,6 +20,7 @@ from .._runs.run import Run
 from .charts import trends
 from .check_rows import check_cells
 from .run_view import Series, grouped_findings, run_view
+from .template_cache import template_cache
 
 INDEX = "index.html"
 
@@ -75,7 +76,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        optimized=False,  # Templates are compiled on every play, and this costs more than it saves.
+        optimized=False,  # This costs more than it saves.
+        bytecode_cache=template_cache(),
     )
     environment.filters.update(
         amount=wording.amount, change=wording.change, counted=wording.counted, when=wording.when, href=quote

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 import hashlib
 import io
 import json
@@ -27,8 +28,10 @@ main()
 @functools.cache
 def _members() -> list[tuple[str, bytes]]:
     members = {"__main__.py": _MAIN.encode(), f"{PACKAGE}/__init__.py": b""}
-    for source in _SOURCES.rglob("*.py"):
-        members[f"{PACKAGE}/{source.relative_to(_SOURCES).as_posix()}"] = source.read_bytes()
+    # pathlib would take three times as long, at every start.
+    for name in glob.glob("**/*.py", root_dir=_SOURCES, recursive=True):
+        with open(f"{_SOURCES}/{name}", "rb") as stream:
+            members[f"{PACKAGE}/{name}"] = stream.read()
     return sorted(members.items())
 
 

@@ -15,7 +15,12 @@ CHUNK_BYTES = 24 * MIB
 
 
 def upload(
-    board: RemoteBoard, source: Path, destination: str, sha256: str, progress: Callable[[int, int], None]
+    board: RemoteBoard,
+    source: Path,
+    destination: str,
+    sha256: str,
+    progress: Callable[[int, int], None],
+    durable: bool = True,
 ) -> None:
     """Leave the file at the destination, mode 600 and owned by the become user, or raise a Refusal."""
     size = source.stat().st_size
@@ -26,7 +31,9 @@ def upload(
             chunk = stream.read(min(CHUNK_BYTES, size - offset))
             if size and not chunk:
                 raise bad_input(f"{source} shrank while it was being sent.", "Run again once it is complete.")
-            offset = board.call(chunks.receive, path=destination, size=size, sha256=sha256, offset=offset, chunk=chunk)
+            offset = board.call(
+                chunks.receive, path=destination, size=size, sha256=sha256, offset=offset, chunk=chunk, durable=durable
+            )
             if offset >= size:
                 return
             progress(offset, size)
