@@ -63,8 +63,8 @@ CODES = {
     ),
     "env_in_report": Code(
         "nsys copied a job's env into the raw report, from a child of the workload.",
-        "Do not share that report; the other files are free of the value. To keep a secret out, have the workload "
-        "read it from a file.",
+        "To send the report to someone, make a cleaned copy with boardlab.nsight.share. To keep a secret out of "
+        "reports, have the workload read it from a file.",
         severity="warning",
     ),
     "no_cuda_activity": Code(
