@@ -68,6 +68,10 @@ def pack_files(packing: Packing, settings: ShareSettings) -> None:
             if inspection.folder:
                 packing.add_tree(inspection.folder, top / "inspected")
     packing.fill()
+    if all(item.left_out for item in packing.items):
+        reasons = [f"{shown(item.source)} cannot be packed: {item.left_out}." for item in packing.items]
+        messages = reasons or ["nsight_files names only the archive itself."]
+        raise Refusal(*(finding("not_cleaned", message, severity="error") for message in messages))
 
 
 def _free_name(name: str, taken: set[str]) -> str:

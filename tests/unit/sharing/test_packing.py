@@ -95,6 +95,12 @@ def test_two_files_of_one_name_are_both_packed(share, tmp_path):
     assert copies == ["a HF_TOKEN=***\n", "b HF_TOKEN=***\n"]
 
 
+def test_an_archive_with_nothing_in_it_is_refused(share, tmp_path):
+    (tmp_path / "model.bin").write_bytes(bytes(range(256)))
+    with pytest.raises(Refusal, match=r"model\.bin cannot be packed: it is neither text"):
+        share(files=str(tmp_path / "model.bin"))
+
+
 def test_only_an_archive_that_share_made_is_replaced(share, tmp_path):
     add_unmasked_run(tmp_path / "results")
     share()
