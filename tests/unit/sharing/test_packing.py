@@ -140,5 +140,5 @@ def test_a_cut_or_damaged_report_is_left_out_and_named(share, samples, tmp_path)
 
 def test_a_report_whose_copy_still_holds_an_environment_is_left_out(share, samples, monkeypatch):
     monkeypatch.setattr(nsys_report, "blanked", lambda data, spans: data)
-    _, left_out = share(files=str(samples / "nsys/2025.5-gb200-kernels.nsys-rep"))
-    assert "holds a secret" in left_out["2025.5-gb200-kernels.nsys-rep"]
+    with pytest.raises(Refusal, match="holds a secret or an environment"):
+        share(files=str(samples / "nsys/2025.5-gb200-kernels.nsys-rep"))
