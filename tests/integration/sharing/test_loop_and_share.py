@@ -1,5 +1,6 @@
 """Edit, run, look, and send the result to someone: the commands of docs/loop.md and docs/sharing.md on a board."""
 
+import contextlib
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import subprocess
 import pytest
 
 from tests.support.checkout import CHECKOUT
+from tests.support.link import Link
 from tests.support.planted import assert_no_marker_is_shared
 
 LOOP = ["ansible-playbook", "-i", "orin,", "-e", "@lab.json"]
@@ -56,3 +58,18 @@ def test_planted_markers_reach_no_page_no_terminal_and_no_file_of_the_archive(bo
     assert "The output ends: refused ***" in said
     assert "searched, and exported by nsys" in said and "report.sqlite is left out" in said
     assert "orin" in (top / "doctor.html").read_text()
+
+
+def test_only_a_task_that_may_change_the_board_leaves_code_there_and_then_little_is_sent(board, project, builds):
+    kept = board.rootfs / "opt/nsight/.boardlab-nsight/code"
+    shutil.rmtree(kept)
+    with contextlib.closing(Link(board.port)) as link:
+        variables = {"nsight_tools": ["nsys"], "nsight_nsys_source": builds.nsys_tree()}
+        project.inventory({board.name: link.host_vars(board)}, **variables)
+        project.play("doctor", check=False)
+        project.play("setup", args=["--check"])
+        assert not kept.exists()
+        project.play("setup")
+        before = link.bytes_to_board
+        assert not project.play("setup").recap[board.name]["changed"]
+        assert link.bytes_to_board - before < 30000
