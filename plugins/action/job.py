@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import contextlib
 
-from ..module_utils._api import jobs as jobs_api
+from ..module_utils._api import starting as starting_api
 from ..module_utils._records.finding import Refusal, as_warnings, bad_input, finding
 from ..module_utils._records.job import OPTIONS, Job
 from ..plugin_utils._ansible.board_task import BoardTask
@@ -16,7 +16,6 @@ from ..plugin_utils._config.job_parsing import with_default_name
 from ..plugin_utils._config.jobs import JobSettings
 from ..plugin_utils._config.results import RunSettings
 from ..plugin_utils._config.tasks import DetachSettings, FleetSettings, LaterSettings, NameSettings
-from ..plugin_utils._jobs.collecting import Collector
 from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._remote.python_support import check_python
 from ..plugin_utils._runs.layout import folder_name, new_run_id
@@ -49,6 +48,8 @@ class ActionModule(FetchTask):
             return
         batch = self._start(sender, jobs)
         if DetachSettings(self.given).waits:
+            from ..plugin_utils._jobs.collecting import Collector
+
             Collector(self.board_work, self.given).fetch_started(batch)
 
     def close(self) -> None:
@@ -72,7 +73,7 @@ class ActionModule(FetchTask):
         self.result.details["run_id"] = run_id
         started = sender.with_uploads(
             lambda: work.board.call(
-                jobs_api.start, paths=settings.paths(), jobs=jobs, policy=settings.policy(), run_id=run_id
+                starting_api.start, paths=settings.paths(), jobs=jobs, policy=settings.policy(), run_id=run_id
             )
         )
         self.result.changed = True

@@ -4,7 +4,8 @@
 from __future__ import annotations
 
 from ..plugin_utils._ansible.batches import taking
-from ..plugin_utils._ansible.fetch_task import FETCHED, report_fetched
+from ..plugin_utils._ansible.fetch_report import report_fetched
+from ..plugin_utils._ansible.fetch_task import FETCHED
 from ..plugin_utils._ansible.task import Task
 
 

@@ -169,4 +169,4 @@ def test_the_controller_calls_boards_only_through_the_api():
                 target = ast.unparse(node.args[0])
                 called.add(target)
                 assert target == "function" or target.split(".")[0] in through_api, (module, target)
-    assert "jobs_api.start" in called
+    assert "starting_api.start" in called

@@ -37,6 +37,8 @@ def hide_secrets(manifest: Manifest, job: Job, folder: str) -> None:
     # The controller may write an unfinished result's summary anew.
     changing = ("summary.json", "timeline.json") if "unfinished" in manifest else ()
     files = [name for name in manifest["files"] if not name.startswith("report.") and name not in changing]
+    # A place in the summary still serves where only the summary is kept.
+    files.sort(key=lambda name: name != "summary.json")
     if secrets.names or secrets.values or secrets.words:
         cast(Json, manifest)[HIDDEN] = {
             "names": sorted(secrets.names),

@@ -9,7 +9,7 @@ import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ...module_utils._api import jobs as jobs_api
+from ...module_utils._api import starting as starting_api
 from ...module_utils._files import MIB, sha256_of
 from ...module_utils._paths import Paths
 from ...module_utils._records.finding import bad_input
@@ -57,7 +57,7 @@ class Uploads:
                 packed += len(pack[sha256])
             if pack and (packed >= CHUNK_BYTES or index == len(wanted)):
                 sizes = [(key, len(content)) for key, content in pack.items()]
-                board.call(jobs_api.receive_small, paths=paths, sizes=sizes, content=b"".join(pack.values()))
+                board.call(starting_api.receive_small, paths=paths, sizes=sizes, content=b"".join(pack.values()))
                 pack, packed = {}, 0
 
     def _walk_entry(self, entry: str, name: str) -> Iterator[tuple[Path, str]]:
