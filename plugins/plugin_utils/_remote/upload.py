@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from ...module_utils._records.finding import bad_input
 from .board import RemoteBoard
 
 CHUNK_BYTES = 24 * MIB
+# On a fast link, starting a call takes as long as sending a small chunk.
+_LARGE_CHUNK_BYTES = 72 * MIB
+_QUICK_S = 1.5
 
 
 def upload(
@@ -24,16 +28,18 @@ def upload(
 ) -> None:
     """Leave the file at the destination, mode 600 and owned by the become user, or raise a Refusal."""
     size = source.stat().st_size
-    offset = 0
+    offset, length = 0, CHUNK_BYTES
     with source.open("rb") as stream:
         while True:
             stream.seek(offset)
-            chunk = stream.read(min(CHUNK_BYTES, size - offset))
+            chunk = stream.read(min(length, size - offset))
             if size and not chunk:
                 raise bad_input(f"{source} shrank while it was being sent.", "Run again once it is complete.")
+            began = time.monotonic()
             offset = board.call(
                 chunks.receive, path=destination, size=size, sha256=sha256, offset=offset, chunk=chunk, durable=durable
             )
             if offset >= size:
                 return
             progress(offset, size)
+            length = _LARGE_CHUNK_BYTES if time.monotonic() - began < _QUICK_S else CHUNK_BYTES
