@@ -16,7 +16,7 @@ PREFIX = "/opt/by-hand"
 # What the collection gives nsys for the main job.
 PROFILE = "profile --trace=nvtx --sample=none --cpuctxsw=none --wait=primary --force-overwrite=true --export=sqlite"
 PLAIN_COMMAND = f"nsys {PROFILE} --output=report {main_job.JOB['command']}"
-_SHORT_TRIALS = 9
+_SHORT_TRIALS = 7
 _FETCH_TRIALS = 3
 
 
