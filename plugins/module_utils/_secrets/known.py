@@ -25,6 +25,13 @@ class Secrets:
         self.names: Set[str] = set()
         # The variables of any process, by the start of their values. They are masked as NAME=value.
         self._pairs: Dict[str, Set[Tuple[str, str]]] = {}
+        self._public: Set[str] = set()
+
+    def add_public(self, text: str) -> None:
+        """A name by which results are filed or matched. No part of it is a secret, whenever that was added."""
+        self._public.add(text)
+        for known in (self.values, self.words):
+            known -= {value for value in known if value in text}
 
     def add_variable(self, name: str, value: str) -> None:
         """One of the job's own."""
@@ -56,6 +63,9 @@ class Secrets:
                 self.add_variable(assignment.group(2), assignment.group(3))
             sets = (sets and bool(assignment)) or word.rpartition("/")[2] in ("env", "-e", "--env", "--env-var")
 
+    def is_public(self, value: str) -> bool:
+        return not value or any(value in text for text in self._public)
+
     def has_pair(self, name: str, value: str) -> bool:
         return (name, value) in self._pairs.get(value[:_PREFIX], ())
 
@@ -66,6 +76,8 @@ class Secrets:
     def _add_value(self, name: str, value: str) -> None:
         secret, value = sounds_secret(name), value.strip()
         if is_harmless(name, value) or MASK in value or len(value) < (4 if secret else 5):
+            return
+        if self.is_public(value):
             return
         is_path = value.startswith(("/", "~/", "./"))
         is_ordinary = len(value) < 16 and re.fullmatch(r"[A-Z]?[a-z_]+|[A-Z_]+|[0-9.,]+", value)

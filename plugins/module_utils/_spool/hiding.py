@@ -9,7 +9,7 @@ import contextlib
 import json
 import mmap
 import os
-from typing import Any, Dict, Iterator, List, Set, cast
+from typing import Any, Iterator, List, Set, cast
 
 from .._records.job import Job
 from .._records.manifest import Manifest
@@ -30,7 +30,8 @@ _RECORD_FIELDS = ("findings", "unfinished")
 def hide_secrets(manifest: Manifest, job: Job, folder: str) -> None:
     """For the board, once the manifest lists its files."""
     secrets = Secrets()
-    add_variables(secrets, manifest, job["env"])
+    for name, value in job["env"].items():
+        secrets.add_variable(name, value)
     for command in commands_in({**job, "env": None, "upload": None}):
         secrets.add_command(command)
     add_secrets_of(secrets, manifest, folder)
@@ -48,13 +49,6 @@ def hide_secrets(manifest: Manifest, job: Job, folder: str) -> None:
         mask_manifest(manifest, secrets)
 
 
-def add_variables(secrets: Secrets, manifest: Manifest, env: Dict[str, str]) -> None:
-    """A value that is part of the job's name, or that its gate names, is no secret. Masked, it would match nothing."""
-    public = json.dumps([manifest["job"], manifest["gate"]], ensure_ascii=False)
-    for name, value in env.items():
-        secrets.add_variable(name, "" if value in public else value)
-
-
 def add_secrets_of(secrets: Secrets, manifest: Manifest, folder: str) -> None:
     """All that a stored result tells of its own secrets."""
     hidden = cast(Json, manifest).get(HIDDEN) or {}
@@ -62,9 +56,13 @@ def add_secrets_of(secrets: Secrets, manifest: Manifest, folder: str) -> None:
     for kind, known in (("values", secrets.values), ("words", secrets.words)):
         for name, offset, length in hidden.get(kind, ()):
             if name in manifest["files"]:
-                known.update(filter(None, _values_at(os.path.join(folder, name), offset, length)))
+                values = _values_at(os.path.join(folder, name), offset, length)
+                known.update(value for value in values if not secrets.is_public(value))
     for command in commands_of(manifest):
         secrets.add_command(command)
+    # A job's env may well hold the board's name. Masked, it would match nothing.
+    names = [manifest["job"], manifest["gate"], manifest["run_id"], manifest.get("host")]
+    secrets.add_public(json.dumps(names, ensure_ascii=False))
 
 
 def commands_of(manifest: Manifest) -> Iterator[List[str]]:

@@ -112,6 +112,7 @@ class Task(ActionBase):
         self.given = {known[name].name: value for name, value in self.options.items() if name in known}
         self.terminal = Terminal(self._write, Display().verbosity > 0, shows_errors=not self.fails_on_findings)
         self.terminal.secrets = _secrets_in(self.options)
+        self.terminal.secrets.add_public(self.host)
         self.result = TaskResult(details=copy.deepcopy(self.always_returns))
         self.raised: list[Finding] = []
 
@@ -136,6 +137,7 @@ def _secrets_in(options: Json) -> Secrets:
     secrets = Secrets()
     for job in [options, *coerce.items(options.get("jobs"))]:
         if isinstance(job, dict) and isinstance(job.get("env"), dict):
+            secrets.add_public(str(job.get("name")))
             for name, value in job["env"].items():
                 secrets.add_variable(str(name), str(value))
     return secrets

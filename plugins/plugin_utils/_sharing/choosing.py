@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 
 from ...module_utils._files import read_rebuildable, write_json
 from ...module_utils._records.finding import Refusal, bad_input, finding
-from ...module_utils._spool.hiding import add_variables
 from .._config.sharing import ShareSettings
 from .._inspection.inspector import Inspector
 from .._pages.pages import write_doctor_page
@@ -36,8 +35,10 @@ def pack_run(
     _narrow(run, chosen, settings.only)
     top = PurePosixPath(run.run_id)
     for result in run.results:
+        packing.secrets.add_public(result.host)
+        for name, value in env_of(result.host, result.job_name).items():
+            packing.secrets.add_variable(name, value)
         for repeat in result.repeats:
-            add_variables(packing.secrets, repeat.manifest, env_of(result.host, result.job_name))
             packing.add_tree(repeat.folder, top / repeat.folder.relative_to(run.folder))
     _add_record(packing, run, top)
     _add_doctor(packing, settings.results_dir, run.hosts)

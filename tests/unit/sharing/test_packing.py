@@ -85,6 +85,12 @@ def test_a_board_that_was_not_chosen_is_not_named(share, tmp_path):
     assert found_in(top.rglob("*"), ["orin", "prototype"]).keys() == {"orin"}
 
 
+def test_a_variable_that_holds_the_board_s_name_does_not_cost_its_files(share, tmp_path):
+    add_unmasked_run(tmp_path / "results", hosts=("orin-lab-01",))
+    top, left_out = share(env={"BOARD": "orin-lab-01"})
+    assert not left_out and "orin-lab-01" in (top / "r1/report.html").read_text()
+
+
 def test_two_files_of_one_name_are_both_packed(share, tmp_path):
     paths = [tmp_path / "a/run.log", tmp_path / "b/RUN.log"]
     for path in paths:
