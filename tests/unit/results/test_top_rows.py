@@ -17,7 +17,7 @@ def top_rows(results, run_id):
 
 def sampled(count, period_ns):
     functions = [{"name": "blur", "module": "app", "self_samples": count, "total_samples": count}]
-    return {"functions": functions, "cpu": {"period_ns": period_ns, "period_setting": period_ns}}
+    return {"functions": functions, "cpu": {"samples": count, "period_ns": period_ns, "period_setting": period_ns}}
 
 
 def test_kernels_come_first_with_their_change_since_the_last_run_that_went_well(results):
