@@ -21,7 +21,7 @@ HIDDEN = "hidden"
 # A result is found, dated and judged by these. Every other field is masked, also one that is added later.
 _UNMASKED_FIELDS = frozenset(
     "id job job_name matrix versus host run_id trigger due started finished clock status "  # noqa: SIM905
-    "tool viewer board conditions gate figures files hidden".split()
+    "tool viewer board conditions gate figures values files hidden".split()
 )
 # They hold codes and names beside their free text.
 _RECORD_FIELDS = ("findings", "unfinished")
