@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from tests.support.checkout import CHECKOUT
+from tests.support.leaks import found_in, unpack
 from tests.support.link import Link
 from tests.support.planted import assert_no_marker_is_shared
 
@@ -73,3 +74,25 @@ def test_only_a_task_that_may_change_the_board_leaves_code_there_and_then_little
         before = link.bytes_to_board
         assert not project.play("setup").recap[board.name]["changed"]
         assert link.bytes_to_board - before < 30000
+
+
+def test_the_markers_of_a_window_s_load_and_ready_command_are_not_shared(board, project, builds, workload):
+    markers = ["jobSetting-90fe", "jobToken-31cc", "loadToken-4e1b", "readyKey-8a27"]
+    say = 'echo "$SETTING ${1#*=}"; '
+    job = {
+        "name": "server",
+        "command": ["sh", "-c", say + "python3 nvtx_demo.py --iterations 9999", "sh", f"--token={markers[1]}"],
+        "load": ["sh", "-c", say + "sleep 1", "sh", f"--token={markers[2]}"],
+        "ready": {"command": ["sh", "-c", say + "sleep 1", "sh", f"--api-key={markers[3]}"]},
+        "env": {"SETTING": markers[0]},
+        "upload": [workload],
+        "trace": ["nvtx"],
+        "repeat": 2,
+    }
+    project.inventory([board], nsight_nsys_source=builds.nsys_tree())
+    said = project.play("profile", {"nsight_jobs": [job]}, ["-v"]).output
+    run = (project.results / "latest").resolve()
+    assert found_in(run.rglob("*"), markers).keys() >= set(markers[:3])
+    assert not found_in(run.iterdir(), markers) and not [marker for marker in markers if marker in said]
+    assert project.play("share").output.count("searched, and exported by nsys") == 2
+    assert not found_in(unpack(project.dir / "nsight-share.tar.gz", project.dir / "sent").rglob("*"), markers)
