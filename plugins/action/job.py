@@ -20,6 +20,7 @@ from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._remote.python_support import check_python
 from ..plugin_utils._runs.layout import folder_name, new_run_id
 from ..plugin_utils._runs.play_runs import PlayRuns
+from ..plugin_utils._runs.wording import counted
 
 
 class ActionModule(FetchTask):
@@ -43,7 +44,7 @@ class ActionModule(FetchTask):
         self.result.details.update(spool_dir=board.spool_dir, project=board.project)
         if self.check_mode:
             self.result.details["run_id"] = run.run_id or new_run_id(run.results_dir)
-            self.result.lines.append(f"would make {_runs(jobs)}: {', '.join(job['name'] for job in jobs)}")
+            self.result.lines.append(f"would run {_repeats(jobs)}: {', '.join(job['name'] for job in jobs)}")
             self.result.changed = True
             return
         batch = self._start(sender, jobs)
@@ -79,7 +80,7 @@ class ActionModule(FetchTask):
         self.result.changed = True
         self.result.details["batch"] = started["batch"]
         self.result.findings += started["findings"] + as_warnings(check_python(started["python"]))
-        work.progress.tell(f"started {_runs(jobs)}; they outlast Ctrl-C, and boardlab.nsight.stop ends them")
+        work.progress.tell(f"started {_repeats(jobs)}; jobs outlast Ctrl-C, and boardlab.nsight.stop ends them")
         return started["batch"]
 
     def _refuse_empty_play(self) -> None:
@@ -91,5 +92,5 @@ class ActionModule(FetchTask):
             raise Refusal(finding("no_job", "No board of this play has a job to run.", remedy=remedy))
 
 
-def _runs(jobs: list[Job]) -> str:
-    return f"{sum(job['repeat'] for job in jobs)} run(s)"
+def _repeats(jobs: list[Job]) -> str:
+    return counted(sum(job["repeat"] for job in jobs), "repeat")

@@ -209,7 +209,7 @@ def test_mistakes_are_named_before_a_board_is_touched(project, variables, said):
 def test_check_mode_runs_nothing(user):
     played = profile(user, job(repeat=3), job("other"), args=["--check"], nsight_only="demo")
 
-    assert "would make 3 run(s): demo" in played.output and not user.results.exists()
+    assert "would run 3 repeats: demo" in played.output and not user.results.exists()
 
 
 def test_all_boards_run_at_once_whatever_forks_is(project, board, new_board, builds):
