@@ -58,7 +58,7 @@ unit-python%: venv
 	python=$$($(LAB) python $*) && "$$python" -m pytest -q -p no:cacheprovider -W ignore::pytest.PytestConfigWarning tests/unit/board
 
 integration: venv
-	$(PYTEST) --durations=15 tests/integration
+	$(PYTEST) --durations=15 -m 'not slow' tests/integration
 
 molecule: venv
 	$(BIN)/pytest tests/integration/test_molecule.py
@@ -86,6 +86,7 @@ docs: venv
 
 soak: venv
 	$(BIN)/pytest -n $(WORKERS) -rP tests/soak
+	$(PYTEST) -m slow tests/integration
 
 bench: venv
 	$(BIN)/python -m tests.bench

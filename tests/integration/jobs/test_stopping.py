@@ -73,6 +73,7 @@ def test_a_killed_workload_fails_one_repeat_and_systemd_would_spare_the_rest(use
     assert "memory" in results[0].messages
 
 
+@pytest.mark.slow
 def test_a_silent_link_ends_in_a_finding_with_ansibles_default_settings(project, board):
     for name in ("ANSIBLE_PIPELINING", "ANSIBLE_SSH_ARGS", "ANSIBLE_TIMEOUT"):
         del project.env[name]

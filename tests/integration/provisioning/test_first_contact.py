@@ -18,6 +18,7 @@ def diagnosis(project, board):
     return json.loads((project.results / "doctor.json").read_text())["hosts"][board.name]
 
 
+@pytest.mark.slow
 def test_jetpack_4_5_with_debians_tegra_build(new_board, builds, project):
     board = new_board("jetpack4")
     project.inventory(board, nsight_tools=["nsys"], nsight_nsys_source=builds.debs("nsys", "bullseye", "arm64"))
@@ -30,15 +31,19 @@ def test_jetpack_4_5_with_debians_tegra_build(new_board, builds, project):
     assert entry["capabilities"]["nvtx_trace"] == "yes"
 
 
-@pytest.fixture
-def unbooted():
-    board = Board("jetpack7")
+@pytest.fixture(params=["trixie", pytest.param("jetpack7", marks=pytest.mark.slow)])
+def unbooted(request):
+    board = Board(request.param)
     yield board
     board.destroy()
 
 
 def test_an_image_is_provisioned_and_then_boots(unbooted, builds, project):
-    board, settings = unbooted, {"nsight_tools": ["nsys"], "nsight_nsys_source": small_nsys(builds, "arm64")}
+    board, is_jetson = unbooted, unbooted.name == "jetpack7"
+    settings = {
+        "nsight_tools": ["nsys"],
+        "nsight_nsys_source": small_nsys(builds, "arm64" if is_jetson else builds.arch),
+    }
     (project.dir / "rootfs").symlink_to(board.rootfs)
     project.inventory({"image": {**LOCALHOST, "nsight_root": "rootfs"}}, **settings)
     assert "unproved" in project.play("setup").output
@@ -47,7 +52,8 @@ def test_an_image_is_provisioned_and_then_boots(unbooted, builds, project):
     assert not list(board.rootfs.glob("opt/*")) and not list(board.rootfs.glob("usr/local/bin/*"))
     project.play("setup")
     locked = yaml.safe_load((project.dir / "nsight.lock.yml").read_text())["hosts"]["image"]["nsys"]
-    assert (locked["platform"], locked["target_dir"]) == ("jetson 38.4.0 aarch64", "target-linux-sbsa-armv8")
+    if is_jetson:
+        assert (locked["platform"], locked["target_dir"]) == ("jetson 38.4.0 aarch64", "target-linux-sbsa-armv8")
 
     board.start()
     assert all("2023.4.4" in answer for answer in by_hand(board))

@@ -1,15 +1,20 @@
 """The workstation playbook, with a real GUI's files. The GUI is not started: it needs a display."""
 
+import pytest
+
 from tests.support.project import LOCALHOST
 
 from .helpers import small_nsys
 
 
-def test_the_matching_gui_is_installed_with_the_boards_target_directories(new_board, builds, project, tmp_path):
+@pytest.mark.parametrize("with_thor", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_matching_gui_is_installed_with_the_boards_target_directories(
+    new_board, builds, project, tmp_path, with_thor
+):
     other = "arm64" if builds.arch == "amd64" else "amd64"
     folders = {"nsight_prefix": tmp_path / "prefix", "nsight_link_dir": ""}
     hosts = {"here": {**LOCALHOST, **folders, "nsight_nsys_source": small_nsys(builds)}}
-    if other == "arm64":
+    if with_thor and other == "arm64":
         hosts["thor"] = {**new_board("jetpack7").host_vars(), "nsight_nsys_source": small_nsys(builds, other)}
     gui = {"nsight_workstation_dir": tmp_path / "gui", "nsight_workstation_source": builds.nsys_tree("2023.4.4")}
     project.inventory(hosts, nsight_tools=["nsys"], **gui)
