@@ -33,8 +33,8 @@ def split_command(value: object, name: str) -> list[str]:
     if tokens is None:
         return words.split(_without_debris(value), name)
     _refuse_operators(tokens, name)
-    dropped = [*_passed_on(tokens), *_set_again(tokens)]
-    kept = [token for token in tokens if not any(token is other for other in dropped)]
+    dropped = {*_passed_on(tokens), *_set_again(tokens)}
+    kept = [token for token in tokens if token not in dropped]
     _refuse_expansions(kept, name)
     return [token.text for token in kept]
 
@@ -164,10 +164,10 @@ def _refuse_expansions(tokens: list[Token], name: str) -> None:
     if workload[1:] and options[-1].bare.endswith(","):
         message = f"{name} has a space after {options[-1].typed} which makes {workload[0].typed} the program."
         raise bad_input(message, "Take the space out.")
+    program, arguments = workload[:1], set(workload[1:])
     for token in [*options, *words.outside_script(workload)]:
-        is_argument = any(token is word for word in workload[1:])
-        homes = ["~"] * (words.names_home(token) and not (workload and token is workload[0]))
-        patterns = [token.typed] * bool(is_argument and _FILE_PATTERN.fullmatch(token.bare))
+        homes = ["~"] * (words.names_home(token) and token not in program)
+        patterns = [token.typed] * bool(token in arguments and _FILE_PATTERN.fullmatch(token.bare))
         for text in [*token.expansions, *homes, *patterns]:
             remedy = "Write the value itself. Or put a shell behind the profiler's options: ... sh -c './app $X'"
             raise bad_input(f"{name} has {text}, and no shell expands it.", remedy)

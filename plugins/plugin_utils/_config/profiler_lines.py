@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import shlex
@@ -35,6 +36,7 @@ class Command(NamedTuple):
     remarks: tuple[Finding, ...] = ()
 
 
+@functools.cache
 def tool_called(word: str) -> str | None:
     program = "" if "=" in word else os.path.basename(word)
     return next((tool for tool in TOOLS if program in command_builder_of(tool).program_names), None)
@@ -86,9 +88,9 @@ def _profilers(words: list[str]) -> list[tuple[int, str]]:
         return []
     found = []
     for index, word in enumerate(words[:-1]):
-        tool, rest = tool_called(word), words[index + 1 :]
-        if tool and not _SAYS_OR_READS.fullmatch(rest[0]):
-            builder = command_builder_of(tool)
+        tool = tool_called(word)
+        if tool and not _SAYS_OR_READS.fullmatch(words[index + 1]):
+            builder, rest = command_builder_of(tool), words[index + 1 :]
             is_program = _only_launches(words[start:index]) and not (
                 builder.subcommand and rest[0] not in builder.subcommand
             )

@@ -16,7 +16,8 @@ _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|.""", re.S)
 HIDDEN = "\0"
 
 
-@dataclass
+# Equal words at two places of a line are two tokens.
+@dataclass(eq=False)
 class Token:
     typed: str = ""
     # Without its quotes.

@@ -185,11 +185,12 @@ def test_hooks_and_matrix_values_are_warned_of_too_and_no_variables_value_is_quo
 
 
 def test_long_and_deep_lines_are_answered_quickly():
-    started = time.monotonic()
+    started = time.process_time()
     assert "longer than" in refusal("./app " + "x " * 60000)
     assert "no shell" in refusal("nsys profile ./app " + "$(" * 400)
-    assert len(parsed("nsys profile ./app " + "a/b " * 5000)["command"]) == 5001
-    assert time.monotonic() - started < 10
+    assert len(parsed("nsys profile ./app " + "a " * 40000)["command"]) == 40001
+    assert parsed("A=$A " * 9000 + "nsys profile ./app " + "a " * 20000)["env"] == {}
+    assert time.process_time() - started < 20
 
 
 PIECES = [
