@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 
 from ..module_utils._api import starting as starting_api
+from ..module_utils._counting import counted
 from ..module_utils._records.finding import Refusal, as_warnings, bad_input, finding
 from ..module_utils._records.job import OPTIONS, Job
 from ..plugin_utils._ansible.board_task import BoardTask
@@ -20,7 +21,6 @@ from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._remote.python_support import check_python
 from ..plugin_utils._runs.layout import folder_name, new_run_id
 from ..plugin_utils._runs.play_runs import PlayRuns
-from ..plugin_utils._runs.wording import counted
 
 
 class ActionModule(FetchTask):

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from ..module_utils._api import jobs as jobs_api
+from ..module_utils._counting import counted
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.tasks import LaterSettings
@@ -25,4 +26,4 @@ class ActionModule(BoardTask):
             f"{verb} {', '.join(answer['jobs'])}" if answer["jobs"] else "no job of yours is running"
         )
         if answer["waiting"]:
-            self.result.lines.append(f"{answer['waiting']} result(s) wait for boardlab.nsight.collect")
+            self.result.lines.append(f"boardlab.nsight.collect fetches {counted(answer['waiting'], 'result')}")

@@ -23,6 +23,7 @@ ORDER = {
     "module_utils": [
         "_typing",
         "_versions",
+        "_counting",
         "_paths",
         "_clock",
         "_commands",

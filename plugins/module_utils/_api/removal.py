@@ -4,6 +4,7 @@
 import os
 from typing import List
 
+from .._counting import counted
 from .._paths import SYSTEM, Paths, resolve
 from .._records.finding import Finding, Refusal, finding
 from .._runner.recovery import recover_all
@@ -70,7 +71,8 @@ def _refuse_if_needed(spool: Spool, discard_results: bool) -> None:
         raise Refusal(finding("board_busy", "A job is running.", remedy=remedy))
     waiting = sum(len(batch.waiting_results()) or not batch.progress()["done"] for batch in spool.batches())
     if waiting and not discard_results:
-        raise Refusal(finding("uncollected_results", "{} result(s) wait in {}.".format(waiting, spool.folder)))
+        message = "{} still holds {}.".format(spool.folder, counted(waiting, "result"))
+        raise Refusal(finding("uncollected_results", message))
 
 
 def _left_for_root() -> List[Finding]:

@@ -13,6 +13,7 @@ import time
 from typing import IO, Callable, List, Optional, Set, Tuple
 
 from .._commands import wait_until
+from .._counting import counted
 from .._records.finding import Finding, finding
 from . import sensors
 from .tegrastats import parse_line
@@ -127,5 +128,6 @@ class Telemetry:
             found.append(finding("throttled", "Heat made the board lower its clocks during the job: {}.".format(names)))
         events = sensors.over_current_events() - self._over_current_before
         if events > 0:
-            found.append(finding("throttled", "Over-current cut the clocks {} time(s) during the job.".format(events)))
+            message = "Over-current cut the clocks {} during the job.".format(counted(events, "time"))
+            found.append(finding("throttled", message))
         return found

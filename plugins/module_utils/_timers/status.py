@@ -8,6 +8,7 @@ from typing import List
 from .. import _clock
 from .._board.accounts import account_of, own_account
 from .._call import Call
+from .._counting import counted
 from .._files import MIB, locked
 from .._paths import PERSONAL, SYSTEM, Paths, resolve
 from .._records.finding import Finding, finding
@@ -89,7 +90,8 @@ def _trouble(spool: Spool, schedule: Json, record: Json) -> List[Finding]:
     name = schedule["name"]
     findings = []
     if record["skipped"]:
-        message = "{} was skipped {} time(s) since {}.".format(name, record["skipped"], record["first_skipped"])
+        times = counted(record["skipped"], "time")
+        message = "{} was skipped {} since {}.".format(name, times, record["first_skipped"])
         findings.append(finding("spool_full", message))
     if not is_whole_runner(schedule["runner"]):
         findings.append(finding("timer_missing", "The runner of {} is damaged or gone.".format(name)))

@@ -6,6 +6,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 
+from ...module_utils._counting import counted
 from ...module_utils._records.finding import Finding, errors, finding
 from ...module_utils._records.manifest import Manifest
 from .._config.gates import Gate
@@ -14,7 +15,7 @@ from .._runs.comparison import Check, Comparison, new_comparison
 from .._runs.measures import ran_for_a_set_time
 from .._runs.result import JobResults, Repeat
 from .._runs.tracked import CONDITIONS, Facts
-from .._runs.wording import amount, change, counted
+from .._runs.wording import amount, change
 from .baselines import Baseline
 from .checks import Checking
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from ...module_utils._analysis.formats import viewer_for
 from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
+from ...module_utils._counting import counted
 from ...module_utils._records.finding import Finding
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
 from .._runs.causes import Cause, cause_sentence, telling_causes
 from .._runs.explanation import explain
-from .._runs.wording import amount, counted, short_name
+from .._runs.wording import amount, short_name
 from .._terminal import shown
 from .texts.registry import FORMATS
 

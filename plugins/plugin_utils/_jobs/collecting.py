@@ -14,6 +14,7 @@ from typing import Any
 from ...module_utils._api import jobs as jobs_api
 from ...module_utils._api import results as results_api
 from ...module_utils._api.results import BatchStatus, Claimant, WaitingResult
+from ...module_utils._counting import counted
 from ...module_utils._files import MANIFEST, locked, read_json, sync_tree, write_json
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._records.manifest import Manifest, read_manifest
@@ -57,7 +58,7 @@ class Collector:
         if work.check_mode:
             waiting = work.board.call(results_api.count_waiting, paths=self._paths)
             result.changed = bool(waiting)
-            result.lines.append(f"would collect {waiting} result(s)")
+            result.lines.append(f"would collect {counted(waiting, 'result')}")
         else:
             if self._fetch_results(None, WaitSettings(self._given).wait)["running"]:
                 remedy = "Collect again later, raise nsight_wait, or end the job with boardlab.nsight.stop."

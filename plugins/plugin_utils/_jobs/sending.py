@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from ...module_utils._counting import counted
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._records.job import Job
 from ...module_utils._spool.uploads import MissingUploads
@@ -47,7 +48,7 @@ class JobSender:
             answer = attempt()
             if not answer["missing"]:
                 return answer
-            self._work.progress.tell(f"uploading {len(answer['missing'])} file(s)")
+            self._work.progress.tell(f"uploading {counted(len(answer['missing']), 'file')}")
             meter = self._work.progress.meter("uploading")
             self._uploads.send(self._work.board, self._settings.paths(), answer["uploads"], answer["missing"], meter)
         message = "Uploaded files keep changing on the board."

@@ -7,13 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ...module_utils._counting import counted
 from ...module_utils._files import write_atomically
 from ...module_utils._records.finding import errors
 from .._runs.causes import cause_sentence
 from .._runs.comparison import Comparison, main_cause
 from .._runs.layout import MARKDOWN
 from .._runs.run import WHOLE_BOARD, Run
-from .._runs.wording import counted, labelled, printable, when
+from .._runs.wording import labelled, printable, when
 from .check_rows import Cells, comparison_rows, main_figures
 
 # GitHub takes 65,536 characters in a comment.

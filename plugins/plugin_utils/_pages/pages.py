@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import jinja2
 
+from ...module_utils._counting import counted
 from ...module_utils._files import write_atomically
 from ...module_utils._records.finding import CAPABILITIES
 from ...module_utils._typing import Json
@@ -80,7 +81,7 @@ def _environment() -> jinja2.Environment:
         bytecode_cache=template_cache(),
     )
     environment.filters.update(
-        amount=wording.amount, change=wording.change, counted=wording.counted, when=wording.when, href=quote
+        amount=wording.amount, change=wording.change, counted=counted, when=wording.when, href=quote
     )
     environment.globals.update(short_name=wording.short_name, share=wording.share, check_cells=check_cells)
     return environment

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from ...module_utils._counting import counted
 from .._runs.causes import cause_sentence
 from .._runs.comparison import Comparison, main_cause
 from .._runs.explanation import explain
 from .._runs.result import JobResults
 from .._runs.run import Run
-from .._runs.wording import counted
 from .._terminal import Terminal, shown
 from .check_rows import Cells, comparison_rows, main_figures
 

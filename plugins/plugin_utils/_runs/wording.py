@@ -46,10 +46,6 @@ def share(part: float, whole: float) -> str:
     return f"{percent:.{1 if 0 < percent < 1 or 99 < percent < 100 else 0}f}%"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def labelled(labels: dict[str, str]) -> str:
     return ", ".join(f"{name} {value}" for name, value in labels.items())
 

@@ -50,11 +50,11 @@ def test_the_edit_and_profile_loop_sends_only_what_changed(user):
     (build / "app").write_text("#!/bin/sh\necho first; ls; stat -c %a app\n")
     (build / "app").chmod(0o4777)
     looped = job(command="./app", upload=["build/"], trace=["osrt"])
-    assert "uploading 3 file(s)" in profile(user, looped).output
+    assert "uploading 3 files" in profile(user, looped).output
 
     (build / "app").write_text("#!/bin/sh\necho second; ls; stat -c %a app; echo spoilt >> data/model\n")
     (build / "old").unlink()
-    assert "uploading 1 file(s)" in profile(user, looped).output
+    assert "uploading 1 file\n" in profile(user, looped).output
     assert outcome(user).output.split() == ["second", "app", "data", "755"]
 
     assert "uploading" not in profile(user, job(command="wc -c data/model", upload=["build/"], trace=["osrt"])).output

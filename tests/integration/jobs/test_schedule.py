@@ -158,7 +158,7 @@ def test_a_full_spool_skips_runs_and_says_so(user, board):
     assert "spool_hidden" in user.play("collect", check=False).output
     user.inventory(board)
     collected = user.play("collect", check=False)
-    assert collected.rc != 0 and "demo was skipped 2 time(s)" in collected.output
+    assert collected.rc != 0 and "demo was skipped 2 times" in collected.output
     assert [result.is_good for result in all_outcomes(user)] == [True]
     user.play("collect")
 

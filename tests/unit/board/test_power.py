@@ -233,7 +233,7 @@ def test_throttling_is_flagged_but_a_running_fan_is_not(jetson):
     with Telemetry(str(jetson.root)) as strained:
         jetson.write("sys/class/hwmon/hwmon3/oc3_event_cnt", 14)
     heat, current = strained.findings
-    assert heat["message"].endswith(": cpufreq-cpu0.") and "4 time(s)" in current["message"]
+    assert heat["message"].endswith(": cpufreq-cpu0.") and "4 times" in current["message"]
 
 
 def test_power_is_averaged_over_time(tmp_path):

@@ -10,9 +10,9 @@ from datetime import datetime
 
 from ....module_utils._board.tegrastats import INPUT_RAILS, parse_line
 from ....module_utils._board.telemetry_csv import TELEMETRY_FILE, TelemetryWriter, summarise_telemetry
+from ....module_utils._counting import counted
 from ....module_utils._records.finding import finding
 from ....module_utils._typing import Json
-from ..._runs.wording import counted
 from .text_file import TextFile, TextFormat
 
 _MARK = re.compile(r"\bRAM\s+\d+/\d+MB|\bGR3D_FREQ\s")
