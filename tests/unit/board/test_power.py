@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -292,6 +293,8 @@ def test_tegrastats_ends_with_a_runner_that_is_killed(jetson):
     runner = os.fork()
     if not runner:
         try:
+            # As the runner does. Under nohup, tegrastats would otherwise inherit an ignored SIGHUP.
+            signal.signal(signal.SIGHUP, lambda *caught: None)
             with Telemetry(str(jetson.root)):
                 wait_for((jetson.root / "telemetry.csv").exists)
                 os._exit(0)
