@@ -15,7 +15,7 @@ from . import cgroup, rootfs
 from .cache import MULTIARCH, LabError, cached, lab_dir, require, run
 from .disk import Disk
 from .kinds import KINDS
-from .rootfs import PASSWORD, PASSWORD_USER, SUDO_USER
+from .rootfs import EMULATED_CPU, PASSWORD, PASSWORD_USER, SUDO_USER
 
 _BOOT_SECONDS = 120
 _ROOT_ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root"}
@@ -88,6 +88,7 @@ class Board:
         if user == "root":
             enter = ["nsenter", "--target", str(self._init_pid()), "--all", "--root", "--wd"]
             clean = ["env", "-i", *(f"{name}={value}" for name, value in _ROOT_ENVIRONMENT.items())]
+            clean += [EMULATED_CPU] if self.emulated else []
             # The kernel is the machine's, so root gives up what it would not have after logging in.
             argv = ["setpriv", "--bounding-set=-sys_time,-sys_module,-sys_rawio,-net_admin", *enter, *clean]
             argv += ["bash", "-c", command]
@@ -194,7 +195,13 @@ class Board:
         return False
 
     def _nspawn_command(self, machine):
-        sshd_alone = ["--as-pid2", "sh", "-c", "mkdir -p /run/sshd && exec /usr/sbin/sshd -D"]
+        sshd_alone = [
+            f"--setenv={EMULATED_CPU}",
+            "--as-pid2",
+            "sh",
+            "-c",
+            "mkdir -p /run/sshd && exec /usr/sbin/sshd -D",
+        ]
         return [
             *("systemd-nspawn", "--register=no", "--keep-unit", "--console=pipe", "--link-journal=no"),
             *("--resolv-conf=off", "--timezone=off", "--system-call-filter=perf_event_open"),
@@ -235,6 +242,9 @@ class Board:
             "KexAlgorithms curve25519-sha256",
             "MaxStartups 200",
         ]
+        if self.emulated:
+            sshd.append(f"SetEnv {EMULATED_CPU}")
+            self.write({"/etc/sudoers.d/emulator": "Defaults env_keep += QEMU_CPU\n"})
         self.write(
             {
                 "/etc/hostname": f"{self._hostname}\n",

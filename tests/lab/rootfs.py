@@ -11,6 +11,8 @@ SUDO_USER = "nvidia"
 PASSWORD_USER = "careful"
 PLAIN_USER = "guest"
 PASSWORD = "lab-password"
+# Debian's arm64 code signs its return addresses. Emulating that makes every program several times slower.
+EMULATED_CPU = "QEMU_CPU=max,pauth=off"
 
 _PACKAGES = ["python3", "openssh-server", "sudo", "procps", "libstdc++6", "libelf1", "libdw1", "libssh-4", "libpfm4"]
 _INIT_PACKAGES = ["systemd", "systemd-sysv", "dbus", "libpam-systemd", "dbus-user-session", "tzdata"]
@@ -42,7 +44,7 @@ def _bootstrap(root: Path, suite: str, arch: str, packages: list[str]) -> None:
     require("mmdebstrap", "mmdebstrap")
     # In a mount namespace of its own, so that an interrupted build leaves no /dev or /proc mounted in the cache.
     run(
-        *("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=apt", "--skip=check/qemu"),
+        *("env", EMULATED_CPU, "unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=apt", "--skip=check/qemu"),
         f"--architectures={arch}",
         f"--include={','.join(packages)}",
         f"--keyring={debian.KEYRING}",
