@@ -3,7 +3,7 @@ PYTHON ?= python3
 WORKERS ?= 2
 BIN := .venv/bin
 LAB := $(BIN)/python -m tests.lab
-PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile
+PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(shell $(PYTHON) tests/support/checkout.py)
@@ -51,7 +51,8 @@ types: venv
 unit: venv
 	$(PYTEST) tests/unit
 
-unit-board: unit-python3.6 unit-python3.8
+unit-board: venv
+	$(MAKE) --jobs=2 --keep-going --output-sync unit-python3.6 unit-python3.8
 
 # The warning is about settings that the pytest of those Pythons does not have.
 unit-python%: venv

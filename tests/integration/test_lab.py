@@ -36,11 +36,16 @@ def test_real_nsys_records_the_example_workload(new_board, builds, workload, kin
     folders = ":".join(f"/opt/nsys/{folder.name}" for folder in sorted(tree.iterdir(), reverse=True))
     # The arm64 build does not find its own libraries.
     libraries = f"LD_LIBRARY_PATH={folders}" if board.arch == "arm64" else ""
-    profile = "/opt/nsys/target-*/nsys profile -t nvtx -s none --cpuctxsw=none --export=sqlite -o r"
+    profile = "/opt/nsys/target-*/nsys profile -t nvtx -s none --cpuctxsw=none --export=sqlite -f true -o r"
     command = f"{libraries} {profile} python3 /srv/nvtx_demo.py --iterations 3"
-    # 2020.4 sometimes aborts once it has written its export.
-    print(nsys_by_hand(board, command, check=version != "2020.4.3", user="guest", timeout=90))
-    assert board.run(COUNT_RANGES, user="guest").stdout.strip() == "('infer', 3) ('preprocess', 3)"
+    # 2020.4 sometimes crashes, before or after it has written its export.
+    crashes = version == "2020.4.3"
+    for _ in range(4 if crashes else 1):
+        print(nsys_by_hand(board, command, check=not crashes, user="guest", timeout=90))
+        counted = board.run(COUNT_RANGES, user="guest", check=False)
+        if not counted.returncode:
+            break
+    assert counted.stdout.strip() == "('infer', 3) ('preprocess', 3)", counted.stderr
 
 
 def test_a_power_cut_keeps_the_disk_and_the_port_and_ends_every_process(new_board):

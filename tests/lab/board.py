@@ -195,13 +195,7 @@ class Board:
         return False
 
     def _nspawn_command(self, machine):
-        sshd_alone = [
-            f"--setenv={EMULATED_CPU}",
-            "--as-pid2",
-            "sh",
-            "-c",
-            "mkdir -p /run/sshd && exec /usr/sbin/sshd -D",
-        ]
+        sshd_alone = ["--as-pid2", "sh", "-c", f"mkdir -p /run/sshd && exec env {EMULATED_CPU} /usr/sbin/sshd -D"]
         return [
             *("systemd-nspawn", "--register=no", "--keep-unit", "--console=pipe", "--link-journal=no"),
             *("--resolv-conf=off", "--timezone=off", "--system-call-filter=perf_event_open"),

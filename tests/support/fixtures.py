@@ -37,6 +37,12 @@ def pytest_runtest_call():
         return (yield)
 
 
+def pytest_collection_modifyitems(items):
+    """Files with a test that needs its own time limit start first, so that no worker ends up running one alone."""
+    long_files = {item.path for item in items if item.get_closest_marker("timeout")}
+    items.sort(key=lambda item: item.path not in long_files)
+
+
 def _board_factory():
     with contextlib.ExitStack() as boards:
 
