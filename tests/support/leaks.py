@@ -4,14 +4,13 @@ import contextlib
 import sqlite3
 import struct
 import subprocess
-import tarfile
 
 import lz4.block
 
 
 def unpack(archive, folder):
-    with tarfile.open(archive) as packed:
-        packed.extractall(folder, filter="data")
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-xf", archive, "-C", folder], check=True)
     (top,) = folder.iterdir()
     return top
 
