@@ -99,3 +99,16 @@ def test_a_drift_warns_fails_on_request_and_is_settled_by_accept(project):
     assert failed.rc == 2 and stats(failed)["nsight_comparison"]["verdict"] == "regressed"
     project.play("accept")
     assert "change_point:" not in project.play("compare", args=["-e", "nsight_change_points=fail"]).output
+
+
+def test_versus_shows_what_the_profiler_costs_with_no_history(project, new_board, builds):
+    # The program counts the preloaded profiler as half its frame rate, so the answer is known.
+    command = ["sh", "-c", 'python3 nvtx_demo.py --iterations 3; echo "FPS: ${LD_PRELOAD:+50}" | sed "s/ $/ 100/"']
+    job = {**main_job.JOB, "command": command, "figures": {"fps": "FPS: ([0-9.]+)"}, "repeat": 3}
+    job |= {"matrix": {"tool": ["none", "nsys"]}, "versus": "tool"}
+    project.inventory([new_board("bookworm")], **{**main_job.variables(builds), "nsight_jobs": [job]})
+    project.play("setup")
+    project.play("profile")
+    result = project.play("compare", check=False)
+    assert re.search(r"fps +100\S* +50\S* +-50.0% .* regressed", result.output)
+    assert stats(result)["nsight_comparison"]["counts"] == {"reference": 1, "regressed": 1}
