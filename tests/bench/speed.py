@@ -47,7 +47,9 @@ def measure():
 
 def short_job(user, board, title, target):
     def plain():
-        user.ssh(board, f"cd /tmp/job && {PLAIN_COMMAND}")
+        # nsys now and then exits 0 and leaves no report. The median drops the trial that this slows.
+        once = f"{PLAIN_COMMAND} && test -s report.nsys-rep -a -s report.sqlite"
+        user.ssh(board, f"cd /tmp/job && {{ {once} || {{ {once}; }}; }}")
         with (user.dir / "reports.tar").open("wb") as copy:
             user.ssh(board, "tar -c -C /tmp/job report.nsys-rep report.sqlite", stdout=copy)
 
