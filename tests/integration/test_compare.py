@@ -102,8 +102,9 @@ def test_a_drift_warns_fails_on_request_and_is_settled_by_accept(project):
 
 
 def test_versus_shows_what_the_profiler_costs_with_no_history(project, new_board, builds):
-    # The program counts the preloaded profiler as half its frame rate, so the answer is known.
-    command = ["sh", "-c", 'python3 nvtx_demo.py --iterations 3; echo "FPS: ${LD_PRELOAD:+50}" | sed "s/ $/ 100/"']
+    # The program reports half its frame rate when the profiler is preloaded, so the answer is known.
+    rate = 'test -n "$LD_PRELOAD" && echo FPS: 50 || echo FPS: 100'
+    command = ["sh", "-c", f"python3 nvtx_demo.py --iterations 3; {rate}"]
     job = {**main_job.JOB, "command": command, "figures": {"fps": "FPS: ([0-9.]+)"}, "repeat": 3}
     job |= {"matrix": {"tool": ["none", "nsys"]}, "versus": "tool"}
     project.inventory([new_board("bookworm")], **{**main_job.variables(builds), "nsight_jobs": [job]})
