@@ -24,6 +24,18 @@ def remove_tree(path: str) -> List[str]:
         os.close(parent)
 
 
+def is_on_same_mount(path: str, tree: str) -> bool:
+    """If not, deleting the tree leaves the path alone."""
+    mounts = set()
+    for each in (path, tree):
+        descriptor = os.open(os.path.dirname(each), os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            mounts.add(_mount_of(descriptor))
+        finally:
+            os.close(descriptor)
+    return len(mounts) == 1
+
+
 def _remove(parent: int, name: str, path: str, mount: Tuple[int, str]) -> List[str]:
     """Each step is relative to an open folder, so that swapping a folder for a link meanwhile leads nowhere."""
     try:

@@ -2,9 +2,10 @@
 """Reaches files by paths on which another user could have planted a link."""
 
 import contextlib
+import errno
 import os
 import stat
-from typing import Iterator, Optional
+from typing import BinaryIO, Iterator, Optional
 
 from ._files import MIB, nearest_existing
 from ._records.finding import Refusal, finding
@@ -38,6 +39,13 @@ def read_plain(path: str, limit: int = MIB) -> Optional[str]:
             return stream.read(limit).decode("utf-8", "replace") if plain else None
     except OSError:
         return None
+
+
+def open_plain(parent: int, name: str) -> BinaryIO:
+    """Anything but a plain file is not even opened, since that may wait or act on a device."""
+    if not stat.S_ISREG(os.lstat(name, dir_fd=parent).st_mode):
+        raise OSError(errno.EINVAL, "Not a plain file", name)
+    return open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent), "rb")
 
 
 def _walk(here: int, path: str, create: bool, links: int) -> int:

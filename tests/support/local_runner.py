@@ -7,10 +7,12 @@ import sys
 from ansible_collections.boardlab.nsight.plugins.module_utils._api.importer import PACKAGE
 from ansible_collections.boardlab.nsight.plugins.module_utils._paths import SYSTEM
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.orders import new_order
+from ansible_collections.boardlab.nsight.plugins.module_utils._spool import uploads
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.spool import Spool
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.jobs import JobSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.uploads import Uploads
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.bundle import bundle
 from tests.integration.jobs.helpers import Outcome
 
@@ -20,35 +22,59 @@ import sys
 sys.path.insert(0, sys.argv.pop(1))
 from {PACKAGE}._runner import lease
 lease._lease_path = lambda: sys.argv[2] + "/lease"
+exec(sys.argv.pop(1))
 from {PACKAGE}._api.runner_main import main
 main()
 """
 
 
+class StandInBoard:
+    """It runs a call in this process."""
+
+    def call(self, function, **arguments):
+        return function(**arguments)
+
+
 class LocalRunner:
-    """Jobs run in `work`, which stands in for their uploads."""
+    """Jobs run in `work`, unless their cwd is empty. `before_main` is Python that the runner's process runs first."""
 
     def __init__(self, folder, builds):
+        self.policy = JobSettings({}).policy()
+        self.before_main = ""
         self.work = folder / "work"
         self.work.mkdir()
         self._builds = builds
-        self._spool = Spool(str(folder / "spool"))
-        self._spool.create()
+        self.spool = Spool(str(folder / "spool"))
+        self.spool.create()
 
     def install(self, version):
         (install,) = layout_of("nsys").recognise(str(self._builds.nsys_tree(version)))
         return install
 
+    def upload(self, *given):
+        """The jobs, once their files are in the spool."""
+        files, jobs = Uploads(self.work / "results"), []
+        for job, entries in parse_jobs([{"name": "demo", "cwd": str(self.work), **job} for job in given]):
+            jobs.append({**job, "upload": files.describe(entries, "upload")})
+        uploads.take_in(self.spool, jobs, self.policy["min_free_mb"])
+        paths = {**SYSTEM, "spool": self.spool.folder}
+        files.send(StandInBoard(), paths, self.spool.uploads, uploads.missing(self.spool, jobs), lambda *_: None)
+        uploads.take_in(self.spool, jobs, self.policy["min_free_mb"])
+        return jobs
+
     def start(self, *given, version="2023.4.4"):
-        jobs = [item.job for item in parse_jobs([{"name": "demo", "cwd": str(self.work), **job} for job in given])]
-        order = new_order({**SYSTEM, "prefix": str(self.work)}, jobs, JobSettings({}).policy(), "profile", "run")
+        jobs = self.upload(*given)
+        order = new_order({**SYSTEM, "prefix": str(self.work)}, jobs, self.policy, "profile", "run")
         order["installs"] = {"nsys": self.install(version)} if any(job["tool"] == "nsys" for job in jobs) else {}
-        self.batch = self._spool.add_batch(order)
+        self.batch = self.spool.add_batch(order)
         return self.launch("run", self.batch.id)
 
     def launch(self, verb, *names):
-        words = [self._spool.keep_runner(bundle()), verb, self._spool.folder, *names]
-        return subprocess.Popen([sys.executable, "-I", "-c", _MAIN, *words], env={"PATH": os.environ["PATH"]})
+        words = [self.spool.keep_runner(bundle()), self.before_main, verb, self.spool.folder, *names]
+        return subprocess.Popen(
+            [sys.executable, "-I", "-c", _MAIN, *words],
+            env={"PATH": os.environ["PATH"]},
+        )
 
     def results(self):
         """By JOB/REPEAT, in the order in which they were made."""

@@ -3,9 +3,11 @@
 
 import base64
 import os
+from typing import List
 
 from .._files import locked, remove_file, sha256_of, sync
 from .._records.finding import Refusal, finding
+from .._spool.folders import require_room
 
 
 def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes, durable: bool = True) -> int:
@@ -17,7 +19,19 @@ def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes, durabl
     os.makedirs(os.path.dirname(path), exist_ok=True)
     # One board may have two names in an inventory.
     with locked(os.path.dirname(path)):
-        return _append(path, size, sha256, offset, chunk, durable)
+        try:
+            return _append(path, size, sha256, offset, chunk, durable)
+        except (Refusal, OSError):
+            # Here, since on a full disk the controller's next call may not get through.
+            remove_file(path + ".part")
+            raise
+
+
+def discard(paths: List[str]) -> None:
+    """Remove what has arrived of uploads that failed."""
+    for path in paths:
+        remove_file(path + ".part")
+        remove_file(path)
 
 
 def _append(path: str, size: int, sha256: str, offset: int, chunk: bytes, durable: bool) -> int:
@@ -26,12 +40,12 @@ def _append(path: str, size: int, sha256: str, offset: int, chunk: bytes, durabl
         return size
     with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o600), "ab") as stream:
         if stream.tell() == offset:
+            require_room("The upload", os.path.dirname(path), size - offset)
             stream.write(chunk)
         held = stream.tell()
     if held < size:
         return held
     if sha256_of(partial) != sha256:
-        remove_file(partial)
         message = "{} arrived on the board with another checksum than it left with.".format(os.path.basename(path))
         raise Refusal(finding("checksum_mismatch", message, remedy="Run the playbook again; it sends the file anew."))
     if durable:

@@ -42,6 +42,9 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
             # A timer may have fired meanwhile.
             _refuse_if_needed(spool, discard_results)
             answer["findings"] += left_behind(dismantle(spool))
+    if os.path.isdir(spool.left_artifacts) and os.listdir(spool.left_artifacts):
+        message = "{} stays: it holds artifacts that never came home.".format(spool.left_artifacts)
+        answer["findings"].append(finding("artifact_left", message))
     others = [other.project or "with no name" for other in all_spools(paths["spool"]) if other.folder != spool.folder]
     if others:
         message = "The builds stay, since the project {} uses this board too.".format(others[0])

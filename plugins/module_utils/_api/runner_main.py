@@ -16,6 +16,7 @@ from .._commands import SYSTEM_PATH
 from .._runner.processes import adopt_orphans
 from .._runner.recovery import recover_all
 from .._runner.runner import Runner
+from .._runner.stopping import end_rest_of_unit
 from .._spool.batch import Batch
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import Spool
@@ -47,3 +48,4 @@ def main() -> None:
             schedules.note_outcome(fired, names[0])
     else:
         recover_all(spool)
+        end_rest_of_unit(spool)

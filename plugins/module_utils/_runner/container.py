@@ -19,6 +19,7 @@ from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
 from .._records.job import Container
 from .._tools.command import Plan
+from .deadlines import told_to_stop
 from .launch import SESSION_VARIABLE, Capture, Launch
 from .processes import finish_within, spawn
 from .scratch import COMPANION_VARIABLE, Scratch
@@ -69,7 +70,7 @@ class ContainerLaunch(Launch):
         finally:
             if idle.stdin:
                 idle.stdin.close()
-            if finish_within(idle, 30) is None:
+            if finish_within(idle, 1 if told_to_stop() else 30) is None:
                 self.discard(session)
 
     def privileges(self) -> Privileges:
@@ -128,8 +129,12 @@ class ContainerLaunch(Launch):
     def exec_command(self, session: str, *options: str) -> List[str]:
         return [self.engine, "exec", *options, self.container_name(session)]
 
-    def shell(self, session: str, script: str, *arguments: str, timeout: float = 60) -> Completed:
-        return run([*self.exec_command(session), "/bin/sh", "-c", script, "sh", *arguments], timeout)
+    def shell(self, session: str, script: str, *arguments: str) -> Completed:
+        return run([*self.exec_command(session), "/bin/sh", "-c", script, "sh", *arguments])
+
+    def start_shell(self, session: str, output: IO[bytes], script: str, *arguments: str) -> "subprocess.Popen[bytes]":
+        command = [*self.exec_command(session), "/bin/sh", "-c", script, "sh", *arguments]
+        return spawn(command, own_account(), self.engine_env(), output)
 
     def inspect(self, session: str, template: str) -> str:
         answer = run([self.engine, "container", "inspect", "-f", template, self.container_name(session)])
@@ -180,5 +185,7 @@ def _output_until(process: "subprocess.Popen[bytes]", mark: bytes) -> str:
         said.extend(block)
         return not block or mark in said
 
-    wait_until(settled, _PULL_LIMIT_S)
+    wait_until(lambda: settled() or told_to_stop(), _PULL_LIMIT_S)
+    if told_to_stop():
+        raise Refusal(finding("interrupted", "The runner was told to stop while the container started."))
     return said.decode("utf-8", "replace")

@@ -15,9 +15,8 @@ from .._records.finding import Finding, Refusal, errors, explain, finding
 from .._records.job import has_windows
 from .._spool.folders import make_folder
 from .._spool.recorder import BatchRecorder
-from .._spool.spool import spool_of
 from .._tools.registry import command_builder_of
-from . import workdir
+from .artifacts import Artifacts, rescue_artifacts
 from .capture import despite_false_starts, record
 from .hooks import run_hook
 from .last_output import add_last_output
@@ -25,6 +24,7 @@ from .launch import Capture, Launch
 from .login_user import only_for_login_user
 from .output import OutputLog
 from .outputs import Outputs
+from .placing import place_uploads
 from .preflight import Prepared, launch_for, prints_by_line
 from .processes import sweep
 from .repeat import Repeats
@@ -54,7 +54,7 @@ class JobRun:
         self._open_private_folder()
         # Points that share a cwd may upload different files of one name.
         if first or job["cwd"]:
-            workdir.place_uploads(spool_of(self._recorder.batch), job, self._workdir, self._user)
+            place_uploads(self._recorder, job, self._workdir, self._user)
         if not os.path.isdir(self._workdir):
             remedy = "For a folder of the container, put -w into container.args." if job["container"] else "Correct it."
             missing = finding(
@@ -66,6 +66,9 @@ class JobRun:
         job = self._job
         count = " ({} of {})".format(repeat, job["repeat"]) if job["repeat"] > 1 else ""
         self._recorder.announce(("starting {}" if has_windows(job) else "profiling {}" + count).format(job["name"]))
+        # The last repeat's folder may have been put aside with its artifacts.
+        if not job["cwd"] and not os.path.isdir(self._workdir):
+            self.prepare(first=True)
         self._start_once()
 
     def clear_up(self) -> None:
@@ -85,7 +88,8 @@ class JobRun:
             (repeats.check_space if has_windows(self._job) else repeats.prepare)()
             despite_false_starts(lambda: self._run_in_scratch(repeats))
         except Exception as error:
-            repeats.current.record_failure(explain(error) + self._login_user_has(""))
+            rescue = rescue_artifacts(self._recorder, self._job, repeats.current.manifest["files"])
+            repeats.current.record_failure(explain(error) + self._login_user_has("") + rescue)
             return
         repeats.current.record()
 
@@ -94,9 +98,9 @@ class JobRun:
         capture = self._new_capture(launch, repeats.current.folder)
         log, printed, last_lines = OutputLog(capture.scratch.fifo, repeats.current.output_log), "", ""
         try:
-            outputs = Outputs(log, self._workdir, [*self._job["artifacts"], *self._builder.artifacts], self._user)
+            outputs = Outputs(log, self._job, Artifacts(self._recorder, self._job, self._user))
             repeats.current.findings += run_hook(
-                "before", self._job["before"], capture, self._user, capture.scratch.fifo, self._interrupted
+                "before", self._job["before"], capture, self._user, capture.scratch.fifo
             )
             if not errors(repeats.current.findings):
                 outputs.begin_measuring()
@@ -104,9 +108,7 @@ class JobRun:
                 printed, last_lines = log.take(), log.last_lines()
         finally:
             repeat = repeats.current
-            repeat.findings += run_hook(
-                "after", self._job["after"], capture, self._user, capture.scratch.fifo, lambda: False
-            )
+            repeat.findings += run_hook("after", self._job["after"], capture, self._user, capture.scratch.fifo)
             self._note_after_ran()
             sweep()
             self._explain_failure(repeat.findings, last_lines, log.last_lines())
@@ -114,8 +116,7 @@ class JobRun:
             if has_windows(self._job):
                 repeat.add_to_profiler_log(read_text(capture.log) or "")
             remove_tree(capture.scratch.folder)
-        if not any(item["code"] == "disk_space" for item in errors(repeat.findings)):
-            outputs.finish(repeat, printed, has_windows(self._job))
+        outputs.finish(repeat, printed, has_windows(self._job))
 
     def _explain_failure(self, findings: List[Finding], of_workload: str, of_hook: str) -> None:
         """With the last lines that each has printed."""

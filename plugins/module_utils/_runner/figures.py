@@ -11,6 +11,7 @@ from typing import Dict, List, NamedTuple, Optional, Tuple
 from .._files import MIB
 from .._records.figure import Figure
 from .._records.finding import Finding, Refusal, finding
+from .deadlines import Deadline
 from .patterns import matches
 
 _MAX_FILE_BYTES = 32 * MIB
@@ -24,12 +25,16 @@ class Sources(NamedTuple):
     files: Dict[str, str]
 
 
-def find_figures(figures: Dict[str, Figure], sources: Sources) -> Tuple[Dict[str, float], Dict[str, Finding]]:
+def find_figures(
+    figures: Dict[str, Figure], sources: Sources, deadline: Optional[Deadline] = None
+) -> Tuple[Dict[str, float], Dict[str, Finding]]:
     """The values, and why each other is missing. Those that count a range wait for the report."""
     values, missing = {}, {}
     for name, figure in figures.items():
         try:
             if not figure["nvtx"]:
+                if deadline:
+                    deadline.check()
                 numbers = _in_output(figure, sources) if figure["pattern"] else _in_file(figure, sources.files)
                 values[name] = statistics.median(numbers)
         except Refusal as refusal:
@@ -51,9 +56,11 @@ def _in_output(figure: Figure, sources: Sources) -> List[float]:
 
 def _in_file(figure: Figure, files: Dict[str, str]) -> List[float]:
     name, key = figure["file"], figure["key"]
-    path = files.get(name, "")
-    if not os.path.isfile(path):
+    if name not in files:
         raise _missing("{} was not written during this repeat.".format(name))
+    path = files[name]
+    if not os.path.isfile(path):
+        raise _missing("{} was written, and could not be copied into the result.".format(name))
     if os.path.getsize(path) > _MAX_FILE_BYTES:
         raise _missing("{} is larger than {} MiB.".format(name, _MAX_FILE_BYTES // MIB))
     try:

@@ -1,20 +1,21 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """A job's `before` and `after` commands."""
 
-from typing import Callable, List
+from typing import List
 
 from .._board.accounts import Account
-from .._commands import wait_until
 from .._records.finding import Finding, Refusal, explain, finding
 from .._records.job import DEFAULT_TIMEOUT_S
+from .deadlines import Deadline
 from .launch import SESSION_VARIABLE, Capture, locate, workload_variables
-from .processes import finish_within, spawn
+from .processes import finish_by, spawn
 from .supervision import describe_status
 
+# After a stop. `after` puts the board back, so it still gets some time.
+_GRACE_S = {"before": 0, "after": 30}
 
-def run_hook(
-    name: str, command: List[str], capture: Capture, user: Account, log: str, give_up: Callable[[], bool]
-) -> List[Finding]:
+
+def run_hook(name: str, command: List[str], capture: Capture, user: Account, log: str) -> List[Finding]:
     if not command:
         return []
     job = capture.plan.job
@@ -26,9 +27,9 @@ def run_hook(
             hook = spawn(located, user, {**env, SESSION_VARIABLE: capture.session}, output, capture.workdir)
     except (Refusal, OSError) as error:
         return [finding("hook_failed", "{}: {}".format(name, explain(error)[0]["message"]))]
-    wait_until(lambda: hook.poll() is not None or give_up(), limit)
-    status = finish_within(hook, 0)
-    if status is None and give_up():
+    deadline = Deadline("running " + name, limit, _GRACE_S[name])
+    status = finish_by(hook, deadline)
+    if status is None and deadline.is_stopped():
         return [finding("interrupted", "The runner was told to stop during {}.".format(name))]
     if status is None:
         return [finding("hook_failed", "{} still ran after {:g} s.".format(name, limit))]

@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Where a capture runs: here, on the board itself. Containers and services vary it."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -17,7 +18,8 @@ from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
 from .._store.builds import abi_findings
 from .._tools.command import Plan
-from .processes import finish_within, signal_group, spawn
+from .deadlines import Deadline
+from .processes import finish_by, signal_group, spawn
 from .scratch import BY_LINE, Scratch
 
 # Set on the profiler, and so on all that it starts, for recovery to find.
@@ -84,13 +86,21 @@ class Launch:
         """As this board sees it."""
         return capture.scratch.workload_pid()
 
-    def control(self, capture: Capture, command: List[str], seconds: float) -> Completed:
-        """Run one of the profiler's own commands where it can see the session. It may fail."""
+    def control(self, capture: Capture, command: List[str], seconds: float, grace: float = math.inf) -> Completed:
+        """Run one of the profiler's own commands where it can see the session. It may fail.
+
+        By default a stop does not end it, since it may be writing the report.
+        """
         # Not a pipe, which an agent that it starts would hold open.
         with tempfile.TemporaryFile(dir=nearest_existing(capture.scratch.folder)) as said:
-            status = finish_within(spawn(command, self.profiler_user, self.profiler_env(capture), said), seconds)
+            status = finish_by(
+                self.start_control(capture, command, said), Deadline("asking the profiler", seconds, grace)
+            )
             said.seek(0)
             return Completed(TIMED_OUT if status is None else status, said.read(MIB).decode("utf-8", "replace"))
+
+    def start_control(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        return spawn(command, self.profiler_user, self.profiler_env(capture), output)
 
     def start_companion(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
         """Start a command beside the workload, with the job's variables and in its working folder."""

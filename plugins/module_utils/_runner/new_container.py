@@ -1,9 +1,10 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """A capture in a container of its own, with our build mounted into it."""
 
-from typing import List, Optional
+import subprocess
+from typing import IO, List, Optional
 
-from .._commands import Completed, run
+from .._commands import run
 from .._records.finding import Finding
 from .container import ContainerLaunch, inner_pid, with_variables
 from .launch import OWN_GROUP, Capture
@@ -44,8 +45,8 @@ class NewContainerLaunch(ContainerLaunch):
             self._pid = matches[0] if matches else -1
         return self._pid
 
-    def control(self, capture: Capture, command: List[str], seconds: float) -> Completed:
-        return self.shell(capture.session, '"$@"; exit $?', *self._prefix(capture), *command, timeout=seconds)
+    def start_control(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        return self.start_shell(capture.session, output, '"$@"; exit $?', *self._prefix(capture), *command)
 
     def close(self, capture: Capture) -> List[Finding]:
         if self.status() is None:

@@ -4,10 +4,12 @@
 import os
 from typing import Dict, List, Set
 
-from .._board.accounts import Account
 from .._records.finding import Finding, errors, finding, with_severity
-from . import workdir
+from .._records.job import Job
+from .artifacts import Artifacts
+from .deadlines import SAVING_GRACE_S, deadline_for
 from .figures import Sources, find_figures
+from .matching import Stamps, changed
 from .output import OutputLog
 from .repeat import Repeat
 
@@ -15,12 +17,12 @@ from .repeat import Repeat
 class Outputs:
     """Of one start of the program, which may serve several windows."""
 
-    def __init__(self, log: OutputLog, folder: str, patterns: List[str], user: Account) -> None:
+    def __init__(self, log: OutputLog, job: Job, artifacts: Artifacts) -> None:
         self.log = log
-        self._folder = folder
-        self._patterns = patterns
-        self._user = user
-        self._at_start = self._gathered = self._at_opening = self._stamps()
+        self._job = job
+        self._artifacts = artifacts
+        artifacts.note_start()
+        self._at_opening: Stamps = artifacts.figure_stamps()
         # The figures that a window has shown, and those that one has lacked while they might yet come at the end.
         self._shown: Set[str] = set()
         self._awaited: Set[str] = set()
@@ -28,11 +30,11 @@ class Outputs:
     def begin_measuring(self) -> None:
         """What came before is kept, and gives no figure."""
         self.log.take()
-        self._at_opening = self._stamps()
+        self._at_opening = self._artifacts.figure_stamps()
 
     def close_window(self, repeat: Repeat, printed: str, load: str, is_last: bool) -> List[Finding]:
         """Returns what is to be said of the figures that are missing."""
-        missing = self._collect(repeat, printed, load)
+        missing = self._collect(repeat, printed, load, has_ended=False)
         found: List[Finding] = []
         for name in self._awaited & set(repeat.values):
             found.append(finding("figure_missing", "The figure {} was not found in an earlier window.".format(name)))
@@ -50,23 +52,19 @@ class Outputs:
     def finish(self, repeat: Repeat, printed: str, had_windows: bool) -> None:
         """The program has ended. `printed` is its output since the last window, or all of it."""
         of_window = dict(repeat.values)
-        missing = self._collect(repeat, printed, "")
+        missing = self._collect(repeat, printed, "", has_ended=True)
         if had_windows:
             missing = {name: why for name, why in missing.items() if name in self._awaited}
             late = {name: value for name, value in repeat.values.items() if name in self._awaited}
             repeat.values = {**late, **of_window}
             repeat.forgo_energy(late)
-        repeat.findings += workdir.unwritten(self._folder, self._patterns, self._at_start, self._user)
+        repeat.findings += self._artifacts.unwritten()
         repeat.findings += [] if errors(repeat.findings) else missing.values()
 
-    def _collect(self, repeat: Repeat, printed: str, load: str) -> Dict[str, Finding]:
-        now = self._stamps()
-        repeat.findings += workdir.gather(self._folder, workdir.changed(self._gathered, now), self._user, repeat.folder)
-        self._gathered = now
-        artifacts = os.path.join(repeat.folder, "artifacts")
-        files = {name: os.path.join(artifacts, name) for name in workdir.changed(self._at_opening, now)}
-        repeat.values, missing = find_figures(repeat.figures, Sources(printed, load, files))
+    def _collect(self, repeat: Repeat, printed: str, load: str, has_ended: bool) -> Dict[str, Finding]:
+        written = changed(self._at_opening, self._artifacts.figure_stamps())
+        repeat.findings += self._artifacts.gather(repeat.folder, repeat.manifest["files"], has_ended)
+        files = {name: os.path.join(repeat.folder, "artifacts", name) for name in written}
+        deadline = deadline_for(self._job, "reading the figures", SAVING_GRACE_S)
+        repeat.values, missing = find_figures(repeat.figures, Sources(printed, load, files), deadline)
         return missing
-
-    def _stamps(self) -> workdir.Stamps:
-        return workdir.stamps(self._folder, self._patterns, self._user)

@@ -3,6 +3,7 @@
 
 import contextlib
 import ctypes
+import math
 import os
 import signal
 import subprocess
@@ -11,13 +12,19 @@ from typing import IO, AbstractSet, Callable, Dict, List, Optional, Set, Union
 from .._board.accounts import Account, groups_of, is_other
 from .._commands import wait_until
 from .._files import read_text
+from .deadlines import Deadline
 
+_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
 def adopt_orphans() -> None:
     """Have daemons re-parent to this process, where they can be found. nsys's agent is one."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
 
 def spawn(
@@ -50,6 +57,11 @@ def finish_within(process: "subprocess.Popen[bytes]", seconds: float) -> Optiona
         signal_group(process.pid, signal.SIGKILL)
         process.wait()
         return None
+
+
+def finish_by(process: "subprocess.Popen[bytes]", deadline: Deadline) -> Optional[int]:
+    wait_until(lambda: process.poll() is not None or deadline.has_passed(), math.inf, 0.01)
+    return finish_within(process, 0)
 
 
 def stat_fields(pid: int) -> List[str]:

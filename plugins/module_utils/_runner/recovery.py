@@ -19,10 +19,12 @@ from .._spool.recorder import BatchRecorder
 from .._spool.spool import Spool, spool_of
 from .._tools.registry import command_builder_of
 from .._typing import Json
+from .artifacts import rescue_artifacts
 from .hooks import run_hook
 from .launch import SESSION_VARIABLE, Capture
 from .preflight import launch_for
 from .processes import carrying, kill_all
+from .reading import end_reading
 from .safety import check_root_job
 from .scratch import Scratch
 from .supervision import finishing_limit
@@ -101,8 +103,9 @@ def _end_capture(recorder: BatchRecorder, current: Json) -> List[Finding]:
         findings += after()
         kill_all(lambda: carrying(marker))
     with contextlib.suppress(OSError):
+        end_reading(recorder.next_folder(job))
         scratch.harvest(builder.report_suffixes, recorder.next_folder(job))
-    return findings
+    return findings + rescue_artifacts(recorder, job, {})
 
 
 def _run_after(recorder: BatchRecorder, capture: Capture, user: Account) -> List[Finding]:
@@ -115,4 +118,4 @@ def _run_after(recorder: BatchRecorder, capture: Capture, user: Account) -> List
     if not os.path.isdir(capture.workdir):
         capture = capture._replace(workdir="/")
     log = os.path.join(recorder.next_folder(job), "output.log")
-    return run_hook("after", job["after"], capture, user, log, lambda: False)
+    return run_hook("after", job["after"], capture, user, log)

@@ -10,14 +10,16 @@ from .._board import power
 from .._board.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
 from .._files import MIB, free_bytes, read_text
 from .._records.figure import described
-from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.finding import Finding, Refusal, as_warnings, errors, explain, finding
 from .._records.job import NO_PROFILER, has_windows
 from .._records.manifest import Manifest, ReadOptions, Unfinished
 from .._spool.folders import make_folder, names_like, tree_bytes
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import reader_of
+from .deadlines import Overdue
 from .output import OutputLog
 from .preflight import Prepared
+from .reading import read_report
 from .supervision import Ending, finishing_limit
 
 _COOL_DOWN_LIMIT_S = 900
@@ -103,8 +105,14 @@ class Repeat:
         here = self._recorder.order["policy"]["process_on_board"] or install["tool"] == NO_PROFILER
         unfinished: Unfinished = {"request": options, "findings": list(findings), "tried": here}
         if here:
-            findings += reader.finish(folder, install, options)
-            manifest["viewer"] = reader.viewer_needed(folder)
+            try:
+                findings += read_report(reader, folder, install, options)
+                manifest["viewer"] = reader.viewer_needed(folder)
+            except Overdue as overdue:
+                remedy = "The controller reads it instead."
+                findings += [{**item, "remedy": remedy} for item in as_warnings(overdue.findings)]
+                here = False
+                unfinished = {"request": options, "findings": list(findings), "tried": False}
         if not here or os.path.exists(os.path.join(folder, "report.qdstrm")):
             manifest["unfinished"] = unfinished
 

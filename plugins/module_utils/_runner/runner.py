@@ -1,7 +1,6 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Runs a batch's jobs, one after another, while it holds the board."""
 
-import signal
 from typing import Dict, List, Optional, Tuple
 
 from .. import _clock
@@ -12,6 +11,7 @@ from .._records.finding import Refusal, explain, finding
 from .._records.job import Job
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import spool_of
+from .deadlines import listen_for_stop, told_to_stop
 from .execution import JobRun
 from .lease import lease
 from .preflight import Preflight, Prepared
@@ -22,11 +22,9 @@ from .turns import groups, turns
 class Runner:
     def __init__(self, recorder: BatchRecorder) -> None:
         self._recorder = recorder
-        self._told_to_stop = False
         # The mode that was set and whether the clocks were locked, or None after a change that failed.
         self._power: Optional[Tuple[str, bool]] = ("", False)
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, self._on_signal)
+        listen_for_stop()
 
     def run(self) -> None:
         recorder, order = self._recorder, self._recorder.order
@@ -38,7 +36,7 @@ class Runner:
         reasons = [finding("interrupted", "The runner was told to stop before this job.")]
         recorder.batch.reserve_space()
         try:
-            with lease(who, order["policy"]["wait_s"], self._announce_holder, self._interrupted):
+            with lease(who, order["policy"]["wait_s"], self._announce_holder, told_to_stop):
                 recover_all(spool_of(recorder.batch))
                 self._run_jobs()
         except Exception as error:
@@ -50,13 +48,15 @@ class Runner:
         preflight = Preflight(recorder.order, recorder.board, spool_of(recorder.batch).folder)
         ready: Dict[str, Prepared] = {}
         for job in recorder.order["jobs"]:
+            if told_to_stop():
+                return
             try:
                 ready[job["name"]] = preflight.prepare(job)
             except Exception as error:
                 recorder.announce("refused {}: {}".format(job["name"], explain(error)[-1]["message"]))
                 recorder.close_job(job, explain(error))
         for group in groups([prepared.plan.job for prepared in ready.values()]):
-            if self._told_to_stop:
+            if told_to_stop():
                 return
             try:
                 self._run_group(group, ready)
@@ -72,10 +72,10 @@ class Runner:
             if name in recorder.progress["closed_jobs"]:
                 continue
             try:
-                if self._told_to_stop:
+                if told_to_stop():
                     raise Refusal(finding("interrupted", "The runner was told to stop before this run."))
                 if repeat == 1:
-                    runs[name] = JobRun(recorder, ready[name], self._interrupted)
+                    runs[name] = JobRun(recorder, ready[name], told_to_stop)
                 if repeat == 1 or order[place - 1] is not job:
                     runs[name].prepare(first=repeat == 1)
                 self._set_power(job)
@@ -97,9 +97,3 @@ class Runner:
 
     def _announce_holder(self, holder: str) -> None:
         self._recorder.announce("waiting for the board, which is held by " + holder)
-
-    def _on_signal(self, number: int, frame: object) -> None:
-        self._told_to_stop = True
-
-    def _interrupted(self) -> bool:
-        return self._told_to_stop

@@ -8,10 +8,9 @@ are copied in through the engine, the results are copied out, and the copies are
 import os
 import re
 import subprocess
-from typing import Dict, List, Optional
+from typing import IO, Dict, List, Optional
 
 from .._analysis.causes import with_cause
-from .._commands import Completed
 from .._files import read_text
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
@@ -100,8 +99,8 @@ class RunningContainerLaunch(ContainerLaunch):
             self._pid = next((pid for pid in same_age if inner_pid(pid) == inner), -1)
         return self._pid
 
-    def control(self, capture: Capture, command: List[str], seconds: float) -> Completed:
-        return self.shell("", '"$@"', *self._inside(capture, command), timeout=seconds)
+    def start_control(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        return self.start_shell("", output, '"$@"', *self._inside(capture, command))
 
     def inner_scratch(self, capture: Capture) -> Scratch:
         return Scratch(_folder(capture), capture.scratch.by_line)
@@ -110,23 +109,28 @@ class RunningContainerLaunch(ContainerLaunch):
         return [self.first_pid("")]
 
     def fetch(self, capture: Capture) -> None:
-        self._receive(capture, {"out": capture.scratch.out})
-        self.shell("", 'rm -f "$1"/out/*', _folder(capture))
+        if not self._receive(capture, {"out": capture.scratch.out}):
+            self.shell("", 'rm -f "$1"/out/*', _folder(capture))
 
     def close(self, capture: Capture) -> List[Finding]:
         self.shell("", _END_PROCESSES, "{}={}".format(SESSION_VARIABLE, capture.session))
         findings = super().close(capture)
-        self._receive(capture, {"out": capture.scratch.out, "tmp": capture.scratch.tmp})
+        failure = self._receive(capture, {"out": capture.scratch.out, "tmp": capture.scratch.tmp})
+        if failure:
+            self.shell("", 'rm -rf "$1"/build "$1"/workload.sh', _folder(capture))
+            message = "{} What the workload wrote stays in the container {}, in {}."
+            return [*findings, finding("artifact_left", message.format(failure, self.title, _folder(capture)))]
         removal = self.shell("", 'rm -rf "$1"', _folder(capture))
         if removal.status != 0:
             message = "{} could not be deleted in {}.".format(_folder(capture), self.title)
             findings.append(finding("left_behind", message, evidence=removal.output, remedy="Delete it there."))
         return findings
 
-    def _receive(self, capture: Capture, places: Dict[str, str]) -> None:
-        if self.plan.job["artifacts"]:
+    def _receive(self, capture: Capture, places: Dict[str, str]) -> Optional[str]:
+        # Before the workload's start, the folder holds only uploads, and perhaps a part of them.
+        if self.plan.job["artifacts"] and capture.scratch.workload_pid():
             places["work"] = capture.workdir
-        receive_files(self._script('tar -cf - -C "$0" ' + " ".join(places), capture), places)
+        return receive_files(self._script('tar -cf - -C "$0" ' + " ".join(places), capture), places)
 
     def _script(self, script: str, capture: Capture) -> List[str]:
         return [*self.idle_shell(""), "-c", script, _folder(capture)]

@@ -57,7 +57,8 @@ class Scratch:
         lines = [
             'if [ "${0}" ]; then echo $$ >"${0}"; else'.format(COMPANION_VARIABLE),
             "echo $$ >{}".format(shlex.quote(self._pid_file)),
-            "exec </dev/null >{} 2>&1".format(shlex.quote(self.fifo)),
+            # Open for reading too, or a killed runner would take the workload along by SIGPIPE, in mid-capture.
+            "exec </dev/null 1<>{} 2>&1".format(shlex.quote(self.fifo)),
             "fi",
             "umask {}".format(umask),
             *([BY_LINE] if self.by_line else []),

@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Opens and closes the windows of a profiler that runs. It checks each step, since nsys start exits 0 regardless."""
 
+import math
 import os
 from typing import Callable, List, Optional
 
@@ -13,6 +14,8 @@ from .launch import Capture, Launch
 _START_LIMIT_S = 120
 # The program has started by then, so its session is there or will never be.
 _STATE_LIMIT_S = 10
+# After a stop, for a command that saves nothing.
+_GRACE_S = 5
 _OUT_OF_SIGHT = (
     "nsys shows a session only to its own user, TMPDIR and namespaces. Check for a unit's PrivateNetwork, PrivateIPC "
     "or PrivateUsers, and for an entry point that changes the user."
@@ -39,7 +42,7 @@ class Session:
 
     def open(self) -> None:
         self.said = ""
-        if self._start and self._run(self._start, _START_LIMIT_S).status != 0:
+        if self._start and self._run(self._start, _START_LIMIT_S, _GRACE_S).status != 0:
             raise Refusal(with_cause("window_failed", "The profiler did not open the window.", self.said))
 
     def require_open(self) -> None:
@@ -49,18 +52,19 @@ class Session:
     def close(self, seconds: float) -> List[Finding]:
         """It returns when the report is written."""
         stop = self._builder.stop_command(self._capture.install, self._capture.session)
-        if stop and self._run(stop, seconds).status != 0:
+        if stop and self._run(stop, seconds, math.inf).status != 0:
             return [with_cause("window_failed", "The profiler did not close the window.", self.said)]
         return []
 
-    def _run(self, command: List[str], seconds: float) -> Completed:
-        answer = self._launch.control(self._capture, command, seconds)
+    def _run(self, command: List[str], seconds: float, grace: float) -> Completed:
+        answer = self._launch.control(self._capture, command, seconds, grace)
         self.said += answer.output
         return answer
 
     def _await(self, is_wanted: Callable[[Optional[bool]], bool]) -> bool:
         def settled() -> bool:
-            listing = self._launch.control(self._capture, self._builder.list_command(self._capture.install), 60)
+            command = self._builder.list_command(self._capture.install)
+            listing = self._launch.control(self._capture, command, 60, _GRACE_S)
             self.said += listing.output if listing.status else ""
             return is_wanted(self._builder.is_recording(listing.output, self._capture.session)) or self._give_up()
 

@@ -19,8 +19,9 @@ from .._spool.spool import own_spool, spool_of
 from . import systemd
 from .orders import logout_kills_processes, new_order, runner_command
 
-# A stop must leave the profiler time to write its report, and must reach the runner alone.
-UNIT_SETTINGS = ("KillMode=mixed", "TimeoutStopSec=300")
+# A stop must leave the profiler time to write its report, and must reach the runner alone. Under any other
+# KillMode, systemd kills the profiler as soon as the runner is dead, before recovery can save its report.
+UNIT_SETTINGS = ("KillMode=process", "TimeoutStopSec=300")
 # By default, systemd ends the whole unit when one workload is killed for memory. The setting came with 243.
 OOM_SETTING = "OOMPolicy=continue"
 _START_LIMIT_S = 60
@@ -40,7 +41,7 @@ def start(paths: Paths, jobs: List[Job], policy: Policy, run_id: str) -> Started
     python = "{}.{}.{}".format(*sys.version_info)
     answer: Started = {"missing": [], "uploads": spool.uploads, "batch": "", "python": python, "findings": []}
     with locked(spool.folder):
-        uploads.take_in(spool, jobs)
+        uploads.take_in(spool, jobs, policy["min_free_mb"])
         answer["missing"] = uploads.missing(spool, jobs)
         if not answer["missing"]:
             runner = spool.keep_runner(Call.bundle)

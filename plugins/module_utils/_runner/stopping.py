@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import re
 import signal
 from typing import List, Set
 
@@ -13,11 +14,12 @@ from .._records.finding import Finding
 from .._spool.batch import Batch
 from .._spool.spool import Spool, own_spool
 from .._typing import TypedDict
-from .processes import all_pids, kill_all
+from .processes import all_pids, is_alive, kill_all
 from .recovery import recover_all
 
 # As long as systemd gives a runner to stop.
 _PATIENCE_S = 300
+_RECOVERY_S = 240
 
 
 class Stopped(TypedDict):
@@ -40,6 +42,21 @@ def stop(paths: Paths, check_mode: bool) -> Stopped:
         wait_until(lambda: not any(batch.is_running() for batch in unfinished), _PATIENCE_S, 0.1)
     findings = [item for batch in unfinished for item in batch.progress()["findings"]]
     return {"jobs": jobs, "waiting": spool.waiting_count(), "findings": findings}
+
+
+def end_rest_of_unit(spool: Spool) -> None:
+    """For the last command of a runner's unit. systemd leaves the other processes, so that recovery can use them."""
+    own = read_text("/proc/self/cgroup") or ""
+    if "SERVICE_RESULT" not in os.environ or not re.search(r"/nsight-[^/\n]+\.service$", own, re.M):
+        return
+
+    def rest() -> Set[int]:
+        inside = {pid for pid in all_pids() if read_text("/proc/{}/cgroup".format(pid)) == own and is_alive(pid)}
+        return inside - {os.getpid()}
+
+    # A call from the controller may have been the first to begin the recovery.
+    wait_until(lambda: not rest() or all(batch.progress()["done"] for batch in spool.batches()), _RECOVERY_S, 0.2)
+    kill_all(rest)
 
 
 def _open_jobs(batch: Batch) -> List[str]:

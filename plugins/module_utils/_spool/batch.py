@@ -4,7 +4,7 @@
 import contextlib
 import fcntl
 import os
-from typing import List, Optional, cast
+from typing import Dict, List, Optional, cast
 
 from .._deletion import remove_tree
 from .._files import MANIFEST, MIB, read_rebuildable, remove_file, sync, write_json
@@ -26,11 +26,21 @@ class Progress(TypedDict):
     # The job being run and its profiler session: what recovery needs.
     current: Optional[Json]
     findings: List[Finding]
+    # What each job's next result is to say, however that repeat ends.
+    remarks: Dict[str, List[Finding]]
     done: bool
 
 
 def _empty_progress(done: bool) -> Progress:
-    return {"events": [], "results": [], "closed_jobs": [], "current": None, "findings": [], "done": done}
+    return {
+        "events": [],
+        "results": [],
+        "closed_jobs": [],
+        "current": None,
+        "findings": [],
+        "remarks": {},
+        "done": done,
+    }
 
 
 class Batch:

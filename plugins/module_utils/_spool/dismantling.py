@@ -25,7 +25,8 @@ def dismantle(spool: Spool) -> List[str]:
     files = [os.path.join(spool.runners, name) for name in names_like(spool.runners, RUNNER_NAME)]
     for kind in ("incoming", "files", "used"):
         files += uploads.stored_files(spool, kind)
-    for folder in (spool.folder, spool.schedules, os.path.join(spool.uploads, "used")):
+    files.append(uploads.placed_path(spool))
+    for folder in (spool.folder, spool.schedules, spool.uploads, os.path.join(spool.uploads, "used")):
         files += [os.path.join(folder, name) for name in names_like(folder, _UNFINISHED)]
     for path in files:
         remove_file(path)
@@ -34,6 +35,7 @@ def dismantle(spool: Spool) -> List[str]:
         _remove_if_empty(
             os.path.join(spool.folder, name) for name in ("uploads/incoming", "uploads/files", "uploads/used", *FOLDERS)
         )
+        _remove_if_empty([spool.left_artifacts])
         remove_file(os.path.join(spool.folder, MARKER))
         _remove_if_empty(sorted((path for path in made if (spool.folder + "/").startswith(path + "/")), reverse=True))
     return kept

@@ -7,7 +7,8 @@ import re
 import stat
 from typing import List
 
-from .._files import files_under
+from .._files import MIB, files_under, free_bytes
+from .._records.finding import Refusal, finding
 
 # Others may pass through to what is handed to them, and list nothing.
 PASSABLE = 0o711
@@ -26,6 +27,18 @@ def tree_bytes(folder: str) -> int:
             status = os.lstat(path)
             total += status.st_size if stat.S_ISREG(status.st_mode) else 0
     return total
+
+
+def require_room(what: str, folder: str, size: int, spare_mb: int = 0) -> None:
+    """`spare_mb` must stay free, so that jobs can still start. Less than a MiB makes no difference to that."""
+    free = free_bytes(folder)
+    if size >= MIB and size + spare_mb * MIB > free:
+        message = "{} needs {} MiB on the disk of {}, which has {} MiB free".format(
+            what, size // MIB, folder, free // MIB
+        )
+        spare = " and must keep {} MiB for nsight_min_free_mb".format(spare_mb) if spare_mb else ""
+        remedy = "Upload less, free some space, or put nsight_spool_dir and the job's cwd on a larger disk."
+        raise Refusal(finding("disk_space", message + spare + ".", remedy=remedy))
 
 
 def names_like(folder: str, pattern: str) -> List[str]:

@@ -4,7 +4,7 @@
 import contextlib
 import itertools
 import os
-from typing import Dict, List
+from typing import Dict, List, Optional
 
 from .. import _clock
 from .._files import MANIFEST, MIB, files_under, free_bytes, sha256_of, sync_tree, write_json
@@ -17,9 +17,11 @@ from .folders import make_folder
 from .hiding import hide_secrets
 
 
-def checksums(folder: str) -> Dict[str, str]:
+def checksums(folder: str, known: Optional[Dict[str, str]] = None) -> Dict[str, str]:
     names = (os.path.relpath(path, folder) for path in files_under(folder))
-    return {name: sha256_of(os.path.join(folder, name)) for name in names if name != MANIFEST}
+    return {
+        name: (known or {}).get(name) or sha256_of(os.path.join(folder, name)) for name in names if name != MANIFEST
+    }
 
 
 class BatchRecorder:
@@ -40,10 +42,18 @@ class BatchRecorder:
             self.batch.free_reserve()
             self.batch.save(self.progress)
 
+    def free_reserve_if_full(self) -> None:
+        if free_bytes(self.batch.folder) < MIB:
+            self.batch.free_reserve()
+
     def announce(self, event: str) -> None:
         self.progress["events"].append(event)
         with contextlib.suppress(OSError):
             self.save()
+
+    def remark(self, job: Job, item: Finding) -> None:
+        self.progress["remarks"].setdefault(job["name"], []).append(item)
+        self.save()
 
     def repeats_done(self, job: Job) -> int:
         names = (name.partition("/") for name in self.progress["results"])
@@ -57,12 +67,14 @@ class BatchRecorder:
 
     def add_result(self, job: Job, manifest: Manifest, findings: List[Finding], goes_on: bool = False) -> None:
         """If the program `goes_on`, recovery must still find it."""
-        if free_bytes(self.batch.folder) < MIB:
-            self.batch.free_reserve()
+        self.free_reserve_if_full()
         folder = self.next_folder(job)
-        set_findings(manifest, findings)
+        remarks = self.progress["remarks"].pop(job["name"], [])
+        if "unfinished" in manifest:
+            manifest["unfinished"]["findings"] += remarks
+        set_findings(manifest, remarks + findings)
         manifest["finished"] = _clock.now()
-        manifest["files"] = checksums(folder)
+        manifest["files"] = checksums(folder, manifest["files"])
         hide_secrets(manifest, job, folder)
         # A manifest must never reach the disk before the files that it vouches for.
         sync_tree(folder, levels_above=2)

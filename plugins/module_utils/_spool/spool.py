@@ -41,6 +41,8 @@ class Spool:
         self.uploads = os.path.join(folder, "uploads")
         self.schedules = os.path.join(folder, "schedules")
         self.runners = os.path.join(folder, "runners")
+        # Artifacts that could not come home. They are the user's, and are never deleted.
+        self.left_artifacts = os.path.join(folder, "left-artifacts")
         self._batches = os.path.join(folder, "batches")
         self._marker = os.path.join(folder, MARKER)
         name = os.path.basename(folder)

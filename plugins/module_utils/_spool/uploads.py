@@ -7,14 +7,14 @@ import os
 import shutil
 import stat
 import time
-from typing import List, Set, Tuple
+from typing import Iterable, List, Set, Tuple
 
-from .._files import read_rebuildable, remove_file, sync, write_atomically, write_json
+from .._files import MIB, free_bytes, read_rebuildable, remove_file, sync, write_atomically, write_json
 from .._paths import Paths, resolve
 from .._records.finding import Refusal, finding
 from .._records.job import Job, Upload
 from .._typing import TypedDict
-from .folders import make_folder, names_like
+from .folders import make_folder, names_like, require_room
 from .spool import Spool, own_spool
 
 # A file whose time has moved was written to, as the first release's runner allows, and is sent again.
@@ -37,6 +37,11 @@ def incoming_path(uploads: str, sha256: str) -> str:
 def stored_path(spool: Spool, job: Job, upload: Upload) -> str:
     user = hashlib.sha256(job["run_as"].encode()).hexdigest()[:8]
     return os.path.join(spool.uploads, "files", "{}-{:o}-{}".format(upload["sha256"], upload["mode"], user))
+
+
+def placed_path(spool: Spool) -> str:
+    """The record of what was put into the users' own folders."""
+    return os.path.join(spool.uploads, ".boardlab-nsight-placed.json")
 
 
 def _files_of(jobs: List[Job]) -> List[Tuple[Job, Upload]]:
@@ -73,8 +78,12 @@ def receive_small(paths: Paths, sizes: List[Tuple[str, int]], content: bytes) ->
         offset += size
 
 
-def take_in(spool: Spool, jobs: List[Job]) -> None:
-    """File what has arrived, note what these jobs use, and drop what no job has used for a month."""
+def take_in(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
+    """File what has arrived, note what these jobs use, and drop what no job has used for a month.
+
+    It refuses jobs whose missing files would not fit.
+    """
+    _make_room(spool, jobs, min_free_mb)
     for name in ("incoming", "files", "used"):
         make_folder(os.path.join(spool.uploads, name), 0o700)
     filed = {}
@@ -100,6 +109,44 @@ def take_in(spool: Spool, jobs: List[Job]) -> None:
     _prune(spool)
 
 
+def _make_room(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
+    """Files that no job waits for can be sent again, so they go if that is enough."""
+    lacking = {stored_path(spool, job, item): item for job, item in _files_of(jobs)}
+    lacking = {path: item for path, item in lacking.items() if not _is_intact(path, item)}
+    awaited = {incoming_path(spool.uploads, item["sha256"]) + end for item in lacking.values() for end in ("", ".part")}
+    to_send = sum(item["size"] for item in lacking.values()) - _bytes_of(awaited)
+    # A fresh working folder lies in the spool, and gets a copy of its own.
+    to_copy = max((sum(item["size"] for item in job["upload"]) for job in jobs if not job["cwd"]), default=0)
+    short = to_send + to_copy + min_free_mb * MIB - free_bytes(spool.folder)
+    if short <= 0:
+        return
+    wanted = _names(spool, jobs + _live_jobs(spool))
+    spare = [path for path in stored_files(spool, "incoming") if path not in awaited]
+    spare += [path for path in stored_files(spool, "files") if os.path.basename(path) not in wanted]
+    if _bytes_of(spare) >= short:
+        _remove_all(spare)
+    elif lacking:
+        what = "The upload, with its copy in the working folder," if to_copy else "The upload"
+        try:
+            require_room(what, spool.folder, to_send + to_copy, min_free_mb)
+        except Refusal:
+            _remove_all(awaited)
+            raise
+
+
+def _bytes_of(paths: Iterable[str]) -> int:
+    return sum(os.path.getsize(path) for path in paths if os.path.exists(path))
+
+
+def _remove_all(paths: Iterable[str]) -> None:
+    for path in paths:
+        remove_file(path)
+
+
+def _live_jobs(spool: Spool) -> List[Job]:
+    return [job for order in spool.live_orders() for job in order["jobs"]]
+
+
 def _names(spool: Spool, jobs: List[Job]) -> Set[str]:
     return {os.path.basename(stored_path(spool, job, upload)) for job, upload in _files_of(jobs)}
 
@@ -116,7 +163,7 @@ def _prune(spool: Spool) -> None:
         with contextlib.suppress(OSError):
             if time.time() - os.path.getmtime(path) > _KEPT_UNUSED_S:
                 os.unlink(path)
-    wanted = _names(spool, [job for order in spool.live_orders() for job in order["jobs"]])
+    wanted = _names(spool, _live_jobs(spool))
     for path in stored_files(spool, "used"):
         wanted.update((read_rebuildable(path) or {})["files"])
     for path in stored_files(spool, "files"):

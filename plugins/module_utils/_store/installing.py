@@ -101,6 +101,7 @@ def install(
                 flushed.result()
             record = _move_in(store, staged, candidate, build, checked)
         finally:
+            remove_file(checked["upload"])
             remove_tree(store.staging)
         changes = activate(store, paths, record, options["keep"], in_use, check_mode=False)
     return {"version": candidate["version"], "findings": findings, "changes": changes}

@@ -55,7 +55,7 @@ def reconcile(
         return answer
     spool.create()
     with locked(spool.folder):
-        uploads.take_in(spool, jobs)
+        uploads.take_in(spool, jobs, policy["min_free_mb"])
         answer["missing"] = uploads.missing(spool, jobs)
         if not answer["missing"]:
             spool.keep_runner(Call.bundle)

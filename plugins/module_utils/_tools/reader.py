@@ -22,6 +22,7 @@ from .layout import Layout
 from .work import add_energy, count_ranges
 
 SUMMARY_FILE = "summary.json"
+SCRATCH_PREFIX = ".scratch-"
 MOVE_THE_WORK = "Set nsight_process_on: controller."
 
 
@@ -54,7 +55,7 @@ class Reading:
 
     def run_tool(self, install: Install, command: Sequence[str]) -> Completed:
         """Run a program of the install in the folder, with nothing of the caller's environment or home."""
-        with tempfile.TemporaryDirectory(prefix=".scratch-", dir=self.folder) as scratch:
+        with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=self.folder) as scratch:
             environment = {"PATH": SYSTEM_PATH, "HOME": scratch, "TMPDIR": scratch, "LC_ALL": "C.UTF-8"}
             environment.update(self.layout.environment(install))
             return run(command, max(self._deadline - time.monotonic(), 0.001), environment, self.folder)

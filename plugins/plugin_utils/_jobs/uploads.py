@@ -17,7 +17,7 @@ from ...module_utils._records.job import Upload
 from ...module_utils._spool import uploads as board_uploads
 from .._config import coerce
 from .._remote.board import RemoteBoard
-from .._remote.upload import CHUNK_BYTES, upload
+from .._remote.upload import CHUNK_BYTES, removed_on_failure, upload
 
 MAX_FILES = 20000
 _SMALL_BYTES = 4 * MIB
@@ -44,6 +44,12 @@ class Uploads:
         return [found[path] for path in sorted(found)]
 
     def send(
+        self, board: RemoteBoard, paths: Paths, folder: str, wanted: list[str], progress: Callable[[int, int], None]
+    ) -> None:
+        with removed_on_failure(board, [board_uploads.incoming_path(folder, sha256) for sha256 in wanted]):
+            self._send(board, paths, folder, wanted, progress)
+
+    def _send(
         self, board: RemoteBoard, paths: Paths, folder: str, wanted: list[str], progress: Callable[[int, int], None]
     ) -> None:
         sources = {sha256: source for source, sha256 in self._checksums.items()}

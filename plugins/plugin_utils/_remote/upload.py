@@ -3,19 +3,33 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...module_utils._api import chunks
 from ...module_utils._files import MIB
-from ...module_utils._records.finding import bad_input
-from .board import RemoteBoard
+from ...module_utils._records.finding import Refusal, bad_input
+from .board import RemoteBoard, Unreachable
 
 CHUNK_BYTES = 24 * MIB
 # On a fast link, starting a call takes as long as sending a small chunk.
 _LARGE_CHUNK_BYTES = 72 * MIB
 _QUICK_S = 1.5
+
+
+@contextlib.contextmanager
+def removed_on_failure(board: RemoteBoard, destinations: list[str]) -> Iterator[None]:
+    """Only a lost connection leaves what has arrived, for the next run to go on from."""
+    try:
+        yield
+    except Unreachable:
+        raise
+    except (Refusal, OSError):
+        with contextlib.suppress(Refusal):
+            board.call(chunks.discard, paths=destinations)
+        raise
 
 
 def upload(
@@ -29,7 +43,7 @@ def upload(
     """Leave the file at the destination, mode 600 and owned by the become user, or raise a Refusal."""
     size = source.stat().st_size
     offset, length = 0, CHUNK_BYTES
-    with source.open("rb") as stream:
+    with removed_on_failure(board, [destination]), source.open("rb") as stream:
         while True:
             stream.seek(offset)
             chunk = stream.read(min(length, size - offset))

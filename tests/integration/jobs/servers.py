@@ -5,7 +5,7 @@ import json
 from tests.support.processes import kill_controller
 from tests.support.servers import PROGRAMS, assert_own_requests, free_port, growing_load, server_job
 
-from .helpers import await_process, eventually, leftovers, outcome, profile
+from .helpers import all_outcomes, await_process, eventually, leftovers, outcome, profile, schedule, signal_on
 
 UPLOAD = {"upload": [f"{PROGRAMS}/"]}
 FAULTS = ("stop", "killed runner", "power cut")
@@ -109,3 +109,32 @@ def check_container(project, container, save_seconds):
     assert_own_requests(found)
     assert len({window.summary["figures"]["qps"] for window in found}) == 3
     assert totals(found[2]) == {"answered": 60} and not (found[1].folder / "artifacts/totals.json").exists()
+
+
+def check_killed_runner(project, board, on_timer=False, **options):
+    """The runner alone is killed, in the second window of a program that keeps printing."""
+    port, nightly = free_port(), {"schedule": "2099-01-01"} if on_timer else {}
+    load = f"python3 client.py --port {port}; test ! -e turns || sleep 300; touch turns"
+    # The daemon carries no trace of the job.
+    stray = "" if options else "(env -i setsid sleep 301 &); "
+    chatty = f"{stray}python3 server.py --port={port} --load-seconds=0.3 & while echo alive; do sleep 0.02; done"
+    job = server_job(port, command=["sh", "-c", chatty], load=["sh", "-c", load], **UPLOAD, **nightly, **options)
+    if on_timer:
+        schedule(project, job)
+        board.run("systemctl start nsight-demo.service")
+    else:
+        controller = project.start("profile", vars={"nsight_jobs": [job]})
+    await_process(board, "sleep 300")
+
+    signal_on(board, "^/usr/bin/python3.*[.]pyz \\(run\\|fire\\)")
+
+    if on_timer:
+        eventually(lambda: not leftovers(board), 60)
+        project.play("collect", check=False)
+    else:
+        project.finish(controller)
+        eventually(lambda: not leftovers(board), 10)
+    first, second = all_outcomes(project)
+    assert (first.codes(), first.ranges, second.codes()) == ([], {"infer": 20}, ["interrupted"])
+    assert sorted(path.name for path in second.folder.glob("report.*")) == ["report.nsys-rep"]
+    return second.folder / "report.nsys-rep"

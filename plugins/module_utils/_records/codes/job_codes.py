@@ -105,7 +105,7 @@ CODES = {
     ),
     "hook_failed": Code("A job's before or after command failed.", "Read output.log in the result's folder."),
     "timeout": Code(
-        "The workload, or the profiler after it, ran past its time limit.",
+        "The workload, the profiler after it, or a step of the runner ran past its time limit.",
         "Raise the job's timeout. For a program that never ends, set duration, which is a planned stop.",
     ),
     "interrupted": Code("The runner was stopped, or the board restarted, before the job ended.", "Run the job again."),
@@ -116,6 +116,16 @@ CODES = {
     ),
     "artifact_missing": Code(
         "A pattern under artifacts matched no file.", "Patterns are relative to the job's working folder.", "warning"
+    ),
+    "artifact_left": Code(
+        "Artifacts stayed on the board: there were too many, or there was no room or no time to copy them.",
+        "Copy them from there, and then delete them. Pack many small files into one with after.",
+        "warning",
+    ),
+    "file_set_aside": Code(
+        "An upload into cwd met a different file that the collection had not put there. That file was renamed.",
+        "Rename it back if you need it, or delete it. To keep both, upload under another name or leave cwd out.",
+        "warning",
     ),
     "session_bound": Code(
         "Without root, systemd-logind on this board ends a user's processes or timers at logout.",

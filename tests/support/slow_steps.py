@@ -1,0 +1,25 @@
+"""Stand-ins for a slow disk and a slow report, as `before_main` of a LocalRunner."""
+
+# Listing a folder called slow, or one in it, takes a fifth of a second.
+SLOW_FOLDERS = """
+import os, time
+def slowly(lister):
+    return lambda path=".": (time.sleep(0.2 * ("/slow" in str(path))), lister(path))[1]
+os.listdir, os.scandir = slowly(os.listdir), slowly(os.scandir)
+"""
+# A query that no signal ends, in the middle of the summary. It first makes the file `reading` in the result.
+ENDLESS_SUMMARY = """
+import sqlite3
+from boardlab_nsight._tools import reader
+def endless(summary_of):
+    open(summary_of.replace("telemetry.csv", "reading"), "w")
+    sqlite3.connect(":memory:").execute("WITH n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n")
+reader.summarise_telemetry = endless
+"""
+# The same, as a program of the tool.
+ENDLESS_EXPORT = """
+from boardlab_nsight._tools.none import plain
+def endless(self, reading):
+    reading.run_tool(reading.install, ["sh", "-c", ": >reading; exec sleep 30"])
+plain.PlainReader.read = endless
+"""
