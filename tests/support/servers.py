@@ -3,7 +3,10 @@
 import contextlib
 import socket
 import sqlite3
+import tempfile
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
+from tests.lab.cache import run
 from tests.support.main_job import WORKLOAD
 
 PROGRAMS = WORKLOAD.parent
@@ -31,6 +34,19 @@ def process_ids(result):
     with contextlib.closing(sqlite3.connect(result.folder / "report.sqlite")) as export:
         rows = export.execute("SELECT (globalTid >> 24) & 0xFFFFFF FROM NVTX_EVENTS WHERE text = 'infer'")
         return {pid for (pid,) in rows}
+
+
+def nsys_of(builds, version="2023.4.4"):
+    (install,) = layout_of("nsys").recognise(str(builds.nsys_tree(version)))
+    return install["executable"]
+
+
+def ranges_in(report, nsys):
+    """Of a result that has no summary."""
+    with tempfile.TemporaryDirectory() as folder:
+        run(nsys, "export", "--type=sqlite", f"--output={folder}/report.sqlite", report)
+        with contextlib.closing(sqlite3.connect(f"{folder}/report.sqlite")) as export:
+            return export.execute("SELECT count(*) FROM NVTX_EVENTS WHERE text = 'infer'").fetchone()[0]
 
 
 def assert_own_requests(windows):

@@ -27,7 +27,7 @@ from .processes import carrying, kill_all
 from .reading import end_reading
 from .safety import check_root_job
 from .scratch import Scratch
-from .supervision import finishing_limit
+from .session import save_abandoned
 
 
 def recover_all(spool: Spool) -> None:
@@ -91,10 +91,7 @@ def _end_capture(recorder: BatchRecorder, current: Json) -> List[Finding]:
             after = functools.partial(_run_after, recorder, capture, launch.user)
         if carrying(marker) or job["container"] or job["service"]:
             # nsys's agent outlives its runner, and can still write the report.
-            for command in filter(
-                None, (builder.stop_command(install, session), builder.shutdown_command(install, session))
-            ):
-                launch.control(capture, command, finishing_limit(0))
+            save_abandoned(capture, launch)
         findings += launch.close(capture)
     except (Refusal, OSError) as error:
         findings += explain(error)

@@ -77,7 +77,8 @@ class RunningContainerLaunch(ContainerLaunch):
         relay = [*self.entrypoint(""), "/bin/sh", "-c", _RELAY, inner.folder]
         inside = [*self._inside(capture, profiler or OWN_GROUP), *inner.wrapped(self.plan.workload)]
         command = [*self.exec_command(""), *relay, *inside]
-        with open(capture.scratch.fifo, "wb") as output, open(capture.log, "ab") as log:
+        # For reading too, so that the engine's client outlives a killed runner.
+        with open(capture.scratch.fifo, "r+b", buffering=0) as output, open(capture.log, "ab") as log:
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,

@@ -8,8 +8,10 @@ from typing import Callable, List, Optional
 from .._analysis.causes import with_cause
 from .._commands import Completed, wait_until
 from .._records.finding import Finding, Refusal, finding
+from .._spool.folders import tree_bytes
 from .._tools.registry import command_builder_of
 from .launch import Capture, Launch
+from .supervision import finishing_limit
 
 _START_LIMIT_S = 120
 # The program has started by then, so its session is there or will never be.
@@ -69,3 +71,20 @@ class Session:
             return is_wanted(self._builder.is_recording(listing.output, self._capture.session)) or self._give_up()
 
         return wait_until(settled, _STATE_LIMIT_S, 0.2)
+
+
+def save_abandoned(capture: Capture, launch: Launch) -> None:
+    """Have the profiler of a dead runner write its report, and then end it."""
+    builder, install, session = command_builder_of(capture.install["tool"]), capture.install, capture.session
+    stop, shutdown = builder.stop_command(install, session), builder.shutdown_command(install, session)
+    limit = finishing_limit(tree_bytes(capture.scratch.tmp))
+
+    def is_written() -> bool:
+        return not builder.is_writing(launch.control(capture, builder.list_command(install), 60).output, session)
+
+    if stop:
+        launch.control(capture, stop, limit)
+        # If it was writing already, stop has not waited, and a shutdown would delete the report and its stream.
+        wait_until(is_written, limit, 0.2)
+    if shutdown:
+        launch.control(capture, shutdown, limit)

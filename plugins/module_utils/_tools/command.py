@@ -94,6 +94,10 @@ class CommandBuilder:
         """By what `list_command` printed. None if it does not show the session."""
         raise NotImplementedError
 
+    def is_writing(self, listing: str, session: str) -> bool:
+        """Whether the session is writing its report, by what `list_command` printed."""
+        raise NotImplementedError
+
     def stop_command(self, install: Install, session: str) -> Optional[List[str]]:
         """What makes a running capture write its report, if ending the workload is not enough."""
         return None

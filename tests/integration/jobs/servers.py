@@ -3,7 +3,7 @@
 import json
 
 from tests.support.processes import kill_controller
-from tests.support.servers import PROGRAMS, assert_own_requests, free_port, growing_load, server_job
+from tests.support.servers import PROGRAMS, assert_own_requests, free_port, growing_load, ranges_in, server_job
 
 from .helpers import all_outcomes, await_process, eventually, leftovers, outcome, profile, schedule, signal_on
 
@@ -111,14 +111,14 @@ def check_container(project, container, save_seconds):
     assert totals(found[2]) == {"answered": 60} and not (found[1].folder / "artifacts/totals.json").exists()
 
 
-def check_killed_runner(project, board, on_timer=False, **options):
+def check_killed_runner(project, board, nsys, on_timer):
     """The runner alone is killed, in the second window of a program that keeps printing."""
     port, nightly = free_port(), {"schedule": "2099-01-01"} if on_timer else {}
     load = f"python3 client.py --port {port}; test ! -e turns || sleep 300; touch turns"
     # The daemon carries no trace of the job.
-    stray = "" if options else "(env -i setsid sleep 301 &); "
-    chatty = f"{stray}python3 server.py --port={port} --load-seconds=0.3 & while echo alive; do sleep 0.02; done"
-    job = server_job(port, command=["sh", "-c", chatty], load=["sh", "-c", load], **UPLOAD, **nightly, **options)
+    programs = f"(env -i setsid sleep 301 &); python3 server.py --port={port} --load-seconds=0.3"
+    chatty = programs + " & while echo alive; do sleep 0.02; done"
+    job = server_job(port, command=["sh", "-c", chatty], load=["sh", "-c", load], **UPLOAD, **nightly)
     if on_timer:
         schedule(project, job)
         board.run("systemctl start nsight-demo.service")
@@ -137,4 +137,4 @@ def check_killed_runner(project, board, on_timer=False, **options):
     first, second = all_outcomes(project)
     assert (first.codes(), first.ranges, second.codes()) == ([], {"infer": 20}, ["interrupted"])
     assert sorted(path.name for path in second.folder.glob("report.*")) == ["report.nsys-rep"]
-    return second.folder / "report.nsys-rep"
+    assert ranges_in(second.folder / "report.nsys-rep", nsys) == 20

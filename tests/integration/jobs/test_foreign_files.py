@@ -94,3 +94,17 @@ def test_root_does_not_follow_a_users_link(user, board):
     waited = profile(user, job("second"), check=False, nsight_wait=1)
     user.finish(holder)
     assert "board_busy" in waited.output and "root-only" not in waited.output and "nsight.stop" in waited.output
+
+
+def test_a_users_own_file_is_set_aside_with_that_users_rights(project, board):
+    project.inventory(board)
+    board.run("mkdir conf && echo own >conf/config.yml", user="guest")
+    editing = {"name": "demo", "tool": "none", "command": "cat config.yml", "upload": ["config.yml"], "run_as": "guest"}
+    said = []
+    for text in ("one", "two"):
+        (project.dir / "config.yml").write_text(text)
+        said.append(profile(project, {**editing, "cwd": "~/conf"}).output)
+
+    assert ["file_set_aside" in output for output in said] == [True, False] and outcome(project).output == "two"
+    listing = board.run("cd conf; stat -c '%n %U' $(ls -A); cat *.before-nsight", user="guest").stdout
+    assert listing == "config.yml guest\nconfig.yml.before-nsight guest\nown\n"

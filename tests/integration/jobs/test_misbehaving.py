@@ -58,3 +58,20 @@ def test_a_disk_that_fills(user, board):
 
     profile(user, job(), check=False, **small | {"nsight_min_free_mb": 400})
     assert outcome(user).codes() == ["disk_space"]
+
+
+def test_a_small_spool_refuses_a_large_upload_and_loses_no_artifact(user, board):
+    board.run("mkdir /tiny && mount -t tmpfs -o size=60m tmpfs /tiny")
+    small = {"nsight_spool_dir": "/tiny/spool", "nsight_min_free_mb": 20}
+    (user.dir / "model").write_bytes(bytes(70 * 2**20))
+    bare = {"name": "demo", "tool": "none", "run_as": "guest", "artifacts": "*"}
+
+    refused = profile(user, {**bare, "command": "true", "upload": ["model"]}, check=False, **small)
+    assert "disk_space" in refused.output and board.run("find /tiny -size +1M").stdout == ""
+
+    profile(user, {**bare, "command": ["sh", "-c", "head -c 35M /dev/zero >0big; seq 1000 | xargs touch"]}, **small)
+    assert (outcome(user).folder / "artifacts/0big").stat().st_size == 35 * 2**20
+    (left,) = board.run("find /tiny/spool/left-artifacts -type f").stdout.split()
+    assert f"999 stayed on the board, in {left.rpartition('/')[0]}." in outcome(user).messages
+    assert "artifact_left" in user.play("remove", small | {"nsight_prefix": "/tiny/none"}).output
+    assert board.run("find /tiny -type f").stdout.split() == [left]

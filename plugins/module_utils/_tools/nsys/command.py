@@ -62,6 +62,9 @@ class NsysCommandBuilder(CommandBuilder):
     def is_recording(self, listing: str, session: str) -> Optional[bool]:
         return sessions.is_recording(listing, session)
 
+    def is_writing(self, listing: str, session: str) -> bool:
+        return sessions.is_writing(listing, session)
+
     def stop_command(self, install: Install, session: str) -> Optional[List[str]]:
         return [install["executable"], "stop", "--session=" + session]
 

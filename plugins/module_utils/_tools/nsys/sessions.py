@@ -32,3 +32,7 @@ def is_recording(listing: str, session: str) -> Optional[bool]:
     """None for a session that is not listed. Builds call the state Collection or Collecting."""
     row = re.search(r"^(.*)\s{}\s*$".format(re.escape(session)), listing, re.M)
     return bool(re.search(r"\sCollect", row.group(1))) if row else None
+
+
+def is_writing(listing: str, session: str) -> bool:
+    return bool(re.search(r"\sGenerat.*\s{}\s*$".format(re.escape(session)), listing, re.M))
