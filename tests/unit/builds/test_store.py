@@ -1,5 +1,6 @@
 """What setup leaves on a board: repair, pruning, links, removal, and being killed."""
 
+import errno
 import itertools
 import os
 import shutil
@@ -11,7 +12,13 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._api import build_
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import builds as builds_api
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import smoke
-from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds, installing, integrity, system
+from ansible_collections.boardlab.nsight.plugins.module_utils._store import (
+    builds,
+    installing,
+    integrity,
+    payload,
+    system,
+)
 from ansible_collections.boardlab.nsight.plugins.module_utils._store.removal import remove_all
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.layout import NsysLayout
 from tests.support import packaging
@@ -288,3 +295,15 @@ def test_a_smoke_profile_that_recorded_nothing_is_tried_with_a_longer_program(tm
     assert proved(empty, []) == ([], 2)
     assert proved(empty, empty, empty) == (empty, 3)
     assert proved(["workload_failed"]) == (["workload_failed"], 1)
+
+
+def test_a_payload_that_cannot_be_unpacked_is_removed(bench, monkeypatch):
+    sent = []
+
+    def stand_in_for_a_full_disk(path, files, folder):
+        sent.append(path)
+        raise OSError(errno.ENOSPC, "No space left on device", folder)
+
+    monkeypatch.setattr(payload, "unpack", stand_in_for_a_full_disk)
+    assert bench.setup(tools=["nsys"], nsys_source=bench.tree()).errors == ["disk_space"]
+    assert [os.path.exists(path) for path in sent] == [False]

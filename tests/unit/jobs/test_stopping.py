@@ -11,12 +11,8 @@ from tests.support.slow_steps import ENDLESS_EXPORT, ENDLESS_SUMMARY, SLOW_FOLDE
 
 BARE = {"tool": "none", "command": "true"}
 SHORT_GRACE = """
-import contextlib
-with contextlib.suppress(ImportError):
-    from boardlab_nsight._runner import deadlines
-    deadlines.SAVING_GRACE_S = 0.3
-    from boardlab_nsight._runner import hooks
-    hooks._GRACE_S["after"] = 0.3
+from boardlab_nsight._runner import deadlines, hooks
+deadlines.SAVING_GRACE_S = hooks._GRACE_S["after"] = 0.3
 """
 
 
