@@ -41,6 +41,7 @@ class LocalRunner:
     def __init__(self, folder, builds):
         self.policy = JobSettings({}).policy()
         self.before_main = ""
+        self.python = sys.executable
         self.work = folder / "work"
         self.work.mkdir()
         self._builds = builds
@@ -72,7 +73,7 @@ class LocalRunner:
     def launch(self, verb, *names):
         words = [self.spool.keep_runner(bundle()), self.before_main, verb, self.spool.folder, *names]
         return subprocess.Popen(
-            [sys.executable, "-I", "-c", _MAIN, *words],
+            [self.python, "-I", "-c", _MAIN, *words],
             env={"PATH": os.environ["PATH"]},
         )
 

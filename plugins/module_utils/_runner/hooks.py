@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """A job's `before` and `after` commands."""
 
+import os
 from typing import List
 
 from .._board.accounts import Account
@@ -23,7 +24,8 @@ def run_hook(name: str, command: List[str], capture: Capture, user: Account, log
     limit = job["timeout"] or DEFAULT_TIMEOUT_S
     try:
         located = locate(command, capture.workdir, env["PATH"], user)
-        with open(log, "ab") as output:
+        # Python 3.6 cannot open a FIFO with "ab".
+        with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644), "wb") as output:
             hook = spawn(located, user, {**env, SESSION_VARIABLE: capture.session}, output, capture.workdir)
     except (Refusal, OSError) as error:
         return [finding("hook_failed", "{}: {}".format(name, explain(error)[0]["message"]))]

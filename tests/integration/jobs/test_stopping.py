@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.support.link import Link
+from tests.support.local_runner import LocalRunner
 from tests.support.processes import kill_controller
 
 from .helpers import all_outcomes, await_process, fire, job, leftovers, outcome, profile, schedule, shell_job, signal_on
@@ -34,6 +35,13 @@ def test_stop_ends_the_jobs_and_keeps_what_was_captured(project, board, login):
     assert not project.play("stop").recap["bookworm"]["changed"]
     project.play("collect", check=False)
     assert outcome(project).codes() == ["interrupted"] and outcome(project).ranges["infer"] == 5
+
+
+def test_before_and_after_run_on_the_oldest_python(tmp_path, builds, pythons):
+    runner = LocalRunner(tmp_path, builds)
+    runner.python = pythons["3.6"]
+    result = runner.one({"tool": "none", "before": "echo 1", "command": "echo 2", "after": "echo 3"})
+    assert (result.codes(), result.output.split()) == ([], ["1", "2", "3"])
 
 
 def test_stop_does_not_wait_for_before(user, board):
