@@ -89,7 +89,7 @@ def wait(paths: Paths, seen: Optional[Dict[str, int]], claimant: Optional[Claima
         if batch.is_running():
             status["running"][batch.id] = len(events)
     if not status["running"] or not patience_s:
-        _list_results(spool, _claim(spool, claimant, status) if claimant else batches, status)
+        _list_results(spool, _claim(spool, claimant, status) if claimant else batches, counts, status)
     status["clock"] = _clock.reading()
     return status
 
@@ -98,16 +98,22 @@ def count_waiting(paths: Paths) -> int:
     return own_spool(resolve(paths)).waiting_count()
 
 
-def _list_results(spool: Spool, batches: List[Batch], status: BatchStatus) -> None:
+def _list_results(spool: Spool, batches: List[Batch], awaited: Dict[str, int], status: BatchStatus) -> None:
     room = _INLINE_BYTES
     for batch in batches:
         try:
-            if not os.path.isdir(batch.folder) or batch.is_running():
+            runs = batch.id in status["running"] if batch.id in awaited else batch.is_running()
+            if runs or not os.path.isdir(batch.folder):
                 continue
             if not batch.progress()["done"]:
                 from .._runner.recovery import recover_all
 
                 recover_all(spool)
+            progress = batch.progress()
+            if not progress["done"]:
+                # The dead runner's unit was quicker to begin the recovery, and is still saving the report.
+                status["running"][batch.id] = len(progress["events"])
+                continue
             for name in batch.waiting_results():
                 if len(status["results"]) == _MAX_LISTED:
                     status["more"] = True
@@ -116,7 +122,7 @@ def _list_results(spool: Spool, batches: List[Batch], status: BatchStatus) -> No
                 room -= sum(waiting["sizes"][file] for file in waiting["inline"])
                 status["results"].append(waiting)
             status["finished"].append(batch.id)
-            status["findings"] += batch.progress()["findings"]
+            status["findings"] += progress["findings"]
         except (Refusal, OSError) as error:
             status["findings"] += explain(error)
 

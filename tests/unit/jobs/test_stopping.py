@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._api import results
+from ansible_collections.boardlab.nsight.plugins.module_utils._paths import SYSTEM
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner import recovery
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.orders import new_order
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.processes import descendants, is_alive
 from tests.integration.jobs.helpers import eventually
 from tests.support.slow_steps import ENDLESS_EXPORT, ENDLESS_SUMMARY, SLOW_FOLDERS
@@ -102,3 +106,15 @@ def test_reading_does_not_outlive_a_killed_runner(runner, stand_in):
 
     assert readers and not any(map(is_alive, readers)) and not list(mark.parent.glob(".*"))
     assert runner.results()["demo/1"].codes() == ["interrupted"]
+
+
+def test_the_controller_waits_on_when_another_process_begins_the_recovery_first(runner, monkeypatch):
+    order = new_order({**SYSTEM, "prefix": str(runner.work)}, runner.upload(BARE), runner.policy, "profile", "run")
+    batch = runner.spool.add_batch(order)
+    recover_all = recovery.recover_all
+    monkeypatch.setattr(recovery, "recover_all", lambda spool: (batch.claim(), recover_all(spool)))
+
+    status = results.wait({**SYSTEM, "spool": runner.spool.folder}, {batch.id: 0}, None, 1)
+
+    batch.release()
+    assert (status["running"], status["finished"]) == ({batch.id: 0}, [])
