@@ -8,10 +8,13 @@ PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(shell $(PYTHON) tests/support/checkout.py)
 
-.PHONY: test venv lint lint-docs sanity types unit unit-board integration molecule acceptance lab-up lab-down demo docs bench soak
+.PHONY: test test-all local venv lint lint-docs sanity types unit unit-board integration molecule acceptance lab-up lab-down demo docs bench soak
 
-# The integration tests include the molecule scenarios.
-test: lint types unit unit-board integration
+# Quick, and needs no root.
+test: lint types unit local
+
+# The integration tests include the molecule scenarios and the other cores.
+test-all: test unit-board integration
 
 venv: .venv/.dev
 
@@ -50,6 +53,9 @@ types: venv
 
 unit: venv
 	$(PYTEST) tests/unit
+
+local: venv
+	$(BIN)/pytest tests/local
 
 unit-board: venv
 	$(MAKE) --jobs=2 --keep-going --output-sync unit-python3.6 unit-python3.8

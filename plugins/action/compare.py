@@ -34,6 +34,7 @@ class ActionModule(ControllerTask):
                 boards.awaited = set(self.task_vars["ansible_play_hosts"]) - set(run.hosts)
             comparisons = comparing.compare()
             publish(results_folder)
+        self.terminal.secrets.update(run.secrets)
         self.terminal.say_findings(distinct(results_folder.history.warnings), indent="")
         baselines = _baseline_names(comparisons, settings.baseline)
         self.terminal.say(f"Run {run.run_id} of {when(run.started)}, against {baselines}")

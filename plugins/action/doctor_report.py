@@ -20,7 +20,8 @@ class ActionModule(Task):
                 say_examined(self.terminal, visible)
             if examined and not self.check_mode:
                 entries = {left.board: entry_of(left.result) for left in examined}
-                self.terminal.say(f"\nReport: {shown(store(OutputSettings(self.given).results_dir, entries))}")
+                page = store(OutputSettings(self.given).results_dir, entries)
+                self.terminal.say_lines(["", f"Report: {shown(page)}"])
 
     def close(self) -> None:
         """A failure of its own is in the result, which Ansible prints."""

@@ -10,6 +10,7 @@ from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.inspection import InspectBaselineSettings, InspectSettings
 from ..plugin_utils._config.tasks import LaterSettings, OnceSettings
 from ..plugin_utils._inspection.inspector import Inspector
+from ..plugin_utils._runs.secrets import add_rows
 
 
 class ActionModule(ControllerTask):
@@ -26,7 +27,8 @@ class ActionModule(ControllerTask):
         )
         files, baseline = InspectSettings(self.given).files, InspectBaselineSettings(self.given).baseline
         for inspection in inspector.inspect_all(files, baseline):
-            self.terminal.say("\n  ".join([inspection.headline(), *inspection.details()]))
+            add_rows(self.terminal.secrets, filter(None, [inspection.summary]))
+            self.terminal.say_block(inspection.headline(), inspection.details())
             self.terminal.say_findings(inspection.findings)
             self.result.details["files"].append(inspection.document())
             for item in errors(inspection.findings):

@@ -15,7 +15,7 @@ from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.job_parsing import with_default_name
 from ..plugin_utils._config.jobs import JobSettings
-from ..plugin_utils._config.results import RunSettings
+from ..plugin_utils._config.results import CleaningSettings, RunSettings
 from ..plugin_utils._config.tasks import DetachSettings, FleetSettings, LaterSettings, NameSettings
 from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._remote.python_support import check_python
@@ -24,7 +24,7 @@ from ..plugin_utils._runs.play_runs import PlayRuns
 
 
 class ActionModule(FetchTask):
-    groups = (JobSettings, RunSettings, DetachSettings, FleetSettings, NameSettings, LaterSettings)
+    groups = (JobSettings, RunSettings, CleaningSettings, DetachSettings, FleetSettings, NameSettings, LaterSettings)
     spare_groups = (BuildSettings,)
     own_options = OPTIONS
     # Until there is something to run, a mistake leaves no run behind.
@@ -37,11 +37,13 @@ class ActionModule(FetchTask):
         if not jobs:
             self._refuse_empty_play()
             return
+        self.given["nsight_labels"] = self.terminal.secrets.mask_labels(RunSettings(self.given).labels)
         run = RunSettings(self.given)
         folder_name(self.board_work.host)  # A name that no folder can have is refused before the jobs run.
         board = BoardSettings(self.given)
         self.result.details.update(idle=False, results_dir=str(run.results_dir))
         self.result.details.update(spool_dir=board.spool_dir, project=board.project)
+        self.result.details["keep_environments"] = CleaningSettings(self.given).keep_environments
         if self.check_mode:
             self.result.details["run_id"] = run.run_id or new_run_id(run.results_dir)
             self.result.lines.append(f"would run {_repeats(jobs)}: {', '.join(job['name'] for job in jobs)}")

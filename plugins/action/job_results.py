@@ -12,7 +12,7 @@ from ..plugin_utils._ansible.values import job_fields
 from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.jobs import WaitSettings
-from ..plugin_utils._config.results import RetentionSettings
+from ..plugin_utils._config.results import CleaningSettings, RetentionSettings
 from ..plugin_utils._config.tasks import LaterSettings, NameSettings, StartedSettings, TimerSettings
 from ..plugin_utils._config.variable import PREFIX
 from ..plugin_utils._jobs.collecting import Collector
@@ -26,6 +26,7 @@ class ActionModule(FetchTask):
         TimerSettings,
         WaitSettings,
         RetentionSettings,
+        CleaningSettings,
         BoardSettings,
         NameSettings,
         LaterSettings,
@@ -62,5 +63,5 @@ class ActionModule(FetchTask):
         earlier.changed = False
         self.result.add(earlier)
         self.result.details.update(idle=earlier.details["idle"], run_id=earlier.details["run_id"])
-        for name in ("results_dir", "spool_dir", "project"):
+        for name in ("results_dir", "spool_dir", "project", "keep_environments"):
             self.given.setdefault(PREFIX + name, earlier.details.get(name))

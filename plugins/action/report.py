@@ -19,4 +19,4 @@ class ActionModule(Task):
         say_board(self.terminal, NameSettings(self.given).board_name or self.host, self.result)
 
     def answer(self) -> Json:
-        return super().answer() if self.raised else self.result.document()
+        return super().answer() if self.raised else self.told()

@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import functools
-import tempfile
 from pathlib import Path
 
 from ..module_utils._records.finding import Refusal, finding
@@ -18,6 +17,7 @@ from ..plugin_utils._runs.wording import amount
 from ..plugin_utils._sharing import archive
 from ..plugin_utils._sharing.choosing import pack_files, pack_run
 from ..plugin_utils._sharing.packing import Item, Packing
+from ..plugin_utils._sharing.scratch import scratch_folder
 from ..plugin_utils._terminal import shown
 
 _LINES_SHOWN = 12
@@ -38,8 +38,8 @@ class ActionModule(ControllerTask):
         if not self.check_mode:
             path.parent.mkdir(parents=True, exist_ok=True)
         # Beside the archive, since reports can be too large for /tmp.
-        with tempfile.TemporaryDirectory(prefix=".share-", dir=None if self.check_mode else path.parent) as scratch:
-            packing = Packing(Path(scratch), builds, runs_profilers=not self.check_mode)
+        with scratch_folder(None if self.check_mode else path.parent) as scratch:
+            packing = Packing(scratch, builds, runs_profilers=not self.check_mode)
             if settings.files:
                 pack_files(packing, settings)
                 what = "a set of files"
@@ -77,8 +77,8 @@ class ActionModule(ControllerTask):
         lines = archive.masked_lines(items) or ["nothing"]
         if len(lines) > _LINES_SHOWN:
             lines[_LINES_SHOWN:] = [f"and {len(lines) - _LINES_SHOWN} more files, which {archive.LISTING} lists"]
-        self.terminal.say("\n  ".join(["Masked:", *lines]))
-        self.terminal.say("\n  ".join(["Not masked:", *archive.REMAINS]))
+        self.terminal.say_block("Masked:", lines)
+        self.terminal.say_block("Not masked:", archive.REMAINS)
         self.terminal.say_findings(self.result.findings, indent="")
         size = "" if self.check_mode else f" ({amount(path.stat().st_size, 'B')})"
         self.result.lines.append(f"{'Would pack' if self.check_mode else 'Packed'} {what} into {shown(path)}{size}")

@@ -9,13 +9,14 @@ from ..module_utils._timers.timers import Change
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._config.boards import OutputSettings
 from ..plugin_utils._config.jobs import ScheduleSettings
+from ..plugin_utils._config.results import CleaningSettings
 from ..plugin_utils._config.tasks import FleetSettings, LaterSettings, NameSettings
 from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._runs.board_notes import expected_timers, note_timers
 
 
 class ActionModule(BoardTask):
-    groups = (ScheduleSettings, OutputSettings, FleetSettings, NameSettings, LaterSettings)
+    groups = (ScheduleSettings, CleaningSettings, OutputSettings, FleetSettings, NameSettings, LaterSettings)
     always_returns = {"timers": []}
 
     def work(self) -> None:

@@ -17,6 +17,16 @@ options:
     type: int
 """
 
+    CLEANING = r"""
+options:
+  keep_environments:
+    description:
+      - Keep reports and exports as the profiler wrote them, with the environment and the arguments of
+        every process on the board. By default those are masked as a result arrives.
+    type: bool
+    default: false
+"""
+
     LABEL = r"""
 options:
   labels:

@@ -86,7 +86,7 @@ def read_json(path: str) -> Optional[Json]:
             document = json.load(stream)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise Refusal(finding("damaged_file", "{} is not valid JSON: {}".format(path, error))) from None
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
         raise Refusal(finding("damaged_file", "{} does not say which format it has.".format(path)))

@@ -33,6 +33,7 @@ extends_documentation_fragment:
   - boardlab.nsight._boards.only
   - boardlab.nsight._jobs.wait
   - boardlab.nsight._jobs.job
+  - boardlab.nsight._results.cleaning
   - boardlab.nsight._results.label
   - boardlab.nsight._boards.output
   - boardlab.nsight._results.retention

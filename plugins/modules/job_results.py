@@ -28,6 +28,7 @@ extends_documentation_fragment:
   - boardlab.nsight._tasks.timer
   - boardlab.nsight._jobs.wait
   - boardlab.nsight._boards.output
+  - boardlab.nsight._results.cleaning
   - boardlab.nsight._results.retention
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board

@@ -15,7 +15,9 @@ from ..module_utils._records.finding import Finding
 from ..module_utils._secrets.known import Secrets
 
 _COLOURS = {"error": "red", "warning": "bright purple"}
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
+# CI servers obey a line that starts with ::, or that has ##[, ##vso[ or ##teamcity[ anywhere.
+_CI_COMMAND = re.compile(r"^\s*:(?=:)|#(?=#\w{0,10}\[)")
 _METER_INTERVAL_S = 2
 
 
@@ -30,22 +32,30 @@ class Terminal:
     quiet_codes: Collection[str] = ()
     secrets: Secrets = field(default_factory=Secrets)
 
-    def say(self, text: str, colour: str | None = None) -> None:
-        # Boards and workloads supply some of the text, and must not drive the terminal.
-        self.write(_CONTROL_CHARACTERS.sub("?", self.secrets.mask(text, prose=False)), colour)
+    def say(self, line: str, colour: str | None = None) -> None:
+        self.say_lines([line], colour)
+
+    def say_lines(self, lines: Iterable[str], colour: str | None = None) -> None:
+        """Boards and workloads supply some of the text. It must not start a line, or drive a terminal or a CI job."""
+        plain = (_CONTROL_CHARACTERS.sub("?", line) for line in self.secrets.mask_all(list(lines)))
+        self.write("\n".join(_CI_COMMAND.sub(r"\g<0> ", line) for line in plain), colour)
+
+    def say_block(self, title: str, lines: Iterable[str], colour: str | None = None) -> None:
+        self.say_lines([title, *(f"  {line}" for line in lines)], colour)
 
     def say_findings(self, findings: Iterable[Finding], indent: str = "  ") -> None:
         """Print each finding with its remedy. Evidence, and findings that are only information, need -v."""
         texts = {}
         for item in filter(self.shows, findings):
-            lines = [f"{item['severity']} {item['code']}: {item['message']}"]
-            if self.verbose:
-                lines += [f"  | {line}" for line in item["evidence"].splitlines()]
+            item = self.secrets.mask_document(item)
+            first, *rest = item["message"].split("\n")
+            quoted = [*map(str.strip, rest), *(item["evidence"].splitlines() if self.verbose else ())]
+            lines = [f"{item['severity']} {item['code']}: {first}", *(f"  | {line}" for line in quoted)]
             lines.append(f"  remedy: {item['remedy']}")
             # Repeats of a job may differ only in evidence that is not shown.
-            texts["\n".join(indent + line for line in lines)] = _COLOURS.get(item["severity"])
+            texts[tuple(indent + line for line in lines)] = _COLOURS.get(item["severity"])
         for text, colour in texts.items():
-            self.say(text, colour)
+            self.say_lines(text, colour)
 
     def shows(self, item: Finding) -> bool:
         usual = self.verbose or item["code"] not in self.quiet_codes

@@ -10,7 +10,9 @@ from collections import Counter
 
 from ..integration.jobs.helpers import Outcome, command_lines, eventually, job, leftovers, signal_on
 from ..integration.provisioning.helpers import small_nsys
+from ..support.leaks import found_in
 from ..support.link import Link
+from ..support.planted import MARKERS
 from ..support.processes import kill_controller
 
 PLAYBOOKS = ("setup", "profile", "schedule", "collect", "remove")
@@ -24,10 +26,12 @@ FOREIGN = (
 )
 # The workload leaves a link to a foreign folder, and an artifact too large to travel inside an answer.
 SCRIPT = "python3 nvtx_demo.py --iterations 5; ln -sfn /data/kept link; head -c 5M /dev/zero >big"
-JOB = job(command=["sh", "-c", SCRIPT], artifacts="big", repeat=2, schedule="2099-01-01")
+JOB = job(command=["sh", "-c", SCRIPT], artifacts="big", keep_export=True, repeat=2, schedule="2099-01-01")
 
 
 class Soak:
+    expected_errors = {"interrupted"}
+
     def __init__(self, project, board, builds, seed):
         self.project, self.board, self.random = project, board.add_disk(), random.Random(seed)
         self.link = Link(board.port)
@@ -78,6 +82,9 @@ class Soak:
         return struck
 
     def _prepare(self, playbook):
+        # A power cut ends it.
+        if not any(line.startswith("tail -f") for line in command_lines(self.board)):
+            self.board.run(f"DB_PASSWORD={MARKERS[0]} setsid tail -f /dev/null </dev/null >/dev/null 2>&1 &")
         if playbook == "setup" and self._installed:
             self.project.play("remove")
         elif playbook != "setup" and not self._installed:
@@ -118,7 +125,7 @@ class Soak:
             self._note_finished()
         if playbook in ("profile", "schedule", "collect"):
             output = self.project.play("collect", {"nsight_jobs": []}, check=False).output
-            assert set(re.findall(r"error (\w+):", output)) <= {"interrupted"}, output
+            assert set(re.findall(r"error (\w+):", output)) <= self.expected_errors, output
 
     def _check(self):
         folders = [path.parent for path in self.project.results.glob("2*/*/*/*/manifest.json")]
@@ -129,9 +136,14 @@ class Soak:
             if manifest["id"] not in self._verified:
                 # This also verifies every checksum.
                 result = Outcome(folder)
-                assert "damaged_file" not in result.codes("warning") and set(result.codes()) <= {"interrupted"}, folder
+                assert "damaged_file" not in result.codes("warning") and set(result.codes()) <= self.expected_errors, (
+                    folder
+                )
                 assert result.codes() or result.is_good
+                clean = [path for path in folder.rglob("*") if "unclean" not in path.parts]
+                assert not found_in(clean, MARKERS[:1]) and (result.codes() or not (folder / "unclean").exists())
                 self._verified.add(manifest["id"])
+        assert not [path for path in self.project.results.glob(".incoming/**/*") if path.is_file()]
         assert all((self.board.rootfs / "data" / name).read_text() == name for name in FOREIGN)
         assert not list(self.board.rootfs.glob("data/spool/**/batches/*T*"))
         eventually(lambda: not leftovers(self.board), 10)

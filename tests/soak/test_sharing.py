@@ -1,20 +1,18 @@
-"""share on every build of the lab, and on every sample report."""
-
-import contextlib
-import sqlite3
+"""Cleaning and share on every build of the lab, and on every sample report."""
 
 import pytest
 
-from tests.support.leaks import export, tables_of, unpack, with_frames_unpacked
-from tests.support.planted import assert_no_marker_is_shared
+from tests.integration.jobs.helpers import job, outcome, profile, provision
+from tests.support.gui import words_shown
+from tests.support.leaks import export, unpack, with_frames_unpacked
+from tests.support.planted import (
+    assert_no_marker_is_shared,
+    assert_results_arrive_clean,
+    assert_same_events,
+    plant_neighbour,
+)
 
 NEWEST = "2026.1"
-# They hold texts, which is where masks are. Events refer to strings by number.
-TEXT_TABLES = {"StringIds", "PROCESSES", "TARGET_INFO_SYSTEM_ENV", "META_DATA_CAPTURE", "META_DATA_EXPORT"}
-NAME_COLUMNS = """
-    SELECT tables.name, columns.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
-    WHERE columns.name IN ('nameId', 'textId', 'demangledName', 'shortName', 'symbol') AND tables.name != 'ThreadNames'
-"""
 
 
 @pytest.mark.parametrize(
@@ -27,11 +25,12 @@ NAME_COLUMNS = """
         ("jetpack7", "2023.4.4", "arm64"),
     ],
 )
-def test_no_planted_marker_is_shared(new_board, project, builds, kind, version, arch):
+def test_no_planted_marker_comes_home_or_is_shared(new_board, project, builds, kind, version, arch):
     board, tree = new_board(kind), builds.nsys_tree(version, arch)
     target = next(tree.glob("target-*")).name
     project.inventory([board], nsight_tools=["nsys"], nsight_nsys_source=tree, nsight_nsys_target_dir=target)
     project.play("setup")
+    assert_results_arrive_clean(board, project, builds.nsys_tree(NEWEST), timers=arch == "amd64")
     assert_no_marker_is_shared(board, project, builds.nsys_tree(NEWEST))
 
 
@@ -46,18 +45,21 @@ def test_every_sample_loses_its_environments_and_keeps_its_events(project, build
         copy = top / "files" / original.name / original.name
         has_environment = [b"\0PATH=/" in with_frames_unpacked(path) for path in (original, copy)]
         assert has_environment == [True, False], original.name
-        before, after = (
-            tables_of(export(nsys, path, project.dir / f"{original.name}.{side}.sqlite"))
-            for side, path in enumerate((original, copy))
+        sides = enumerate((original, copy))
+        assert_same_events(
+            *(export(nsys, path, project.dir / f"{original.name}.{side}.sqlite") for side, path in sides)
         )
-        differing = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
-        print(original.name, len(before), "tables; these differ:", *sorted(differing))
-        assert differing <= TEXT_TABLES, original.name
-        masked = {number for number, _ in set(before["StringIds"]) - set(after["StringIds"])}
-        assert not masked & names_of_events(project.dir / f"{original.name}.1.sqlite"), original.name
 
 
-def names_of_events(database):
-    with contextlib.closing(sqlite3.connect(database)) as connection:
-        columns = connection.execute(NAME_COLUMNS).fetchall()
-        return {row[0] for table, column in columns for row in connection.execute(f"SELECT {column} FROM {table}")}
+def test_the_gui_draws_the_timeline_of_a_cleaned_report(new_board, project, builds, tmp_path):
+    board = new_board("trixie")
+    provision(project, [board], builds, NEWEST)
+    plant_neighbour(board)
+    profile(project, job())
+    report = outcome(project, host="trixie").folder / "report.nsys-rep"
+    cut = tmp_path / "cut.nsys-rep"
+    cut.write_bytes(report.read_bytes()[:2000] + bytes(8000) + report.read_bytes()[10000:])
+
+    rows = {"Threads", "NVTX", "python3"}
+    assert rows <= words_shown(builds, report, tmp_path / "whole", rows)
+    assert not rows & words_shown(builds, cut, tmp_path / "cut", rows)

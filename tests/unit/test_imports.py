@@ -58,6 +58,7 @@ ORDER = {
         "_runs",
         "_gate",
         "_pages",
+        "_cleaning",
         "_jobs",
         "_inspection",
         "_sharing",

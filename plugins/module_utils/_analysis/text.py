@@ -9,11 +9,15 @@ _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 
 
 def open_text(path: str) -> TextIO:
+    return open(path, encoding=encoding_of(path), errors="replace")
+
+
+def encoding_of(path: str) -> str:
     """UTF-8, or what a byte-order mark says: PowerShell and spreadsheets write one."""
     with open(path, "rb") as stream:
         # Without its NULs, or a binary file would pass for UTF-16 that has no mark.
         start = stream.read(4).replace(b"\0", b" ")
-    return open(path, encoding=json.detect_encoding(start), errors="replace")
+    return json.detect_encoding(start)
 
 
 def without_colours(text: str) -> str:

@@ -13,6 +13,8 @@ from .._commands import wait_until
 from .._files import MIB, locked, read_rebuildable, write_json
 from .._paths import Paths, resolve
 from .._records.finding import Finding, Refusal, explain, finding
+from .._secrets.known import commands_in
+from .._secrets.sealing import sealed
 from .._spool.batch import Batch
 from .._spool.handover import expose, release
 from .._spool.spool import Spool, own_spool
@@ -41,6 +43,8 @@ class WaitingResult(TypedDict):
     sizes: Dict[str, int]
     # Base64, by file name.
     inline: Dict[str, str]
+    # The job's env and commands, sealed with the call's key and the result's folder.
+    job: str
 
 
 class BatchStatus(TypedDict):
@@ -55,7 +59,9 @@ class BatchStatus(TypedDict):
     spool_id: str
 
 
-def wait(paths: Paths, seen: Optional[Dict[str, int]], claimant: Optional[Claimant], patience_s: float) -> BatchStatus:
+def wait(
+    paths: Paths, seen: Optional[Dict[str, int]], claimant: Optional[Claimant], patience_s: float, key: str
+) -> BatchStatus:
     """Wait a while for batches to end, then list their results.
 
     `seen` names the batches to wait for, with the events already shown; None means all that run now.
@@ -89,7 +95,7 @@ def wait(paths: Paths, seen: Optional[Dict[str, int]], claimant: Optional[Claima
         if batch.is_running():
             status["running"][batch.id] = len(events)
     if not status["running"] or not patience_s:
-        _list_results(spool, _claim(spool, claimant, status) if claimant else batches, status)
+        _list_results(spool, _claim(spool, claimant, status) if claimant else batches, status, key)
     status["clock"] = _clock.reading()
     return status
 
@@ -98,7 +104,7 @@ def count_waiting(paths: Paths) -> int:
     return own_spool(resolve(paths)).waiting_count()
 
 
-def _list_results(spool: Spool, batches: List[Batch], status: BatchStatus) -> None:
+def _list_results(spool: Spool, batches: List[Batch], status: BatchStatus, key: str) -> None:
     room = _INLINE_BYTES
     for batch in batches:
         try:
@@ -108,17 +114,28 @@ def _list_results(spool: Spool, batches: List[Batch], status: BatchStatus) -> No
                 from .._runner.recovery import recover_all
 
                 recover_all(spool)
+            jobs = _private_parts(batch)
             for name in batch.waiting_results():
                 if len(status["results"]) == _MAX_LISTED:
                     status["more"] = True
                     return
                 waiting = _describe(batch, name, room)
+                waiting["job"] = sealed(jobs.get(name.partition("/")[0], {}), key + waiting["folder"])
                 room -= sum(waiting["sizes"][file] for file in waiting["inline"])
                 status["results"].append(waiting)
             status["finished"].append(batch.id)
             status["findings"] += batch.progress()["findings"]
         except (Refusal, OSError) as error:
             status["findings"] += explain(error)
+
+
+def _private_parts(batch: Batch) -> Dict[str, Json]:
+    """By job. From these the controller learns which secrets are the job's own, and it stores none of them."""
+    order = batch.order()
+    return {
+        job["name"]: {"env": job["env"], "commands": list(commands_in({**job, "env": None, "upload": None}))}
+        for job in (order["jobs"] if order else ())
+    }
 
 
 def _claim(spool: Spool, claimant: Claimant, status: BatchStatus) -> List[Batch]:
@@ -153,7 +170,7 @@ def _describe(batch: Batch, name: str, room: int) -> WaitingResult:
         from .._spool.recorder import rebuild_manifest
 
         manifest = rebuild_manifest(batch, name, identify())
-    waiting: WaitingResult = {"folder": folder, "manifest": dict(manifest), "sizes": {}, "inline": {}}
+    waiting: WaitingResult = {"folder": folder, "manifest": dict(manifest), "sizes": {}, "inline": {}, "job": ""}
     for file in manifest["files"]:
         path = os.path.join(folder, file)
         with contextlib.suppress(OSError):

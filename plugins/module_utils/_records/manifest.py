@@ -27,8 +27,6 @@ class ReadOptions(_LaterOptions):
     expect: List[str]
     traced: List[str]
     keep_export: bool
-    # The names in the job's env. These may be stored in a manifest, so they never hold their values.
-    variables: List[str]
     # Whether a report with no event at all fails. A release without this field did not ask for that.
     needs_data: bool
     # Seconds for converting and exporting together.

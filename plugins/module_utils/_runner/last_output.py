@@ -5,15 +5,17 @@ from typing import Dict
 
 from .._analysis.causes import telling_line
 from .._records.finding import Finding
+from .._secrets.known import Secrets
 
 _LINES = 10
 _CHARACTERS = 1000
 
 
 def add_last_output(failure: Finding, printed: str, env: Dict[str, str]) -> Finding:
-    """A line that holds one of the job's variables is left out, since findings reach the terminal."""
-    secrets = [part for value in env.values() for part in value.splitlines() if len(part) > 3]
-    lines = [line * (not any(value in line for value in secrets)) for line in printed.strip().split("\n")[-_LINES:]]
+    """It is masked before it is cut, which could leave half a secret."""
+    secrets = Secrets()
+    secrets.add_env(env)
+    lines = secrets.mask(printed).strip().split("\n")[-_LINES:]
     last = telling_line(lines[-1])
     if last:
         failure["message"] += " The output ends: " + last

@@ -89,7 +89,6 @@ class Repeat:
             "needs_data": "nvtx" in plan.traced and plan.job["expect"] is None and not errors(findings),
             "captures_range": plan.captures_range,
             "keep_export": self._job["keep_export"],
-            "variables": sorted(self._job["env"]),
             "timeout": finishing_limit(20 * tree_bytes(folder)),
             "warmup": self._job["warmup"],
             "is_window": has_windows(self._job) and not errors(findings),

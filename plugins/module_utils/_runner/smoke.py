@@ -70,7 +70,6 @@ def _profile(install: Install, job: Job, folder: str) -> List[Finding]:
             "traced": plan.traced,
             "needs_data": False,
             "keep_export": False,
-            "variables": [],
             "timeout": finishing_limit(0),
         },
     )

@@ -2,106 +2,147 @@
 """Finds the secrets that a text itself marks as such: by a name before them, or by their form."""
 
 import re
-from typing import AnyStr, Iterable, Iterator, List, Tuple
+from typing import AnyStr, Dict, Iterable, Iterator, List, Optional, Tuple
+
+from .names import STEMS, SURE, VAGUE, certainty, is_secret
 
 MASK = "***"
 Span = Tuple[int, int]
 
-_STEMS = ("token", "secret", "pass", "pwd", "key", "cred", "auth", "cookie", "sig")
-_SECRET_WORD = r".*(token|secrets?|passw(or)?d|passphrase|passcode|credentials?|cookie|(api|access|private)key)|creds?"
-# Alone and before a colon, these are ordinary output: "PASS: test_one", "key: value".
-_VAGUE_WORDS = ("key", "pass", "pwd", "auth", "sig")
-_KINDS_OF_KEY = r"api|access|secret|private|licen[cs]e|auth|ssh|signing|encryption|master|app|client|account|model"
-# A name that ends so says something about a secret, and one that starts so is a switch.
-_ABOUT = r"file|path|dir|sock|url|name|type|ids?|count|size|len|length|limit|stdin|env|ms|latency|time|rate"
-_SWITCHES = ("no", "ask", "use", "max", "min", "num", "per", "eos", "bos", "pad")
-_HARMLESS = r"(?i)([-+]?\d{1,5}([.,]\d+)?[a-zµ%/]{0,5}|true|false|yes|no|on|off|none|null|\*+)[,;.)}]*"
-
-_NAME_START = r"[A-Za-z0-9_.-]{0,60}\Z"
-_NAME_END = r"[A-Za-z0-9_.-]{0,60}"
-_ASSIGNS = r"""\\?["']?(?:=(?!=)| {1,3}= {1,3}|(?P<colon> ?:(?![:/])[ \t]{0,8}))"""
-_FOLLOWS = r"""(?:[ \t]{1,8}|["'],\s{0,40})(?!["']?-)"""
-_VALUE = r"""(?:(?:Bearer|Basic|Token) )?(?:\\?"([^"\n\0]{1,8192}?)\\?"|'([^'\n\0]{1,8192})'|["']?([^\s"'\0]+))"""
-# Each form, after a piece that is quick to look for.
-_FORMS = (
-    ("://", r"://[^\s/:@\0]{0,200}:([^\s/\0]{1,500})@"),
-    ("earer ", r"earer ([A-Za-z0-9._~+/=-]{12,})"),
-    ("PRIVATE KEY", r"BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[^-\0]|-(?!----))+)"),
-    *(
-        (start, "({}(?<![A-Za-z0-9]{})[A-Za-z0-9_-]{{30,}})".format(start, start))
-        for start in ("ghp_", "github_pat_", "nvapi-", "sk-")
-    ),
-    ("glpat-", r"(glpat-[A-Za-z0-9_-]{20,})"),
-    ("hf_", r"(hf_[A-Za-z0-9]{30,})"),
-    ("AKIA", r"(AKIA[A-Z0-9]{16})"),
+_LONGEST_NAME = 60
+_NAME_START = re.compile(r"(?i)(?:\b(?:api|access|secret|licen[cs]e|private|auth) )?[a-z0-9_.-]*\Z")
+_NAME_END = re.compile(r"[A-Za-z0-9_.-]{0,60}")
+_QUOTE = r"""(?:\\?["']|&quot;|&#3[49];|&#x27;)"""
+_JOINT = re.compile(
+    # A name that is itself a value, as in {"name": "API_TOKEN", "value": "..."}, in JSON, YAML or XML.
+    r"(?P<listed>{q}?,?\s{{1,80}}{q}?[Vv]alue{q}? ?[:=] ?|{q},{q}[Vv]alue{q}:|</\w+>\s{{0,80}}<value>)"
+    r"|{q}?(?:=(?!=)(?: {{1,3}}(?![\w-]+=))?| {{1,3}}= {{1,3}}| =(?={q})|(?P<colon> ?:(?![:/])[ \t]{{0,8}}))".format(
+        q=_QUOTE
+    )
 )
+_AFTER_OPTION = re.compile(r"""(?:[ \t]{1,8}|["'],\s{0,40})(?!["']?-)""")
+_OPENS_ELEMENT = re.compile(r"<(\w+:)?\Z")
+_ELEMENT = re.compile(r"(?: [^<>]{0,200})?(?<!/)>\s{0,80}(?:<!\[CDATA\[([^\0]{1,8192}?)\]\]>|([^<\0]*[^<\s\0])\s*</)")
+_QUOTED = re.compile(
+    r"""[bur]?(?:"([^"\\\n\0]*(?:\\.[^"\\\n\0]*)*)"|'([^'\\\n\0]*(?:\\.[^'\\\n\0]*)*)'|\\"([^"\n\0]*?)\\")"""
+    r"|(?:&quot;|&#3[49];|&#x27;)((?:[^&\n\0]|&amp;)*)&"
+)
+# A quote or a bracket ends a word, unless more of the word follows.
+_WORD = re.compile(r"""(?:(?:Bearer|Basic|Token) )?["']?([^\s"'<\0]+(?:["'<][A-Za-z0-9][^\s"'<\0]*)*)""")
+_PARAMETER = re.compile(r"""[^\s"'<&\0]*""")
+_SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?")
+_REST_OF_LINE = re.compile(r"[^\r\n\0]*")
 
-
-def sounds_secret(name: str, before_colon: bool = False) -> bool:
-    """HF_TOKEN, --api-key and dbPassword do. --max-tokens, --tokenizer and --key-file do not."""
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    if not words or words[0] in _SWITCHES or re.fullmatch(_ABOUT, words[-1]) or name in ("PWD", "OLDPWD"):
-        return False
-    if any(re.fullmatch(_SECRET_WORD + "|authorization", word) for word in words[-1 if before_colon else 0 :]):
-        return True
-    if before_colon:
-        return words[-1] == "key" and len(words) > 1 and bool(re.fullmatch(_KINDS_OF_KEY, words[-2]))
-    return words[-1] in _VAGUE_WORDS or (name.isupper() and bool(set(words) & set(_VAGUE_WORDS)))
-
-
-def is_harmless(name: str, value: str) -> bool:
-    """A switch's state, or a quantity as in "first token: 35 ms". A password may well be a short number."""
-    is_pin = value.isdigit() and len(value) > 3 and re.search(r"(?i)pass|pwd", name)
-    return not value or (not is_pin and bool(re.fullmatch(_HARMLESS, value)))
+# Each form, after a piece that is quick to look for.
+_FORMS = [
+    (piece, re.compile(form))
+    for piece, form in (
+        (
+            "://",
+            r"""://[^\s/:"'\0]{0,200}:(?!\d{1,5}/|x-oauth-basic@)([^\s/\0]{1,500}(?:/[^\s/@:"'\0]{0,50}(?=@))?|[^\s@:"'\0]{1,100})@""",
+        ),
+        ("://", r"""https?://([^\s/:@"'\0]{1,500})(?::(?:x-oauth-basic)?)?@(?![^\s/\0]{0,500}@)"""),
+        (
+            "curl",
+            r"""curl [^\n\0]{0,300}?(?<= )(?:-[a-zA-Z]{0,5}u ?|--(?:proxy-)?user[ =])["']?[^\s:]{0,99}:([^\s"']+)""",
+        ),
+        ("sshpass", r"""sshpass -p ?["']?([^\s"']+)"""),
+        ("login", r"""(?:docker|podman) login [^\n\0]{0,200}?(?<= )-p ?["']?([^\s"']+)"""),
+        ("earer ", r"earer ([A-Za-z0-9._~+/=-]{12,})"),
+        ("PRIVATE KEY", r"BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-\0]+(?:-(?!----)[^-\0]*)*)"),
+        ("eyJ", r"(eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{2,}\.[\w.-]*)"),
+        *(
+            (start, "({}(?<![A-Za-z0-9]{})[A-Za-z0-9_-]{{30,}})".format(start, start))
+            for start in ("ghp_", "github_pat_", "nvapi-", "sk-")
+        ),
+        ("glpat-", r"(glpat-[A-Za-z0-9_-]{20,})"),
+        ("hf_", r"(hf_[A-Za-z0-9]{30,})"),
+        ("AKIA", r"(AKIA[A-Z0-9]{16})"),
+    )
+]
+# A text that has none of these, in any case, marks no secret.
+SIGNS = [sign.lower().encode() for sign in {*STEMS, *(piece for piece, _ in _FORMS)}]
 
 
 def named_spans(text: str) -> Iterator[Span]:
     # Lowering can change the length of what is not ASCII.
     lowered = text.encode("ascii", "replace").lower()
-    for stem in _STEMS:
-        done = 0
-        for place in occurrences(lowered, stem.encode()):
-            for span in _value_after(text, place) if place >= done else ():
-                done = span[1]
+    for stem in STEMS:
+        place = lowered.find(stem.encode())
+        while place >= 0:
+            span = _value_after(text, place)
+            if span:
                 yield span
+            place = lowered.find(stem.encode(), span[1] if span else place + 1)
     for piece, form in _FORMS:
         if piece in text:
-            yield from (match.span(1) for match in re.finditer(form, text))
+            yield from (match.span(1) for match in form.finditer(text) if not match.group(1).startswith(MASK))
 
 
-def _value_after(text: str, place: int) -> Iterator[Span]:
-    before = re.search(_NAME_START, text[max(place - 60, 0) : place])
-    after = re.compile(_NAME_END).match(text, place)
-    if not (before and after):
-        return
-    start = place - len(before.group())
-    name = text[start : after.end()]
-    joint = re.compile(_ASSIGNS).match(text, after.end())
-    colon = bool(joint and joint.group("colon"))
-    if not joint and name.startswith("-"):
-        joint = re.compile(_FOLLOWS).match(text, after.end())
-    if joint and sounds_secret(name, colon):
-        yield from (span for span in value_at(text, start, joint.end()) if not is_harmless(name, text[slice(*span)]))
+def _value_after(text: str, place: int) -> Optional[Span]:
+    """The secret that the name around this place marks."""
+    end = _end_of(_NAME_END.match(text, place))
+    joint = _JOINT.match(text, end)
+    if not joint and text[end : end + 1] not in (" ", "\t", ">", '"', "'"):
+        return None
+    before = _NAME_START.search(text, max(place - _LONGEST_NAME, 0), place)
+    start = before.start() if before else place
+    name, colon = text[start:end], bool(joint and joint.group("colon"))
+    how_sure = certainty(name, colon)
+    if _is_parameter(text, start) and (how_sure or name.lower().endswith("signature")):
+        how_sure = SURE
+    if not how_sure:
+        return None
+    if not joint and _OPENS_ELEMENT.search(text, max(start - 20, 0), start):
+        element = _ELEMENT.match(text, end)
+        span = element.span(element.lastindex or 0) if element else None
+    else:
+        joint = joint or (_AFTER_OPTION.match(text, end) if name.startswith("-") else None)
+        span = value_at(text, start, joint.end(), name if colon else "") if joint else None
+    if not span:
+        return None
+    if how_sure == VAGUE and _is_credential(name.lower(), text[max(start - _LONGEST_NAME, 0) : span[0]]):
+        how_sure = SURE
+    return _to_line_end(text, start, span) if is_secret(name, text[slice(*span)], how_sure) else None
 
 
-def value_at(text: str, name_start: int, start: int) -> Iterator[Span]:
-    """The value that starts here, if one does: what is in quotes, a word, or all of a line that its name opens."""
-    match = re.compile(_VALUE).match(text, start)
-    if not match or (text[start] in "{[" and text[start - 1] != "="):
-        return
-    begin, end = match.span(match.lastindex or 0)
-    before = text[name_start - 1 : name_start] if name_start else "\n"
-    if match.lastindex == 3 and before in "?&":
-        end = begin + len(match.group(3).partition("&")[0])
-    elif (
-        match.lastindex == 3
-        and before in "\n\0"
-        and text[name_start] != "-"
-        and not re.fullmatch(_HARMLESS, match.group(3))
-    ):
-        rest = re.compile(r"[^\r\n\0]*").match(text, end)
-        end = rest.end() if rest else end
-    yield begin, end
+def _is_credential(name: str, before_value: str) -> bool:
+    """A token in quotes is seldom a stage of a model, and a pass beside a user is no render pass."""
+    return bool(before_value[-1] in "\"'" if name == "token" else name == "pass" and "user" in before_value.lower())
+
+
+def value_at(text: str, name_start: int, start: int, header: str = "") -> Optional[Span]:
+    """The value that starts here, if one does: what is in quotes, a header's or a URL parameter's value, or a word."""
+    quoted = _QUOTED.match(text, start)
+    if quoted:
+        return quoted.span(quoted.lastindex or 0)
+    if _is_parameter(text, name_start):
+        return start, _end_of(_PARAMETER.match(text, start))
+    if text[start : start + 1] in ("{", "[") and text[start - 1] != "=":
+        return None
+    if header.lower().endswith(("authorization", "cookie")):
+        # All the rest of the line, or of the quotes around the header.
+        around = text[name_start - 1 : name_start]
+        rest = re.compile("[^{}\r\n\0]*".format(around if around in ("'", '"') else "")).match(text, start)
+        return _end_of(_SCHEME.match(text, start)), _end_of(rest)
+    word = _WORD.match(text, start)
+    return word.span(1) if word else None
+
+
+def _to_line_end(text: str, name_start: int, span: Span) -> Span:
+    """A name that opens its line, as in a file of settings, has all the rest as its value."""
+    opens_line = text[max(name_start - 1, 0) : name_start] in ("", "\n", "\0") and text[name_start] != "-"
+    is_bare = text[span[0] - 1] in " \t=:" and text[span[1] : span[1] + 1] in (" ", "\t")
+    return (span[0], _end_of(_REST_OF_LINE.match(text, span[1]))) if opens_line and is_bare else span
+
+
+def _is_parameter(text: str, name_start: int) -> bool:
+    return text.endswith(("?", "&", "&amp;"), 0, name_start)
+
+
+def _end_of(match: Optional["re.Match[str]"]) -> int:
+    """Of a pattern that also matches nothing."""
+    return match.end() if match else 0
 
 
 def occurrences(text: AnyStr, piece: AnyStr) -> Iterator[int]:
@@ -121,9 +162,13 @@ def merged(spans: Iterable[Span]) -> List[Span]:
     return joined
 
 
-def with_masks(text: str, spans: Iterable[Span]) -> str:
-    edges = [0, *(edge for span in merged(spans) for edge in span), len(text)]
-    return MASK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2]))
+def with_masks(text: str, spans: Iterable[Span], special: Optional[Dict[int, str]] = None) -> str:
+    """`special` has the masks that are not the usual one, by where they start."""
+    pieces, done = [], 0
+    for start, end in merged(spans):
+        pieces += [text[done:start], (special or {}).get(start, MASK)]
+        done = end
+    return "".join([*pieces, text[done:]])
 
 
 def masked(text: str) -> str:

@@ -9,11 +9,11 @@ import contextlib
 import json
 import mmap
 import os
-from typing import Any, Iterator, List, Set, cast
+import re
+from typing import Any, Iterable, Iterator, List, Mapping, cast
 
-from .._records.job import Job
 from .._records.manifest import Manifest
-from .._secrets.known import Secrets, commands_in
+from .._secrets.known import FILE_NAME, Secrets, commands_in
 from .._typing import Json
 
 # The names in the job's env, and a file, an offset and a length for each of the Secrets' values and words.
@@ -23,21 +23,30 @@ _UNMASKED_FIELDS = frozenset(
     "id job job_name matrix versus host run_id trigger due started finished clock status "  # noqa: SIM905
     "tool viewer board conditions gate figures values files hidden".split()
 )
+# Cleaning moves what is in these.
+_REPORT = r"^report\.|\.(nsys-rep|qdrep|qdstrm|ncu-rep|sqlite)$"
 # They hold codes and names beside their free text.
 _RECORD_FIELDS = ("findings", "unfinished")
 
 
-def hide_secrets(manifest: Manifest, job: Job, folder: str) -> None:
-    """For the board, once the manifest lists its files."""
+def secrets_of_job(job: Mapping[str, Any], manifest: Manifest) -> Secrets:
+    """An env value that the user also put into a label, a matrix or a gate is meant to be seen."""
     secrets = Secrets()
-    for name, value in job["env"].items():
-        secrets.add_variable(name, value)
-    for command in commands_in({**job, "env": None, "upload": None}):
-        secrets.add_command(command)
+    secrets.add_job(job, shown_text(manifest))
+    return secrets
+
+
+def shown_text(manifest: Manifest) -> str:
+    return json.dumps([cast(Json, manifest)[key] for key in ("labels", "matrix", "gate")], ensure_ascii=False)
+
+
+def hide_secrets(manifest: Manifest, job: Mapping[str, Any], folder: str) -> None:
+    """Once the manifest lists its files, and again if the controller adds to them."""
+    secrets = secrets_of_job(job, manifest)
     add_secrets_of(secrets, manifest, folder)
     # The controller may write an unfinished result's summary anew.
     changing = ("summary.json", "timeline.json") if "unfinished" in manifest else ()
-    files = [name for name in manifest["files"] if not name.startswith("report.") and name not in changing]
+    files = [name for name in manifest["files"] if not re.search(_REPORT, name) and name not in changing]
     # A place in the summary still serves where only the summary is kept.
     files.sort(key=lambda name: name != "summary.json")
     if secrets.names or secrets.values or secrets.words:
@@ -46,23 +55,27 @@ def hide_secrets(manifest: Manifest, job: Job, folder: str) -> None:
             "values": list(_places(secrets.values, folder, files)),
             "words": list(_places(secrets.words, folder, files)),
         }
-        mask_manifest(manifest, secrets)
+    mask_manifest(manifest, secrets)
 
 
 def add_secrets_of(secrets: Secrets, manifest: Manifest, folder: str) -> None:
     """All that a stored result tells of its own secrets."""
     hidden = cast(Json, manifest).get(HIDDEN) or {}
     secrets.names.update(hidden.get("names", ()))
-    for kind, known in (("values", secrets.values), ("words", secrets.words)):
+    for kind in ("values", "words"):
         for name, offset, length in hidden.get(kind, ()):
-            if name in manifest["files"]:
-                values = _values_at(os.path.join(folder, name), offset, length)
-                known.update(value for value in values if not secrets.is_public(value))
+            for value in _values_at(os.path.join(folder, name), offset, length) if name in manifest["files"] else ():
+                is_word = kind == "words" or _names_a_file(value, manifest)
+                secrets.add_known(**{"words" if is_word else "values": [value]})
     for command in commands_of(manifest):
         secrets.add_command(command)
     # A job's env may well hold the board's name. Masked, it would match nothing.
-    names = [manifest["job"], manifest["gate"], manifest["run_id"], manifest.get("host")]
-    secrets.add_public(json.dumps(names, ensure_ascii=False))
+    for name in (manifest["job_name"] or manifest["job"], manifest["run_id"], manifest.get("host")):
+        secrets.add_public(name or "")
+
+
+def _names_a_file(value: str, manifest: Manifest) -> bool:
+    return bool(re.fullmatch(FILE_NAME, value)) and any(name.endswith(value) for name in manifest["files"])
 
 
 def commands_of(manifest: Manifest) -> Iterator[List[str]]:
@@ -75,9 +88,11 @@ def mask_manifest(manifest: Manifest, secrets: Secrets) -> None:
         document[key] = secrets.mask_document(document[key], key, prose=key not in _RECORD_FIELDS)
 
 
-def _places(values: Set[str], folder: str, files: List[str]) -> Iterator[List[Any]]:
+def _places(values: Iterable[str], folder: str, files: List[str]) -> Iterator[List[Any]]:
     wanted = {value.encode("utf-8", "surrogateescape") for value in values}
     for name in files:
+        if not wanted:
+            return
         # An empty file cannot be mapped.
         with contextlib.suppress(OSError, ValueError), open(os.path.join(folder, name), "rb") as stream:
             with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:

@@ -25,7 +25,7 @@ class ControllerTask(Task):
                 self._perform()
                 if self.result.changed:
                     answers.clear()
-                answers[key] = {"hosts": [], "result": self.result.document()}
+                answers[key] = {"hosts": [], "result": self.told()}
             answers[key]["hosts"].append(self.host)
 
     def _perform(self) -> None:

@@ -88,12 +88,15 @@ class Task(ActionBase):
         self.result.refused = True
 
     def answer(self) -> Json:
-        result, document = self.result, self.result.document()
+        result, document = self.result, self.told()
         if not self._task.diff:
             document.pop("diff", None)
         if self.later or result.ok or not (self.fails_on_findings or result.refused):
             return document
         return {**document, **failure(result)}
+
+    def told(self) -> Json:
+        return dict(self.terminal.secrets.mask_told(self.result.document()))
 
     @functools.cached_property
     def memory(self) -> PlayMemory:
@@ -133,13 +136,13 @@ class Task(ActionBase):
 
 
 def _secrets_in(options: Json) -> Secrets:
-    """The jobs' env as it was given, since the message that refuses a job may quote any of it."""
+    """Those of the jobs as they were given, since the message that refuses a job may quote any of it."""
     secrets = Secrets()
     for job in [options, *coerce.items(options.get("jobs"))]:
-        if isinstance(job, dict) and isinstance(job.get("env"), dict):
+        if isinstance(job, dict) and job.keys() & {"env", "command"}:
             secrets.add_public(str(job.get("name")))
-            for name, value in job["env"].items():
-                secrets.add_variable(str(name), str(value))
+            shown = str([options.get("labels"), job.get("matrix"), job.get("gate")])
+            secrets.add_job({**job, "env": job["env"] if isinstance(job.get("env"), dict) else {}}, shown)
     return secrets
 
 

@@ -7,10 +7,14 @@ import hashlib
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from ...module_utils._records.finding import bad_input
+from ...module_utils._secrets.known import Secrets
+from ...module_utils._secrets.named import MASK
+from ...module_utils._secrets.names import is_secret
 from . import coerce
 
 MAX_POINTS = 256
@@ -35,14 +39,37 @@ def expand(options: dict[str, Any], matrix: object, name: str, option_names: Col
         if axis not in used and axis not in option_names:
             remedy = f"Put {{{axis}}} into the command, or name the axis after a job option."
             raise bad_input(f"The axis {axis} of {name} changes nothing.", remedy)
-    points = []
+    filled = []
     for combination in itertools.product(*axes.values()):
         chosen = dict(zip(axes, combination, strict=True))
         values = {axis: _as_text(value, f"{name}.{axis}", axis in used) for axis, value in chosen.items()}
         overrides = {axis: value for axis, value in chosen.items() if axis in option_names}
-        suffix = "".join(f"-{_label(axis)}-{_label(value)}" for axis, value in values.items())
-        points.append(Point(suffix, values, _fill({**options, **overrides}, values)))
+        filled.append((values, _fill({**options, **overrides}, values)))
+    shown = _shown(filled)
+    points = []
+    for values, own in filled:
+        values = {axis: shown[axis][value] for axis, value in values.items()}
+        points.append(Point("".join(f"-{label(axis)}-{label(value)}" for axis, value in values.items()), values, own))
     return points
+
+
+def _shown(points: list[tuple[dict[str, str], dict[str, Any]]]) -> dict[str, dict[str, str]]:
+    """By axis, each value as results name it: with no secret, and unlike the axis's other values.
+
+    A number goes by the place in the list, so that a new password does not cost a job its history.
+    """
+    secrets = Secrets()
+    for _, options in points if points[0][0] else ():
+        env = options["env"] if isinstance(options.get("env"), dict) else {}
+        secrets.add_job({**options, "env": env}, shown=" ".join(map(str, env.values())))
+    shown: dict[str, dict[str, str]] = {}
+    for axis in points[0][0]:
+        seen: Counter[str] = Counter()
+        for value in dict.fromkeys(values[axis] for values, _ in points):
+            masked = MASK if is_secret(axis, value) else secrets.mask(value)
+            seen[masked] += 1
+            shown.setdefault(axis, {})[value] = masked if seen[masked] == 1 else f"{masked}[{seen[masked]}]"
+    return shown
 
 
 def versus(axis: str, points: list[Point], name: str) -> dict[str, str]:
@@ -65,7 +92,7 @@ def _as_text(value: object, name: str, fills_text: bool) -> str:
     return "+".join(str(item).lower() if isinstance(item, bool) else str(item) for item in coerce.items(value))
 
 
-def _label(text: str) -> str:
+def label(text: str) -> str:
     """Part of a folder's name. Texts that differ get labels that differ."""
     safe = re.sub(r"[^A-Za-z0-9._+-]+", "_", text)[:_MAX_LABEL]
     return safe if safe == text else f"{safe}.{hashlib.sha256(text.encode()).hexdigest()[:6]}"

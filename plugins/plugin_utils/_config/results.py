@@ -24,6 +24,15 @@ class RetentionSettings(OutputSettings):
     )
 
 
+class CleaningSettings(Settings):
+    keep_environments = Variable(
+        coerce.boolean,
+        False,
+        "Keep reports and exports as the profiler wrote them, with the environment and the arguments of every process "
+        "on the board. By default those are masked as a result arrives.",
+    )
+
+
 class LabelSettings(Settings):
     labels = Variable(
         coerce.text_mapping,

@@ -17,6 +17,7 @@ from .._runs.gated import gated_measures
 from .._runs.measures import Measure, own_measures
 from .._runs.result import Repeat
 from .._runs.rows import rows_by_name
+from .._runs.wording import short_name
 from .default_gate import default_limit, further_measures
 from .noise import judge
 
@@ -123,7 +124,7 @@ def _hint(gate: Gate, repeats: Sequence[Repeat]) -> str | None:
         "The processes are": [process["name"] for process in summary.processes] if gate.process else [],
     }
     lists = [
-        f"{title}: {', '.join(name[:60] for name in list(dict.fromkeys(names))[:_NAMED])}."
+        f"{title}: {', '.join(short_name(gate.table, name) for name in list(dict.fromkeys(names))[:_NAMED])}."
         for title, names in parts.items()
         if names
     ]

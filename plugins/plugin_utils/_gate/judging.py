@@ -17,6 +17,7 @@ from .._runs.layout import parse_time
 from .._runs.result import JobResults, Pair
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import WHOLE_BOARD, Run
+from .._runs.secrets import secrets_of
 from .._runs.wording import natural, when
 from .baselines import Baselines, Expected, choose_baselines
 from .change_points import change_point_findings, change_points
@@ -143,6 +144,7 @@ class Comparing(_Judging):
         if result.manifest["versus"]:
             return compare_versus(self.run, result, self._gates(result), settings.threshold_percent)
         baseline = self._baselines_named(settings.baseline).of(result.pair)
+        self.run.secrets.update(secrets_of(repeat for earlier in baseline.results.values() for repeat in earlier.good))
         strict = settings.incomparable == "fail"
         return compare_result(result, baseline, self._gates(result), settings.threshold_percent, strict)
 

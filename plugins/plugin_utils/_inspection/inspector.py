@@ -44,7 +44,6 @@ _READ_OPTIONS: ReadOptions = {
     "traced": ["cuda"],
     "needs_data": False,
     "keep_export": False,
-    "variables": [],
     "timeout": 3600,
 }
 

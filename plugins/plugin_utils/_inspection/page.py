@@ -3,10 +3,12 @@
 
 from __future__ import annotations
 
+from ...module_utils._secrets.known import Secrets
 from .._pages.pages import write_inspection_page
 from .._pages.profile_view import changes_view, profile_view
 from .._pages.run_view import grouped_findings
 from .._runs.result import Profile
+from .._runs.secrets import add_rows
 from .inspection import NO_DIFFERENCE, Inspection
 
 
@@ -26,7 +28,9 @@ def write_page(inspection: Inspection) -> None:
         "no_difference": NO_DIFFERENCE,
         "findings": grouped_findings(("", item) for item in inspection.findings),
     }
-    write_inspection_page(profile.folder, view)
+    secrets = Secrets()
+    add_rows(secrets, [side.summary for side in (profile, before) if side])
+    write_inspection_page(profile.folder, view, secrets)
 
 
 def _profile(inspection: Inspection) -> Profile | None:

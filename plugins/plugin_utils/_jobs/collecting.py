@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
+import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,18 +16,25 @@ from ...module_utils._api import jobs as jobs_api
 from ...module_utils._api import results as results_api
 from ...module_utils._api.results import BatchStatus, Claimant, WaitingResult
 from ...module_utils._counting import counted
+from ...module_utils._deletion import remove_tree
 from ...module_utils._files import MANIFEST, locked, read_json, sync_tree, write_json
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._records.manifest import Manifest, read_manifest
+from ...module_utils._secrets.sealing import unsealed
+from ...module_utils._spool.hiding import hide_secrets
 from ...module_utils._tools.registry import TOOLS, reader_of
+from ...module_utils._typing import Json
+from .._cleaning.arrivals import clean_result
 from .._config.boards import BoardSettings, OutputSettings
 from .._config.jobs import WaitSettings
+from .._config.results import CleaningSettings
 from .._remote.board import Unreachable
 from .._remote.work import BoardWork
 from .._runs.board_notes import changing_notes
 from .._runs.gated import figures_of
-from .._runs.layout import folder_name, result_folder
+from .._runs.layout import UNCLEAN, folder_name, result_folder
 from .._runs.result import Repeat, read_repeat
+from .._runs.secrets import secrets_of
 from .._task_result import FetchedJob, explain_here
 from .dating import batch_of, date_batches, redate
 from .result_files import INCOMING, fetch_files
@@ -41,6 +49,7 @@ class Collector:
         self._claimant: Claimant | None = None
         work.board.transport.expect_long_calls()
         self._given = given
+        self._key = ""
         self._paths = BoardSettings(given).paths()
         self._results_dir = OutputSettings(given).results_dir
 
@@ -78,9 +87,18 @@ class Collector:
             if not (status["more"] and verified):
                 return status
             again = None if batches is None else dict.fromkeys(batches, 0)
-            status = self._work.board.call(
-                results_api.wait, paths=self._paths, seen=again, claimant=self._claimant, patience_s=0
-            )
+            status = self._ask(again, 0)
+
+    def _ask(self, seen: dict[str, int] | None, patience_s: float) -> BatchStatus:
+        self._key = os.urandom(16).hex()
+        return self._work.board.call(
+            results_api.wait,
+            paths=self._paths,
+            seen=seen,
+            claimant=self._claimant,
+            patience_s=patience_s,
+            key=self._key,
+        )
 
     def _await(self, seen: dict[str, int] | None, wait_s: float) -> BatchStatus:
         began = time.monotonic()
@@ -89,9 +107,7 @@ class Collector:
         while True:
             patience = max(0.0, min(60.0, began + wait_s - time.monotonic()))
             try:
-                status = self._work.board.call(
-                    results_api.wait, paths=self._paths, seen=seen, claimant=self._claimant, patience_s=patience
-                )
+                status = self._ask(seen, patience)
             except Unreachable as error:
                 answered_at = self._ride_out(error, answered_at)
                 continue
@@ -166,21 +182,35 @@ class Collector:
 
                     self._work.progress.tell(f"reading the report of {manifest['job']} on the controller")
                     finish_here(incoming, manifest, self._given)
+                self._clean(incoming, manifest, unsealed(waiting["job"], self._key + waiting["folder"]))
                 write_json(str(incoming / MANIFEST), dict(manifest))
                 incoming.rename(folder)
                 # The board deletes its copy next.
                 sync_tree(str(folder), levels_above=4)
         self._note(run_id, read_repeat(folder), manifest)
 
+    def _clean(self, incoming: Path, manifest: Manifest, job: Json) -> None:
+        try:
+            hide_secrets(manifest, job, str(incoming))
+            if not CleaningSettings(self._given).keep_environments:
+                clean_result(incoming, manifest, job)
+        except Exception:
+            # The board still has it all, and nothing that is not clean may wait here.
+            remove_tree(str(incoming))
+            raise
+
     def _note(self, run_id: str, repeat: Repeat, offered: Manifest) -> None:
         result, name, status = self._work.result, offered["job"], repeat.manifest["status"]
+        folders = (str(repeat.folder), str(repeat.folder / UNCLEAN))
+        reports = (reader_of(tool).report_in(folder) for folder in folders for tool in TOOLS)
+        figures = figures_of(repeat)
         job: FetchedJob = {
             "name": name,
             "repeat": repeat.number,
             "status": status,
             "folder": str(repeat.folder),
-            "report": next(filter(None, (reader_of(tool).report_in(str(repeat.folder)) for tool in TOOLS)), None),
-            "figures": figures_of(repeat),
+            "report": next(filter(None, reports), None),
+            "figures": dict(zip(secrets_of([repeat]).mask_all(list(figures)), figures.values(), strict=True)),
             "findings": repeat.manifest["findings"],
         }
         result.jobs = [*(result.jobs or []), job]

@@ -5,17 +5,20 @@ from __future__ import annotations
 
 import errno
 import hashlib
+import os
 import shutil
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._api.results import WaitingResult
+from ...module_utils._files import files_under
 from ...module_utils._paths import Paths
 from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._records.manifest import Manifest, set_findings
 from ...module_utils._tools.reader import SUMMARY_FILE
 from .._letter_case import twin_of
-from .._remote.download import DAMAGED, Download
+from .._remote.download import DAMAGED, PARTIAL, Download
 from .._remote.work import BoardWork
 from .._runs.layout import folder_name, make_private
 
@@ -28,11 +31,12 @@ def fetch_files(work: BoardWork, paths: Paths, results_dir: Path, waiting: Waiti
     incoming = results_dir / INCOMING / folder_name(work.host) / digest
     for folder in (incoming.parent.parent, incoming.parent, incoming):
         make_private(folder)
+    kept_as = _names_here(list(manifest["files"]), incoming)
+    _drop_leftovers(incoming, kept_as.values())
     needed = sum(waiting["sizes"].values()) - sum(path.stat().st_size for path in incoming.rglob("*"))
     if needed > shutil.disk_usage(incoming).free:
         raise OSError(errno.ENOSPC, f"no room for {manifest['job']}", str(results_dir))
     damaged = []
-    kept_as = _names_here(list(manifest["files"]), incoming)
     for name, sha256 in manifest["files"].items():
         if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
             raise Refusal(finding("bad_archive", f"{waiting['folder']} lists a file outside itself."))
@@ -56,6 +60,17 @@ def fetch_files(work: BoardWork, paths: Paths, results_dir: Path, waiting: Waiti
     _note(manifest, [finding("file_error", message, severity="warning", remedy=remedy) for message in messages[:5]])
     _note_damage(manifest, [kept_as[name] for name in damaged])
     return incoming
+
+
+def _drop_leftovers(incoming: Path, wanted: Iterable[str]) -> None:
+    """An attempt that was cut short may have begun to convert or to clean. Only what it fetched is of use."""
+    kept = {str(incoming / name) for name in wanted}
+    for path in files_under(str(incoming)):
+        if path not in kept and not path.endswith(PARTIAL):
+            os.unlink(path)
+    for parent, _, _ in list(os.walk(incoming, topdown=False))[:-1]:
+        if not os.listdir(parent):
+            os.rmdir(parent)
 
 
 def _names_here(names: list[str], incoming: Path) -> dict[str, str]:

@@ -11,10 +11,12 @@ from ...module_utils._counting import counted
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._records.job import Job
 from ...module_utils._spool.uploads import MissingUploads
+from .._cleaning.nsys_file import require_lz4
 from .._config import coerce
 from .._config.boards import OutputSettings
 from .._config.job_parsing import parse_jobs
 from .._config.jobs import JobSettings
+from .._config.results import CleaningSettings
 from .._remote.work import BoardWork
 from .uploads import Uploads
 
@@ -30,6 +32,7 @@ class JobSender:
         self._settings = JobSettings(given)
         self._uploads = Uploads(OutputSettings(given).results_dir)
         self._others = others
+        self._cleans = not CleaningSettings(given).keep_environments
 
     def chosen_jobs(self, scheduled_only: bool = False) -> list[Job]:
         only = self._settings.only
@@ -40,6 +43,8 @@ class JobSender:
                 job["upload"] = self._uploads.describe(upload, f"{job['job_name']}.upload")
                 jobs.append(job)
         self._refuse_unknown_names(names)
+        if self._cleans and any(job["tool"] == "nsys" for job in jobs):
+            require_lz4()
         return jobs
 
     def with_uploads(self, attempt: Callable[[], Answer]) -> Answer:

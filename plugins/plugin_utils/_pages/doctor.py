@@ -87,9 +87,10 @@ def _stored_hosts(path: str) -> dict[str, Json]:
 def say_examined(terminal: Terminal, results: dict[str, TaskResult]) -> None:
     entries = {host: entry_of(result) for host, result in results.items()}
     for host, result in results.items():
-        terminal.say(f"{host}: " + "\n  ".join(result.lines or ["not examined"]), None if result.ok else "red")
-    terminal.say("\n" + capability_table(entries))
+        first, *rest = result.lines or ["not examined"]
+        terminal.say_block(f"{host}: {first}", rest, None if result.ok else "red")
+    terminal.say_lines(["", *capability_table(entries).splitlines()])
     for hosts, findings in by_boards(entries).items():
         if any(map(terminal.shows, findings)):
-            terminal.say(f"\n{hosts}:")
+            terminal.say_lines(["", f"{hosts}:"])
             terminal.say_findings(findings)

@@ -30,12 +30,14 @@ def write_table(run: Run) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(("host", "job", "repeat", "table", *_COLUMNS, "run_id", "started", "labels"))
-    of_run = (run.run_id, f"{run.started[:19]}Z", json.dumps(run.labels, ensure_ascii=False))
+    labels = json.dumps(run.secrets.mask_labels(run.labels), ensure_ascii=False)
     for result in run.results:
         for repeat in result.good:
-            for table, row in _rows(repeat):
-                cells = (result.host, result.job, repeat.number, table, *map(row.get, _COLUMNS), *of_run)
-                writer.writerow(map(_cell, cells))
+            rows = list(_rows(repeat))
+            job, *names = run.secrets.mask_all([result.job, *(str(row["name"]) for _, row in rows)])
+            for name, (table, row) in zip(names, rows, strict=True):
+                cells = (result.host, job, repeat.number, table, name, *map(row.get, _COLUMNS[1:]))
+                writer.writerow(map(_cell, (*cells, run.run_id, f"{run.started[:19]}Z", labels)))
     write_atomically(str(run.folder / TABLE), text.getvalue().encode())
 
 
@@ -65,6 +67,9 @@ def write_junit(run: Run) -> None:
             suite.extend(cases)
             _count(suite)
     _count(root)
+    for element in root.iter():
+        element.attrib = dict(zip(element.attrib, run.secrets.mask_all(list(element.attrib.values())), strict=True))
+        element.text = element.text and run.secrets.mask(element.text, prose=False)
     ElementTree.indent(root)
     text = '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
     write_atomically(str(run.folder / JUNIT), printable(text).encode())

@@ -29,7 +29,7 @@ _ACTIVE = re.compile(r"[@#$]|://|www\.|:[\w+-]+:|GH-\d", re.IGNORECASE)
 def write_markdown(run: Run) -> None:
     blocks = [
         f"## Nsight: {_outcome(run)}",
-        _text(f"Run {run.run_id}, {when(run.started)}" + (f", {labelled(run.labels)}" if run.labels else "")),
+        _text(run, f"Run {run.run_id}, {when(run.started)}" + (f", {labelled(run.labels)}" if run.labels else "")),
         _within_limit(list(_notes(run))),
         _comparisons(run),
         _results(run),
@@ -50,21 +50,21 @@ def _outcome(run: Run) -> str:
 def _notes(run: Run) -> Iterator[str]:
     """What needs attention, failures first."""
     for host in run.failed_hosts:
-        yield from (f"- Board {_text(host)}: {_text(item['message'])}" for item in errors(run.hosts[host]))
+        yield from (f"- Board {_text(run, host)}: {_text(run, item['message'])}" for item in errors(run.hosts[host]))
     for result in run.results:
         for item in errors(result.findings) if result.pair not in run.comparisons else ():
-            yield f"- On {_text(' / '.join(result.pair))}: {_text(item['message'])}"
+            yield f"- On {_text(run, ' / '.join(result.pair))}: {_text(run, item['message'])}"
     for entry in _worst_first(run):
         lines = [
-            f"  - {'**error**' if item['severity'] == 'error' else 'warning'}: {_text(item['message'])}"
+            f"  - {'**error**' if item['severity'] == 'error' else 'warning'}: {_text(run, item['message'])}"
             for item in entry["findings"]
             if item["severity"] != "info" and entry["job"] != WHOLE_BOARD
         ]
         if cause := main_cause(entry):
-            lines.append(f"  - Top cause: {_text(cause_sentence(cause))}")
+            lines.append(f"  - Top cause: {_text(run, cause_sentence(cause))}")
         if lines:
             place = f"{entry['host']} / {entry['job']}{_against(entry)}:"
-            yield f"- On {_text(place)}"
+            yield f"- On {_text(run, place)}"
             yield from lines
 
 
@@ -83,7 +83,7 @@ def _worst_first(run: Run) -> list[Comparison]:
 
 def _comparisons(run: Run) -> str:
     rows = [[entry["host"], entry["job"], *cells] for entry in _worst_first(run) for cells in comparison_rows(entry)]
-    return _table(["board", "job", *Cells._fields], "|---|---|---|--:|--:|--:|--:|--:|---|", rows)
+    return _table(run, ["board", "job", *Cells._fields], "|---|---|---|--:|--:|--:|--:|--:|---|", rows)
 
 
 def _results(run: Run) -> str:
@@ -91,12 +91,12 @@ def _results(run: Run) -> str:
         [*result.pair, result.status, f"{len(result.good)} of {len(result.repeats)}", main_figures(result)]
         for result in sorted(run.results, key=lambda result: result.ok)
     ]
-    return _table(["board", "job", "status", "good repeats", "figures"], "|---|---|---|--:|---|", rows)
+    return _table(run, ["board", "job", "status", "good repeats", "figures"], "|---|---|---|--:|---|", rows)
 
 
-def _table(titles: Sequence[str], rule: str, rows: Sequence[Sequence[str]]) -> str:
+def _table(run: Run, titles: Sequence[str], rule: str, rows: Sequence[Sequence[str]]) -> str:
     def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(_text(cell, in_table=True) for cell in cells)} |"
+        return f"| {' | '.join(_text(run, cell, in_table=True) for cell in cells)} |"
 
     return _within_limit([line([title.capitalize() for title in titles]), rule, *map(line, rows)]) if rows else ""
 
@@ -110,7 +110,7 @@ def _within_limit(lines: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _text(text: str, in_table: bool = False) -> str:
+def _text(run: Run, text: str, in_table: bool = False) -> str:
     """On one line, which it must not start."""
 
     def word(typed: str) -> str:
@@ -120,5 +120,6 @@ def _text(text: str, in_table: bool = False) -> str:
         code = f" {typed} " if "`" in typed else typed
         return fence + (code.replace("|", r"\|") if in_table else code) + fence
 
+    text = run.secrets.mask(text, prose=False)
     short = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
     return " ".join(map(word, printable(short).split()))

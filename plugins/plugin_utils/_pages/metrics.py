@@ -40,7 +40,8 @@ def write_metrics(run: Run) -> None:
     # The collector refuses a whole file that has a series twice.
     families: dict[str, dict[str, float]] = {name: {} for name in _HELP}
     for name, labels, value in [*_of_run(run), *_of_results(run), *_of_comparisons(run)]:
-        pairs = ",".join(f'{key}="{_escaped(text)}"' for key, text in labels.items() if text)
+        texts = run.secrets.mask_all([str(text or "") for text in labels.values()])
+        pairs = ",".join(f'{key}="{_escaped(text)}"' for key, text in zip(labels, texts, strict=True) if text)
         families[name].setdefault(pairs and f"{{{pairs}}}", float(value))
     lines = []
     for name, series in families.items():
@@ -51,7 +52,7 @@ def write_metrics(run: Run) -> None:
 
 
 def _escaped(text: str) -> str:
-    return printable(str(text)).replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
+    return printable(text).replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
 
 
 def _place(host: str, job: str) -> dict[str, str]:

@@ -4,6 +4,8 @@
 from __future__ import annotations
 
 import functools
+import html
+import re
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,6 +14,7 @@ import jinja2
 from ...module_utils._counting import counted
 from ...module_utils._files import write_atomically
 from ...module_utils._records.finding import CAPABILITIES
+from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._runs import wording
 from .._runs.history import History
@@ -24,11 +27,15 @@ from .run_view import Series, grouped_findings, run_view
 from .template_cache import template_cache
 
 INDEX = "index.html"
+# Where a filter finds those of the page that is being written. Imported macros see no variable of the page.
+_SECRETS = "nsight.secrets"
+# What stands between tags, and the values of attributes.
+_TEXTS = re.compile(r'((?<=>)[^<]+|(?<==")[^"]+)')
 
 
 def write_run_page(run: Run, series: Series) -> Path:
     """`series` is the history of the folder that holds the run; it is empty for a run that lies alone."""
-    return _write(run.folder / PAGE, {**run_view(run, series), "indexed": bool(series)})
+    return _write(run.folder / PAGE, {**run_view(run, series), "indexed": bool(series)}, run.secrets)
 
 
 def write_index_page(history: History, accepted: dict[Pair, Json]) -> Path:
@@ -42,7 +49,7 @@ def write_index_page(history: History, accepted: dict[Pair, Json]) -> Path:
         "accepted": accepted,
         "accepted_runs": {entry["run_id"] for entry in accepted.values()},
     }
-    return _write(history.results_dir / INDEX, view)
+    return _write(history.results_dir / INDEX, view, Secrets())
 
 
 def write_doctor_page(results_dir: Path, doctor: Json) -> Path:
@@ -56,17 +63,35 @@ def write_doctor_page(results_dir: Path, doctor: Json) -> Path:
         "now": timestamp(),
     }
     make_private(results_dir)
-    return _write(results_dir / "doctor.html", view)
+    return _write(results_dir / "doctor.html", view, Secrets())
 
 
-def write_inspection_page(folder: Path, view: Json) -> Path:
-    return _write(folder / PAGE, view, "inspection.html")
+def write_inspection_page(folder: Path, view: Json, secrets: Secrets) -> Path:
+    return _write(folder / PAGE, view, secrets, "inspection.html")
 
 
-def _write(path: Path, view: Json, template: str = "") -> Path:
+def _write(path: Path, view: Json, secrets: Secrets, template: str = "") -> Path:
+    _environment().policies[_SECRETS] = secrets
     page = _environment().get_template(f"{template or path.name}.j2").render(view)
-    write_atomically(str(path), wording.printable(page).encode())
+    write_atomically(str(path), wording.printable(_masked(page, secrets)).encode())
     return path
+
+
+@jinja2.pass_environment
+def _cut(environment: jinja2.Environment, text: object, length: int) -> str:
+    """Masked first, or part of a secret would be left."""
+    masked: str = environment.policies[_SECRETS].mask(str(text), prose=False)
+    return masked if len(masked) <= length else masked[: length - 1] + wording.CUT
+
+
+def _masked(page: str, secrets: Secrets) -> str:
+    """The whole page, so that no template can forget to."""
+    parts = _TEXTS.split(page)
+    texts = [html.unescape(part) for part in parts[1::2]]
+    for place, (text, masked) in enumerate(zip(texts, secrets.mask_all(texts), strict=True)):
+        if masked != text:
+            parts[2 * place + 1] = html.escape(masked)
+    return "".join(parts)
 
 
 @functools.cache
@@ -81,7 +106,7 @@ def _environment() -> jinja2.Environment:
         bytecode_cache=template_cache(),
     )
     environment.filters.update(
-        amount=wording.amount, change=wording.change, counted=counted, when=wording.when, href=quote
+        amount=wording.amount, change=wording.change, counted=counted, when=wording.when, href=quote, cut=_cut
     )
     environment.globals.update(short_name=wording.short_name, share=wording.share, check_cells=check_cells)
     return environment

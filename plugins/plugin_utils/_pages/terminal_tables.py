@@ -24,9 +24,11 @@ _COLOURS = {
 
 def say_results(terminal: Terminal, runs: Sequence[Run], fetched: Collection[tuple[str, str, str]]) -> None:
     """One line for each (run id, board, job) that this play fetched, with its findings."""
+    for run in runs:
+        terminal.secrets.update(run.secrets)
     listed = [(run, result) for run in runs for result in run.results if (run.run_id, *result.pair) in fetched]
     rows = [[*([run.run_id] if len(runs) > 1 else []), *result.pair, *_outcome(result)] for run, result in listed]
-    for line, (_, result) in zip(_aligned(rows), listed, strict=True):
+    for line, (_, result) in zip(_aligned(terminal, rows), listed, strict=True):
         terminal.say(line, None if result.ok else "red")
         if result.good and result.good[-1].summary.gpu and len(listed) <= _RESULTS_EXPLAINED:
             terminal.say(f"  {explain(result.good[-1].summary)[0]}")
@@ -47,7 +49,7 @@ def _outcome(result: JobResults) -> list[str]:
 def say_comparisons(terminal: Terminal, comparisons: Sequence[Comparison]) -> None:
     rows = [["board", "job", *Cells._fields]]
     rows += [[entry["host"], entry["job"], *cells] for entry in comparisons for cells in comparison_rows(entry)]
-    for line, row in zip(_aligned(rows), rows, strict=True):
+    for line, row in zip(_aligned(terminal, rows), rows, strict=True):
         terminal.say(line, _COLOURS.get(row[-1], "bright purple") if row is not rows[0] else None)
     for comparison in comparisons:
         cause = main_cause(comparison)
@@ -58,6 +60,7 @@ def say_comparisons(terminal: Terminal, comparisons: Sequence[Comparison]) -> No
             terminal.say(f"  Top cause: {cause_sentence(cause)}")
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def _aligned(terminal: Terminal, rows: Sequence[Sequence[str]]) -> list[str]:
+    rows = [terminal.secrets.mask_all(row) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]

@@ -13,6 +13,7 @@ from ...module_utils._records.summary import Summary
 from .._runs.causes import cause_sentence, causes_of, period_of, shared_period
 from .._runs.history import History
 from .._runs.result import JobResults, Pair, read_result
+from .._runs.secrets import secrets_of
 from .._runs.wording import amount, change, function_name, short_name
 from .._terminal import Terminal
 
@@ -48,7 +49,8 @@ def say_top_rows(terminal: Terminal, results_dir: Path, run_id: str, pair: Pair)
         old, new = cause["before_ns"] or 0, cause["after_ns"] or 0
         if abs(new - old) > _WORTH_A_WORD * max(old, new):
             lines.append(f"  Largest change: {cause_sentence(cause)}")
-    terminal.say("\n".join(lines))
+    terminal.secrets.update(secrets_of([*result.good, *(earlier.good if earlier else ())]))
+    terminal.say_lines(lines)
 
 
 def _run_before(results_dir: Path, run_id: str, pair: Pair) -> tuple[str, JobResults | None]:

@@ -20,6 +20,7 @@ from ...module_utils._records.finding import Refusal, finding
 from .board import RemoteBoard
 
 DAMAGED = ".damaged"
+PARTIAL = ".part"
 _RANGE_BYTES = 256 * MIB
 _INLINE_BYTES = 4 * MIB
 # sftp and scp read patterns and quotes in a remote path.
@@ -36,7 +37,7 @@ class Download:
         self._target = target
         self._size = size
         self._sha256 = sha256
-        self._partial = target.with_name(f".{sha256[:16]}.part")
+        self._partial = target.with_name(f".{sha256[:16]}{PARTIAL}")
         self._may_stream = True
 
     def run(self, inline: str | None, progress: Callable[[int, int], None]) -> bool:

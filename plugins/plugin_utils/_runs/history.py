@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...module_utils._files import write_json
 from ...module_utils._records.finding import Finding, Refusal, finding
+from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._config.run_ids import is_run_id
 from .._task_result import explain_here
@@ -114,7 +115,7 @@ def _recorded_entry(record: Json) -> Json:
 def _entry_shape(record: Json) -> Json:
     return {
         "started": str(record["started"]),
-        "labels": dict(record["labels"]),
+        "labels": Secrets().mask_labels(record["labels"]),
         "status": str(record["status"]),
         "verdict": record["verdict"] and str(record["verdict"]),
         "results": [_digest_shape(digest) for digest in record["results"]],

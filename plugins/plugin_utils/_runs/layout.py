@@ -19,6 +19,8 @@ JUNIT = "junit.xml"
 TABLE = "summary.csv"
 MARKDOWN = "summary.md"
 METRICS = "metrics.prom"
+# In a result: the files that could not be cleaned.
+UNCLEAN = "unclean"
 LATEST = "latest"
 SCHEDULED = "-scheduled"
 # No run id can start with an underscore.
@@ -51,7 +53,7 @@ def timestamp(moment: datetime | None = None) -> str:
 
 
 def make_private(folder: Path) -> None:
-    """Reports hold the environments of a board's processes. A folder that is there already keeps its mode."""
+    """Logs and unclean reports may hold secrets. A folder that is there already keeps its mode."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 

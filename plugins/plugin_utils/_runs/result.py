@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
@@ -14,11 +15,9 @@ from ...module_utils._files import MANIFEST, read_json
 from ...module_utils._records.finding import Finding, Refusal, distinct, finding
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._records.summary import Summary
-from ...module_utils._secrets.known import Secrets
-from ...module_utils._spool.hiding import add_secrets_of, mask_manifest
 from ...module_utils._typing import Json
 from .._task_result import explain_here
-from .layout import folder_name
+from .layout import UNCLEAN, folder_name
 from .wording import natural
 
 Value = TypeVar("Value")
@@ -55,7 +54,7 @@ class Repeat:
 
     def raw_reports(self) -> list[Path]:
         """Only those that the collection fetched or made. The user may have exported others."""
-        names = (name for name in _RAW_REPORTS if name in self.manifest["files"])
+        names = (name for name in self.manifest["files"] if name.removeprefix(f"{UNCLEAN}/") in _RAW_REPORTS)
         return [self.folder / name for name in names if (self.folder / name).is_file()]
 
 
@@ -124,25 +123,11 @@ def read_checked(path: Path, shape: Callable[[Json], Value]) -> Value | None:
 
 
 def read_repeat(folder: Path) -> Repeat:
-    """With its secrets masked. Every page, export and table takes its results from here."""
+    """As it is stored. What is written about it is masked with `secrets_of`."""
     repeat = Repeat(folder, read_manifest({"status": "failed"}), Summary(TABLES))
-    secrets = Secrets()
-
-    def masked_manifest(stored: Json) -> Manifest:
-        manifest = read_manifest(stored)
-        add_secrets_of(secrets, manifest, str(folder))
-        mask_manifest(manifest, secrets)
-        return manifest
-
-    def masked_summary(stored: Json) -> Summary:
-        # A summary seldom holds one, and looking at its names alone is many times quicker than masking it all.
-        rows = (row for part in stored.values() if isinstance(part, list) for row in part)
-        names = " \0 ".join([str(row.get("name")) for row in rows if isinstance(row, dict)])
-        return Summary.read(TABLES, secrets.mask_document(stored) if any(secrets.spans(names, False)) else stored)
-
     try:
-        repeat.manifest = read_checked(folder / MANIFEST, masked_manifest) or repeat.manifest
-        repeat.summary = read_checked(folder / "summary.json", masked_summary) or repeat.summary
+        repeat.manifest = read_checked(folder / MANIFEST, read_manifest) or repeat.manifest
+        repeat.summary = read_checked(folder / "summary.json", partial(Summary.read, TABLES)) or repeat.summary
     except (Refusal, OSError) as error:
         repeat.manifest["status"] = "failed"
         repeat.manifest["findings"] += explain_here(error)

@@ -3,16 +3,19 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils._files import write_json
 from ...module_utils._records.finding import Finding, errors, read_finding
+from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .comparison import Comparison, read_comparison, verdict_of
 from .gated import headline
 from .layout import RECORD, parse_time, timestamp
 from .result import JobResults, Pair, read_checked, read_results
+from .secrets import secrets_of
 from .tracked import conditions_of, tracked_figures
 from .wording import natural
 
@@ -42,11 +45,16 @@ class Run:
         return cls(
             folder=folder,
             started=record["started"] or timestamp(min(starts, default=None)),
-            labels={**labels, **record["labels"]},
+            labels=Secrets().mask_labels({**labels, **record["labels"]}),
             hosts={**{result.host: [] for result in results}, **record["hosts"]},
             results=results,
             comparisons=record["comparisons"],
         )
+
+    @functools.cached_property
+    def secrets(self) -> Secrets:
+        """For all that is written about the run. Judging adds those of the baselines."""
+        return secrets_of(repeat for result in self.results for repeat in result.repeats)
 
     @property
     def run_id(self) -> str:
@@ -84,7 +92,7 @@ class Run:
             "results": [_digest(result, self.comparisons.get(result.pair)) for result in self.results],
             "comparisons": [self.comparisons[pair] for pair in sorted(self.comparisons, key=natural)],
         }
-        write_json(str(self.folder / RECORD), record)
+        write_json(str(self.folder / RECORD), self.secrets.mask_told(record))
 
 
 def _digest(result: JobResults, comparison: Comparison | None) -> Json:

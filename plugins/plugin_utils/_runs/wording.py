@@ -15,6 +15,7 @@ _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
     "J": ((1e3, "kJ"), (1, "J"), (1e-3, "mJ"), (1e-6, "µJ")),
     "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
 }
+CUT = "…"
 _NAME_LENGTH = 76
 _NAME_ENDS = 32
 # A fused layer's name lists its first and last node.
@@ -85,4 +86,4 @@ def short_name(table: str, name: str) -> str:
     extra = _LAYER_EXTRA if table == "layers" else 0
     if len(name) <= _NAME_LENGTH + extra:
         return name
-    return f"{name[: _NAME_ENDS + extra]}…{name[-_NAME_ENDS:]}"
+    return f"{name[: _NAME_ENDS + extra]}{CUT}{name[-_NAME_ENDS:]}"

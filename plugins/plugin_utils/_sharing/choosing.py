@@ -3,20 +3,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+import os
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._files import read_rebuildable, write_json
 from ...module_utils._records.finding import Refusal, bad_input, finding
+from ...module_utils._spool.hiding import shown_text
 from .._config.sharing import ShareSettings
 from .._inspection.inspector import Inspector
 from .._pages.pages import write_doctor_page
 from .._pages.publishing import publish
-from .._runs.layout import RECORD
+from .._runs.layout import RECORD, folder_name
 from .._runs.results_folder import ResultsFolder, open_results_folder
 from .._runs.run import Run
+from .._runs.secrets import add_rows
 from .._terminal import shown
 from .packing import Packing
+from .scratch import PREFIX
 
 _DOCTOR = "doctor.json"
 
@@ -34,12 +38,15 @@ def pack_run(
         run = Run.read(results_folder.find(settings.candidate, "nsight_candidate"))
     _narrow(run, chosen, settings.only)
     top = PurePosixPath(run.run_id)
+    packing.secrets = secrets = run.secrets
     for result in run.results:
-        packing.secrets.add_public(result.host)
-        for name, value in env_of(result.host, result.job_name).items():
-            packing.secrets.add_variable(name, value)
+        secrets.add_public(result.host)
+        secrets.add_env(env_of(result.host, result.job_name), shown_text(result.manifest))
+    add_rows(secrets, [repeat.summary for result in run.results for repeat in result.repeats])
+    for result in run.results:
+        job = top / folder_name(result.host) / folder_name(secrets.mask(result.job, prose=False))
         for repeat in result.repeats:
-            packing.add_tree(repeat.folder, top / repeat.folder.relative_to(run.folder))
+            packing.add_result(repeat.folder, job / repeat.folder.name)
     _add_record(packing, run, top)
     _add_doctor(packing, settings.results_dir, run.hosts)
     packing.fill()
@@ -67,12 +74,23 @@ def pack_files(packing: Packing, settings: ShareSettings) -> None:
             top = PurePosixPath("files", _free_name(path.name, taken))
             packing.add(path, top / path.name)
             if inspection.folder:
-                packing.add_tree(inspection.folder, top / "inspected")
+                add_rows(packing.secrets, filter(None, [inspection.summary]))
+                packing.add_result(inspection.folder, top / _free_name("inspected", {path.name.casefold()}))
+    for path in _hidden_in(settings.files):
+        packing.leave_out(path, PurePosixPath("files", path.name), "it is hidden, and nsight_files does not name it")
     packing.fill()
     if all(item.left_out for item in packing.items):
         reasons = [f"{shown(item.source)} cannot be packed: {item.left_out}." for item in packing.items]
         messages = reasons or ["nsight_files names only the archive itself."]
         raise Refusal(*(finding("not_cleaned", message, severity="error") for message in messages))
+
+
+def _hidden_in(paths: list[Path]) -> Iterator[Path]:
+    """What inspect passes over in a folder, such as .git."""
+    for parent, folders, files in (level for path in paths for level in os.walk(path)):
+        hidden = (Path(parent, name) for name in sorted(folders + files) if name.startswith("."))
+        yield from (path for path in hidden if path not in paths and not path.name.startswith(PREFIX))
+        folders[:] = [name for name in folders if not name.startswith(".")]
 
 
 def _free_name(name: str, taken: set[str]) -> str:
@@ -102,7 +120,7 @@ def _add_record(packing: Packing, run: Run, top: PurePosixPath) -> None:
     run.folder = packing.scratch / "narrowed" / run.run_id
     run.folder.mkdir(parents=True)
     run.save()
-    packing.add(run.folder / RECORD, top / RECORD)
+    packing.add(run.folder / RECORD, top / RECORD, is_ours=True)
 
 
 def _add_doctor(packing: Packing, results_dir: Path, hosts: Collection[str]) -> None:
@@ -111,7 +129,7 @@ def _add_doctor(packing: Packing, results_dir: Path, hosts: Collection[str]) -> 
     packing.unexamined = [host for host in hosts if host not in entries]
     if entries:
         write_json(str(packing.scratch / _DOCTOR), {"hosts": entries})
-        packing.add(packing.scratch / _DOCTOR, PurePosixPath(_DOCTOR))
+        packing.add(packing.scratch / _DOCTOR, PurePosixPath(_DOCTOR), is_ours=True)
 
 
 def _write_doctor_page(packing: Packing) -> None:

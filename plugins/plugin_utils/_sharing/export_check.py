@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import sqlite3
 import tempfile
 from pathlib import Path
 
@@ -13,15 +11,12 @@ from ...module_utils._commands import SYSTEM_PATH, run
 from ...module_utils._records.build import Install
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._tools.registry import layout_of
+from .._cleaning.cleaner import holds_secret
+from .._cleaning.nsys_export import texts_of_export
 from .._config.builds import BuildSettings
 from .._inspection.tools import candidates
-from .cleaning import holds_secret
 
 _LIMIT_S = 3600
-_TEXT_COLUMNS = """
-    SELECT tables.name, columns.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
-    WHERE tables.type = 'table' AND columns.type IN ('TEXT', 'BLOB')
-"""
 
 
 def checked_by_export(original: Path, copy: Path, builds: BuildSettings, secrets: Secrets, scratch: Path) -> bool:
@@ -30,7 +25,7 @@ def checked_by_export(original: Path, copy: Path, builds: BuildSettings, secrets
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             export = Path(folder, "report.sqlite")
             if _exports(install, copy, export):
-                if _export_holds_secret(export, secrets):
+                if any(holds_secret(texts, secrets) for texts in texts_of_export(export)):
                     raise ValueError("the export of its cleaned copy holds a secret")
                 return True
             if _exports(install, original, export):
@@ -49,14 +44,3 @@ def _exports(install: Install, report: Path, export: Path) -> bool:
     command = [install["executable"], "export", "--type=sqlite", f"--output={export.name}", presented.name]
     done = run(command, _LIMIT_S, environment | layout_of("nsys").environment(install), folder)
     return done.status == 0 and export.is_file()
-
-
-def _export_holds_secret(export: Path, secrets: Secrets) -> bool:
-    """By value, since SQLite splits a long text over pages."""
-    with contextlib.closing(sqlite3.connect(export)) as connection:
-        for table, column in connection.execute(_TEXT_COLUMNS).fetchall():
-            rows = connection.execute(f'SELECT DISTINCT CAST("{column}" AS BLOB) FROM "{table}"')
-            while batch := rows.fetchmany(10000):
-                if holds_secret(b"\0".join(value for (value,) in batch if value), secrets):
-                    return True
-    return False

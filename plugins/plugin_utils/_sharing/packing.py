@@ -4,31 +4,31 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._analysis.formats import identify
-from ...module_utils._files import MANIFEST, sha256_of, write_json
-from ...module_utils._records.finding import Refusal
+from ...module_utils._files import MANIFEST, MIB, sha256_of, write_json
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._secrets.known import Secrets
-from ...module_utils._secrets.named import with_masks
+from ...module_utils._secrets.named import MASK
 from ...module_utils._spool.hiding import HIDDEN, add_secrets_of, commands_of, mask_manifest
+from .._cleaning.cleaner import UNEXPECTED, ReportCleaner, reason
+from .._cleaning.kinds import cleaner_of
+from .._cleaning.nsys_report import NsysCleaner
+from .._cleaning.reported import add_reported
 from .._config.builds import BuildSettings
-from .._runs.result import read_checked
-from .cleaning import ReportCleaner
+from .._runs.layout import UNCLEAN
 from .export_check import checked_by_export
-from .ncu_report import NcuCleaner
-from .nsys_report import NsysCleaner
-from .texts import copy_masked
+from .scratch import PACKED
+from .texts import copy_masked, document_in
 
-_CLEANERS: dict[str, type[ReportCleaner]] = {"nsys-rep": NsysCleaner, "qdrep": NsysCleaner, "ncu-rep": NcuCleaner}
-_UNCLEANABLE = {
-    "qdstrm": "it is a raw stream, and only a report that was converted from one can be cleaned",
-    "sqlite": "it is a database, and an export can be made again from the cleaned report",
-}
+LARGEST_GIB = {"a report": 16, "a text": 4}
+# Asterisks cannot be in a name on Windows.
+_MASK_IN_NAMES = "xxx"
 
 
 @dataclass
@@ -36,6 +36,8 @@ class Item:
     source: Path
     # Its path in the archive.
     name: PurePosixPath
+    # Whether the collection wrote it, and not a user or a workload.
+    is_ours: bool = False
     # How many of each thing were masked.
     masked: dict[str, int] = field(default_factory=dict)
     # For a report: how its cleaned copy was checked.
@@ -48,8 +50,7 @@ class Item:
 class Packing:
     def __init__(self, scratch: Path, builds: BuildSettings, runs_profilers: bool) -> None:
         self.scratch = scratch
-        self.folder = scratch / "packed"
-        self.folder.mkdir()
+        self.folder = scratch / PACKED
         self.builds = builds
         self.runs_profilers = runs_profilers
         self.secrets = Secrets()
@@ -57,77 +58,110 @@ class Packing:
         # The run's boards of which doctor has stored nothing.
         self.unexamined: list[str] = []
 
-    def add(self, source: Path, name: PurePosixPath) -> None:
-        self.items.append(Item(source, name))
+    def add(self, source: Path, name: PurePosixPath, is_ours: bool = False) -> None:
+        self.items.append(Item(source, name, is_ours))
 
-    def add_tree(self, folder: Path, name: PurePosixPath) -> None:
+    def leave_out(self, source: Path, name: PurePosixPath, why: str) -> None:
+        self.items.append(Item(source, name, left_out=why))
+
+    def add_result(self, folder: Path, name: PurePosixPath) -> None:
         """Links are not followed: a workload could have left one to anything."""
-        for path in sorted(folder.iterdir()):
-            if path.is_symlink() or not (path.is_dir() or path.is_file()):
-                self.items.append(Item(path, name / path.name, left_out="it is a link, or not a plain file"))
-            elif not path.name.startswith("."):
-                (self.add_tree if path.is_dir() else self.add)(path, name / path.name)
-
-    def manifests(self) -> Iterator[tuple[Item, Manifest]]:
-        for item in self._kept():
-            # A damaged one is masked as any other text.
-            with contextlib.suppress(Refusal, OSError):
-                if item.source.name == MANIFEST and (manifest := read_checked(item.source, read_manifest)):
-                    yield item, manifest
+        for parent, folders, files in os.walk(folder):
+            folders.sort()
+            links = [each for each in folders if Path(parent, each).is_symlink()]
+            for path in (Path(parent, each) for each in sorted(files + links)):
+                inside = path.relative_to(folder)
+                if path.is_symlink() or not path.is_file():
+                    self.leave_out(path, name / inside, "it is a link, or not a plain file")
+                elif inside.parts[0] == UNCLEAN:
+                    self.leave_out(path, name / inside, "it could not be cleaned when it arrived")
+                else:
+                    self.add(path, name / inside, is_ours=path.parent == folder)
 
     def fill(self) -> None:
         """What one file tells of a secret is masked in all the others too."""
-        for item, manifest in self.manifests():
-            add_secrets_of(self.secrets, manifest, str(item.source.parent))
+        manifests = dict(self._manifests())
+        for manifest in manifests.values():
             for command in commands_of(manifest):
                 self.secrets.add_assignments(command)
-        for step in (self._survey, self._write):
-            for item in self._kept():
-                try:
-                    step(item)
-                except (ValueError, LookupError) as error:
-                    item.left_out = str(error) if isinstance(error, ValueError) else "its layout is not a known one"
-                    (self.folder / item.name).unlink(missing_ok=True)
         for item in self._kept():
-            if item.source.name == MANIFEST:
-                _renew_manifest(self.folder / item.name, self.secrets)
+            with self._left_out_on_failure(item):
+                self._survey(item, manifests)
+        self._rename()
+        for item in self._kept():
+            with self._left_out_on_failure(item):
+                self._write(item)
+        copies = {item.source: self.folder / item.name for item in self._kept()}
+        for folder, manifest in manifests.items():
+            _renew_manifest(folder, manifest, copies, self.secrets)
 
     def _kept(self) -> list[Item]:
         return [item for item in self.items if not item.left_out]
 
-    def _survey(self, item: Item) -> None:
+    def _manifests(self) -> Iterator[tuple[Path, Manifest]]:
+        for item in self._kept():
+            stored = document_in(item.source) if item.source.name == MANIFEST else None
+            # A damaged one, or another program's file of this name, is masked as any other text.
+            with contextlib.suppress(AttributeError, *UNEXPECTED):
+                if isinstance(stored, dict) and stored.keys() >= {"id", "job", "tool"}:
+                    manifest = read_manifest(stored)
+                    add_secrets_of(self.secrets, manifest, str(item.source.parent))
+                    yield item.source.parent, manifest
+
+    @contextlib.contextmanager
+    def _left_out_on_failure(self, item: Item) -> Iterator[None]:
+        try:
+            yield
+        except UNEXPECTED as error:
+            item.left_out = reason(error)
+            (self.folder / item.name).unlink(missing_ok=True)
+
+    def _survey(self, item: Item, manifests: dict[Path, Manifest]) -> None:
         if not os.access(item.source, os.R_OK):
             raise ValueError("this user may not read it")
+        item.is_ours |= item.source.parent in manifests
         info = identify(str(item.source))
-        if info.format in _UNCLEANABLE:
-            raise ValueError(_UNCLEANABLE[info.format])
-        if info.format and not info.complete:
-            raise ValueError("it is not whole")
+        kind = "a report" if info.format else "a text"
+        if item.source.stat().st_size > LARGEST_GIB[kind] * 1024 * MIB:
+            raise ValueError(f"it is larger than {LARGEST_GIB[kind]} GiB, the limit for {kind}")
         if info.format:
-            item.cleaner = _CLEANERS[info.format](item.source, self.secrets)
+            item.cleaner = cleaner_of(item.source, info, self.secrets, for_others=True)
+            for folder in manifests.keys() & set(item.source.parents):
+                name = item.source.relative_to(folder).as_posix()
+                add_reported(self.secrets, manifests[folder], name, item.cleaner)
+
+    def _rename(self) -> None:
+        """A file whose name holds a secret is packed under another. Two files stay two."""
+        taken = {str(item.name) for item in self.items}
+        for item in self.items:
+            parts = (self.secrets.mask(part, prose=False) for part in item.name.parts)
+            if (masked := PurePosixPath(*parts)) != item.name:
+                name = PurePosixPath(str(masked).replace(MASK, _MASK_IN_NAMES))
+                numbered = (name.with_stem(f"{name.stem}-{number}") for number in itertools.count(2))
+                item.name = next(each for each in itertools.chain([name], numbered) if str(each) not in taken)
+                taken.add(str(item.name))
+                item.masked["name"] = 1
 
     def _write(self, item: Item) -> None:
-        if any(self.secrets.exact_spans(name := str(item.name))):
-            item.name = PurePosixPath(with_masks(name, self.secrets.exact_spans(name)))
-            raise ValueError("its name holds a secret")
         target = self.folder / item.name
         target.parent.mkdir(parents=True, exist_ok=True)
         if item.cleaner is None:
-            item.masked = {"secret": copy_masked(item.source, target, self.secrets)}
+            item.masked["secret"] = copy_masked(item.source, target, self.secrets, item.is_ours)
             return
         item.cleaner.write(target)
         item.cleaner.check(target)
-        item.masked, item.checks = dict(item.cleaner.masked), ["search"]
+        item.masked, item.checks = {**item.masked, **item.cleaner.masked}, ["search"]
         exportable = self.runs_profilers and isinstance(item.cleaner, NsysCleaner)
         if exportable and checked_by_export(item.source, target, self.builds, self.secrets, self.scratch):
             item.checks.append("export")
 
 
-def _renew_manifest(path: Path, secrets: Secrets) -> None:
+def _renew_manifest(folder: Path, manifest: Manifest, copies: dict[Path, Path], secrets: Secrets) -> None:
     """It vouches for the copies. The places of secrets go, since they tell their lengths and are no longer true."""
-    with contextlib.suppress(Refusal):
-        if manifest := read_checked(path, read_manifest):
-            mask_manifest(manifest, secrets)
-            here = {file.relative_to(path.parent).as_posix(): file for file in path.parent.rglob("*") if file.is_file()}
-            files = {name: sha256_of(str(here[name])) for name in manifest["files"] if name in here}
-            write_json(str(path), {key: part for key, part in manifest.items() if key != HIDDEN} | {"files": files})
+    if not (path := copies.get(folder / MANIFEST)):
+        return
+    listed = [copies[folder / name] for name in manifest["files"] if folder / name in copies]
+    files = {os.path.relpath(copy, path.parent): sha256_of(str(copy)) for copy in listed}
+    mask_manifest(manifest, secrets)
+    masked = secrets.mask_document({key: part for key, part in manifest.items() if key not in (HIDDEN, "files")})
+    write_json(str(path), {**masked, "files": files})

@@ -1,74 +1,102 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Masked copies of text files."""
+"""Masked copies of text files, made a block at a time."""
 
 from __future__ import annotations
 
-import html
 import json
 import re
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
+from ...module_utils._analysis.text import encoding_of, without_colours
 from ...module_utils._files import MIB
 from ...module_utils._secrets.known import Secrets
-from ...module_utils._secrets.named import MASK, with_masks
+from ...module_utils._secrets.named import MASK, merged
 
-LARGEST_TEXT = 256 * MIB
 # The collection's own documents, whose keys and numbers must stay as they are.
 _DOCUMENTS = ("manifest.json", "run.json", "summary.json", "timeline.json", "inspection.json", "doctor.json")
-# Their names must stay those of the summary's rows.
-_TABLES = ("stacks.folded", "telemetry.csv")
+_LARGEST_DOCUMENT = 64 * MIB
+# Their names must stay those of the summary's rows, and their tags must stay tags.
+_NOT_PROSE = ("stacks.folded", "telemetry.csv", ".html", ".xml")
 _NOT_TEXT = bytes({*range(32)} - {*b"\a\b\t\n\v\f\r\x1b"})
-_COLOUR = r"\x1b\[[0-9;?]{0,20}[A-Za-z]"
+_BLOCK = MIB
+# What marks a secret lies within this many characters of it.
+_MARGIN = 16 * 1024
 
 
-def copy_masked(source: Path, target: Path, secrets: Secrets) -> int:
+def copy_masked(source: Path, target: Path, secrets: Secrets, is_ours: bool) -> int:
     """Returns how many places were masked. Raises ValueError for a file that is not text."""
-    if source.stat().st_size > LARGEST_TEXT:
-        raise ValueError(f"it is larger than {LARGEST_TEXT // MIB} MiB, and is not a report")
-    content = source.read_bytes()
-    text = _decoded(content)
-    masked = _masked(text, source.name, secrets)
-    # A file with nothing to mask stays as it was, to the byte.
-    target.write_bytes(content if masked == text else masked.encode("utf-8", "surrogateescape"))
-    return 0 if masked == text else max(masked.count(MASK) - text.count(MASK), 1)
+    if is_ours and source.name in _DOCUMENTS and (document := document_in(source)):
+        count = _write_document(document, target, secrets)
+    else:
+        # A byte that is not UTF-8, and a line's end, are written as they were read.
+        with (
+            source.open(encoding=encoding_of(str(source)), errors="surrogateescape", newline="") as text,
+            target.open("w", encoding="utf-8", errors="surrogateescape", newline="") as out,
+        ):
+            count = _write_text(_blocks(text), out, secrets, prose=not source.name.endswith(_NOT_PROSE))
+    if not count:
+        shutil.copyfile(source, target)
+    return count
 
 
-def _decoded(content: bytes) -> str:
-    # PowerShell writes UTF-16, with a mark.
-    encoding = json.detect_encoding(content[:4].replace(b"\0", b" "))
-    if not encoding.startswith("utf-8"):
-        content = content.decode(encoding).encode()
-    # A log may have a stray byte, or the NULs that a power cut leaves. Packed data has such bytes all over.
-    solid = re.sub(rb"\0{16,}", b"", content)
-    if len(solid) - len(solid.translate(None, _NOT_TEXT)) > max(len(solid) // 100, 1):
-        raise ValueError("it is neither text nor a report, so it cannot be searched")
-    return content.decode("utf-8-sig", "surrogateescape")
+def document_in(source: Path) -> object:
+    """None for one that is damaged, which is then masked as any text."""
+    try:
+        document = json.loads(source.read_bytes()) if source.stat().st_size <= _LARGEST_DOCUMENT else None
+    except (ValueError, RecursionError, OSError):
+        return None
+    return document if _is_shallow(document) else None
 
 
-def _masked(text: str, name: str, secrets: Secrets) -> str:
-    if name in _DOCUMENTS:
-        try:
-            document = json.loads(text)
-        except (ValueError, RecursionError):
-            return secrets.mask(text)
-        # Other programs write files of these names too.
-        if isinstance(document, dict) and document.keys() & {"format", "traceEvents"}:
-            masked = (
-                secrets.mask_document(document)
-                if name != "timeline.json" or any(secrets.spans(text, False))
-                else document
-            )
-            return text if masked == document else json.dumps(masked, indent=None if len(text) > MIB else 1)
-    if name.endswith((".html", ".xml")):
-        text = re.sub(r"(?<=>)[^<]+", lambda between: _masked_markup(between[0], secrets), text)
-        return with_masks(text, secrets.exact_spans(text))
-    # Colours may come between a name and its value.
-    plain = re.sub(_COLOUR, "", text)
-    masked = secrets.mask(plain, prose=name not in _TABLES)
-    return text if masked == plain else str(masked)
+def _is_shallow(item: object, levels: int = 20) -> bool:
+    parts = item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+    return all(levels and _is_shallow(part, levels - 1) for part in parts if isinstance(part, (dict, list)))
 
 
-def _masked_markup(escaped: str, secrets: Secrets) -> str:
-    text = html.unescape(escaped)
-    masked = secrets.mask(text, prose=False)
-    return escaped if masked == text else html.escape(masked)
+def _write_document(document: object, target: Path, secrets: Secrets) -> int:
+    is_timeline = isinstance(document, dict) and "traceEvents" in document
+    # A timeline has many events and few names.
+    if is_timeline and not any(secrets.spans(json.dumps(document), prose=False)):
+        return 0
+    masked = secrets.mask_document(document)
+    if masked == document:
+        return 0
+    text = json.dumps(masked, indent=None if is_timeline else 1)
+    target.write_text(text, encoding="utf-8")
+    return max(text.count(MASK) - json.dumps(document).count(MASK), 1)
+
+
+def _blocks(text: TextIO) -> Iterator[str]:
+    size = strange = 0
+    while block := text.read(_BLOCK) + text.readline(_MARGIN):
+        # A log may have a stray byte, or the NULs that a power cut leaves. Packed data has such bytes all over.
+        solid = block.encode("utf-8", "surrogateescape")
+        solid = re.sub(rb"\0{16,}", b"", solid) if b"\0" in solid else solid
+        size, strange = size + len(solid), strange + len(solid) - len(solid.translate(None, _NOT_TEXT))
+        if strange > max(size // 100, 1):
+            raise ValueError("it is neither text nor a report, so it cannot be searched")
+        # Colours may come between a name and its value.
+        yield without_colours(block)
+
+
+def _write_text(blocks: Iterator[str], out: TextIO, secrets: Secrets, prose: bool) -> int:
+    """The end of each block waits for the next, and is searched again with what came before it."""
+    window, written, count, ended = "", 0, 0, False
+    while not ended:
+        # While one long value holds up the writing, the window doubles, so that the time stays linear.
+        more, wanted = [], len(window) + 1
+        while wanted > 0 and (block := next(blocks, None)) is not None:
+            more.append(block)
+            wanted -= len(block)
+        window, ended = "".join([window, *more]), wanted > 0
+        spans = [(max(start, written), end) for start, end in secrets.spans(window, prose) if end > written]
+        cut = len(window) if ended else len(window) - _MARGIN
+        cut = max(written, min([cut, *(start for start, end in merged(spans) if start < cut < end)]))
+        spans = [(start - written, end - written) for start, end in spans if end <= cut]
+        out.write(secrets.with_masks(window[written:cut], spans))
+        count += len(merged(spans))
+        window, written = window[max(cut - _MARGIN, 0) :], min(cut, _MARGIN)
+    return count

@@ -3,6 +3,7 @@
 nsight_wait: 3600
 nsight_keep_reports: 0
 nsight_results_dir: nsight-results
+nsight_keep_environments: false
 nsight_link_dir: /usr/local/bin
 nsight_spool_dir: /var/lib/nsight
 nsight_project: ''

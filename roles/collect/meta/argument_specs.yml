@@ -24,6 +24,11 @@ argument_specs:
         description: The folder on the controller where results are stored.
         type: str
         default: nsight-results
+      nsight_keep_environments:
+        description: Keep reports and exports as the profiler wrote them, with the environment and the
+          arguments of every process on the board. By default those are masked as a result arrives.
+        type: bool
+        default: false
       nsight_link_dir:
         description: The folder on the board that gets a link for each command, such as C(nsys). Leave
           it empty for no links. Without root the default is C(~/.local/bin).

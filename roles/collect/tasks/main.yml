@@ -4,6 +4,7 @@
     wait_timeout: "{{ nsight_wait }}"
     keep_reports: "{{ nsight_keep_reports }}"
     results_dir: "{{ nsight_results_dir }}"
+    keep_environments: "{{ nsight_keep_environments }}"
     link_dir: "{{ nsight_link_dir }}"
     spool_dir: "{{ nsight_spool_dir }}"
     project: "{{ nsight_project }}"

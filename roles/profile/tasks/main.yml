@@ -19,6 +19,7 @@
     run_id: "{{ nsight_run_id }}"
     keep_reports: "{{ nsight_keep_reports }}"
     results_dir: "{{ nsight_results_dir }}"
+    keep_environments: "{{ nsight_keep_environments }}"
     wait: false
     on_repeat: new_run
     other_boards: true
@@ -29,6 +30,7 @@
   boardlab.nsight.job_results:
     keep_reports: "{{ nsight_keep_reports }}"
     results_dir: "{{ nsight_results_dir }}"
+    keep_environments: "{{ nsight_keep_environments }}"
     link_dir: "{{ nsight_link_dir }}"
     spool_dir: "{{ nsight_spool_dir }}"
     project: "{{ nsight_project }}"

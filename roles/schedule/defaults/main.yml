@@ -14,4 +14,5 @@ nsight_viewer_version: ''
 nsight_wait: 3600
 nsight_only: []
 nsight_labels: {}
+nsight_keep_environments: false
 nsight_results_dir: nsight-results

@@ -76,6 +76,11 @@ argument_specs:
           test.
         type: raw
         default: {}
+      nsight_keep_environments:
+        description: Keep reports and exports as the profiler wrote them, with the environment and the
+          arguments of every process on the board. By default those are masked as a result arrives.
+        type: bool
+        default: false
       nsight_results_dir:
         description: The folder on the controller where results are stored.
         type: str

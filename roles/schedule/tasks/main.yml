@@ -16,6 +16,7 @@
     only: "{{ nsight_only }}"
     labels: "{{ nsight_labels }}"
     results_dir: "{{ nsight_results_dir }}"
+    keep_environments: "{{ nsight_keep_environments }}"
     other_boards: true
     report_later: true
   register: nsight_outcome

@@ -1,4 +1,4 @@
-"""Every name that the release offered is still there. The names are read from the release itself."""
+"""Every name that the last release offered is still there. The names are read from the release itself."""
 
 import json
 import re
@@ -75,8 +75,7 @@ def test_defaults_are_as_released(project):
 
     released, current = both(project, defaults)
 
-    # `auto` spells what the release did while this was left at its default.
-    assert {name for _, name, _ in released - current} <= {"nsight_tools"}
+    assert released and released - current == set()
 
 
 def _as_text(variables):

@@ -1,25 +1,30 @@
-"""What users stored with the release works with the current code."""
+"""What users stored with any release works with the current code."""
 
 import json
 import shutil
 
+import pytest
 import yaml
 
 from tests.integration.jobs.helpers import all_outcomes, fire, job, outcome, spooled
 from tests.integration.provisioning.helpers import hashes, small_nsys
-from tests.lab.release import released_collections
+from tests.lab.release import RELEASES, released_collections
 from tests.support.checkout import collections_path
+from tests.support.leaks import found_in
 
 # Wide, since the two runs share a busy machine.
-JOB = job(schedule="2099-01-01", repeat=2, gate=[{"nvtx": "infer", "percent": 400}])
+JOB = job(schedule="2099-01-01", repeat=2, gate=[{"nvtx": "infer", "percent": 400}], keep_export=True)
+MARKER = "neighbour-5d1c"
 
 
-def test_a_lab_carries_on_from_the_release(project, new_board, builds):
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_lab_carries_on_from_a_release(project, new_board, builds, release):
     board = new_board("bookworm")
+    board.run(f"DB_PASSWORD={MARKER} setsid sleep 900 </dev/null >/dev/null 2>&1 &")
     source = builds.clone(small_nsys(builds), project.dir / "nsys")
     project.cache_dir = project.dir / "cache"
     project.inventory(board, nsight_tools=["nsys"], nsight_nsys_source=source, nsight_jobs=[JOB])
-    project.env["ANSIBLE_COLLECTIONS_PATH"] = str(released_collections())
+    project.env["ANSIBLE_COLLECTIONS_PATH"] = str(released_collections(release))
     project.play("setup")
     project.play("profile", {"nsight_run_id": "released", "nsight_labels": {"commit": "abc"}})
     project.play("accept", {"nsight_reason": "the first"})
@@ -27,6 +32,7 @@ def test_a_lab_carries_on_from_the_release(project, new_board, builds):
     project.play("doctor")
     fire(board)
     lock, installed = (project.dir / "nsight.lock.yml").read_bytes(), hashes(board)
+    stored = {path: path.read_bytes() for path in project.results.glob("released/*/*/*/*")}
     shutil.rmtree(source)
     assert len(spooled(board)) == 2
 
@@ -40,7 +46,8 @@ def test_a_lab_carries_on_from_the_release(project, new_board, builds):
     fire(board)
     project.play("collect")
     assert [result.manifest["trigger"] for result in all_outcomes(project)].count("timer") == 4
-    assert not spooled(board)
+    assert not spooled(board) and found_in(stored, [MARKER])
+    assert not found_in(project.results.glob("*-scheduled/**/*"), [MARKER])
 
     project.play("profile", {"nsight_run_id": "current"})
     assert outcome(project, run="current").is_good
@@ -60,6 +67,8 @@ def test_a_lab_carries_on_from_the_release(project, new_board, builds):
     fire(board)
     project.play("collect")
     assert [result.is_good for result in all_outcomes(project)] == [True] * 10
+
+    assert [path.name for path, content in stored.items() if path.read_bytes() != content] == []
 
     # The lock file and the cache alone give a wiped board the same build.
     project.play("remove")

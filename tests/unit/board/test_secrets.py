@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import read_manifest
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.last_output import add_last_output
 from ansible_collections.boardlab.nsight.plugins.module_utils._secrets.known import Secrets
 from ansible_collections.boardlab.nsight.plugins.module_utils._secrets.named import masked
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding import add_secrets_of, hide_secrets
@@ -29,10 +30,82 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding impo
         "rtsp://admin:@@@camera/stream",
         "GET /model?token=@@&size=3",
         "größe İİ --token=@@",
+        "log: Authorization: @@",
+        "curl -u admin:@@ https://example.org",
+        "curl -fsS --user 'admin:@@'",
+        "sshpass -p @@ ssh board",
+        "docker login -u ci -p @@ registry.example.org",
+        "postgresql://ann@example.org:@@@db/x",
+        "https://@@@git.example.org/x.git",
+        "https://@@:x-oauth-basic@git.example.org/x.git",
+        "https://s3.example.org/x?X-Amz-Signature=@@",
+        "https://blob.example.org/x?sv=2&amp;sig=@@&amp;se=1",
+        "rtspsrc user-id=admin user-pw=@@ latency=0",
+        "Server=db;Pwd=@@",
+        "login user=admin pass=@@",
+        "API key: @@",
+        "using the secret key = @@",
+        "psk=@@",
+        'token= "@@"',
+        "{'password': b'@@'}",
+        '{"name": "API_TOKEN", "value": "@@"}',
+        "- name: DB_PASSWORD\n  value: @@",
+        '<property name="password" value="@@"/>',
+        "<password>@@</password>",
+        '<ns:password type="plain">\n  @@\n</ns:password>',
+        '<camera user="admin" password="@@"/>',
+        "{&quot;password&quot;: &quot;@@&quot;}",
+        'said "{\\"password\\": \\"@@\\"}"',
     ],
 )
-def test_a_value_that_its_name_marks_is_masked(text):
-    assert masked(text.replace("@@", "q7-Zr81x", 1)) == text.replace("@@", "***", 1)
+@pytest.mark.parametrize("secret", ["q7-Zr81x", "swordfish", "1234abcd", "9081726354"])
+def test_a_value_that_its_name_marks_is_masked(text, secret):
+    assert masked(text.replace("@@", secret, 1)) == text.replace("@@", "***", 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("log: Authorization: ApiKey q7-Zr81x", "log: Authorization: ***"),
+        ('> Authorization: Digest username="ann", response="q7-Zr81x"x', "> Authorization: ***"),
+        ("log: Cookie: a=1; session=q7-Zr81x", "log: Cookie: ***"),
+        ("curl -H 'Cookie: a=1; b=q7-Zr81x' host", "curl -H 'Cookie: ***' host"),
+        ("got eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.q7-Zr81x_k back", "got *** back"),
+        ("rtsp://admin:q7@Zr/81x@cam/s", "rtsp://admin:***@cam/s"),
+        ("rtsp://admin:q7/Zr81x@cam/s", "rtsp://admin:***@cam/s"),
+        ('{"password": "q7\\"Zr 81x", "n": 1}', '{"password": "***", "n": 1}'),
+        ("set password=q7'Zr81x now", "set password=*** now"),
+        ("password = q7 Zr81x\nnext", "password = ***\nnext"),
+        ("render pass=q7-Zr81x", "render pass=***"),
+    ],
+)
+def test_no_part_of_a_secret_is_left(text, shown):
+    assert masked(text) == shown == masked(shown)
+
+
+def test_a_loader_s_variable_is_a_secret_if_its_name_says_so():
+    secrets = Secrets()
+    secrets.add_env({"LD_LICENSE_TOKEN": "q7-Zr81x", "LD_PRELOAD": "libhook-17.so"})
+
+    assert secrets.mask("q7-Zr81x libhook-17.so") == "*** libhook-17.so"
+
+
+def test_an_option_that_only_its_program_marks_is_masked_in_a_command_and_in_output():
+    secrets, command = Secrets(), ["curl", "-u", "admin:q7-Zr81x", "https://example.org"]
+    secrets.add_command(command)
+
+    assert secrets.mask_document(command, prose=True) == ["curl", "-u", "admin:***", "https://example.org"]
+    assert secrets.mask("refused q7-Zr81x") == "refused ***"
+
+
+def test_a_failed_program_s_last_line_is_masked_and_never_dropped():
+    def last(printed, **env):
+        return add_last_output(finding("workload_failed", "It failed."), printed, env)["message"]
+
+    assert last("cannot open the camera in fast mode", MODE="fast").endswith("cannot open the camera in fast mode")
+    assert last("cannot reach lab-7.example.org", HOST="lab-7.example.org").endswith("cannot reach ***")
+    # The line is cut short inside the value.
+    assert "q7-Z" not in last("x" * 290 + " q7-Zr81x-0123456789", KEY="q7-Zr81x-0123456789")
 
 
 @pytest.mark.parametrize(
@@ -45,6 +118,19 @@ def test_a_value_that_its_name_marks_is_masked(text):
         "void cub::SortKeys<int>(int*) ns::token::parse",
         "PWD=/home/nvidia keyframe=every-other",
         "https://example.org:8443/a@b",
+        "ssh://git@example.org/x.git",
+        "docker run -u 1000:video image",
+        "render pass=shadow",
+        "render pass=ShadowMap, pass=depth_pre_2",
+        "token: prefill",
+        "sort key=depth",
+        "time_to_first_token: 123456 us",
+        "ms_per_token=1.5e-03",
+        "forward_pass=120345us",
+        "sig=SIGSEGV",
+        "signature=serving_default",
+        "next_token=151645 logprob=-0.3 latency=12",
+        "<token>7</token> <key>name</key> <password/>",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -66,10 +152,17 @@ def test_a_variable_that_is_a_plain_word_is_masked_in_free_text_but_not_in_a_ran
     assert secrets.mask("infer", prose=False) == "infer"
 
 
-@pytest.mark.parametrize("piece", ["token", "token=", "key: ", '--pass "', "a://a:", "BEGIN PRIVATE KEY-----"])
+MORE_PIECES = ["key=1&", "token=q7-Zr81x&", "A=1&", "curl ", "eyJ", "<password>", "Cookie: ", "pass=on ", "://a@"]
+
+
+@pytest.mark.parametrize(
+    "piece", ["token", "token=", "key: ", '--pass "', "a://a:", "BEGIN PRIVATE KEY-----", *MORE_PIECES]
+)
 def test_long_repetitive_output_is_masked_in_good_time(piece):
     began = time.process_time()
-    masked(piece * 10000)
+    secrets = Secrets()
+    secrets.add_env({"A": "1"})
+    secrets.mask("GET /x?" + piece * 20000)
     assert time.process_time() - began < 3
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import types
 
 import pytest
 
@@ -20,6 +19,7 @@ from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.causes impor
 )
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.wording import share
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
 from tests.support.browser import open_page
 from tests.support.made_up_capture import MS, PAGEABLE, Capture, thread_of
 from tests.support.made_up_results import add_run, compare, record, row
@@ -169,6 +169,6 @@ def test_a_page_folds_out_to_the_whole_table_also_for_a_summary_without_the_newe
 def test_the_terminal_says_what_bounds_a_result(results):
     add_program(results, "now", 100)
     said = []
-    terminal = types.SimpleNamespace(say=lambda line, colour=None: said.append(line), say_findings=said.extend)
+    terminal = Terminal(lambda line, colour: said.append(line))
     say_results(terminal, [Run.read(results / "now")], {("now", "orin", "demo")})
     assert said[1].startswith("  Upload-bound: copies to the GPU take 80.0 ms")

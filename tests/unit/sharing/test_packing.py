@@ -3,17 +3,25 @@
 import json
 import os
 import tarfile
+import tracemalloc
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._files import sha256_of
+from ansible_collections.boardlab.nsight.plugins.module_utils._files import sha256_of, write_json
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal, finding
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
+from ansible_collections.boardlab.nsight.plugins.module_utils._secrets.known import Secrets
+from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding import hide_secrets
+from ansible_collections.boardlab.nsight.plugins.module_utils._spool.recorder import checksums
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._cleaning import cleaner, nsys_report
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._cleaning.wire import encoded
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.builds import BuildSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.matrix import label
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.sharing import ShareSettings
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing import archive, nsys_report
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing import archive, texts
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing.choosing import pack_files, pack_run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing.packing import Packing
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing.wire import encoded
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing.texts import copy_masked
 from tests.support.leaks import found_in, unpack
 from tests.support.made_up_results import add_run, row
 
@@ -27,7 +35,7 @@ def share(tmp_path):
     def pack(chosen=lambda host: True, env=None, **variables):
         given = {"results_dir": str(tmp_path / "results"), "cache_dir": str(tmp_path / "cache"), **variables}
         given = {f"nsight_{name}": value for name, value in {**given, "offline": True}.items()}
-        (tmp_path / "scratch").mkdir()
+        (tmp_path / "scratch/packed").mkdir(parents=True)
         packing = Packing(tmp_path / "scratch", BuildSettings(given), runs_profilers=False)
         if "files" in variables:
             pack_files(packing, ShareSettings(given))
@@ -70,7 +78,7 @@ def test_every_file_of_a_result_is_masked_whatever_its_name(share, tmp_path):
     top, left_out = share(env={"SETTING": SETTING})
     copy = top / "r1/orin/demo/1"
     assert not found_in(top.rglob("*"), [TOKEN, SETTING])
-    assert left_out.keys() == {"***.txt", "packed.bin", "link"}
+    assert left_out.keys() == {"packed.bin", "link"} and (copy / "xxx.txt").read_text() == "named"
     assert all(name in (top / "README.txt").read_text() for name in left_out)
     assert {(copy / name).read_bytes() for name in ("new-kind.txt", "wide.log")} == {b"a *** b ***\r\n"}
     assert (copy / "coloured.log").read_text() == "***"
@@ -145,6 +153,127 @@ def test_a_cut_or_damaged_report_is_left_out_and_named(share, samples, tmp_path)
 
 
 def test_a_report_whose_copy_still_holds_an_environment_is_left_out(share, samples, monkeypatch):
-    monkeypatch.setattr(nsys_report, "blanked", lambda data, spans: data)
+    for module in (nsys_report, cleaner):
+        monkeypatch.setattr(module, "blanked", lambda data, spans: data)
     with pytest.raises(Refusal, match="holds a secret or an environment"):
         share(files=str(samples / "nsys/2025.5-gb200-kernels.nsys-rep"))
+
+
+def add_files(results, files, env=None):
+    """A result that has these files, as the runner records it for a job with this env."""
+    add_run(results, "r1", [{"nvtx": [row("infer", 5)]}])
+    folder = results / "r1/orin/demo/1"
+    (folder / "report.nsys-rep").unlink()
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    manifest = {**json.loads((folder / "manifest.json").read_text()), "files": checksums(str(folder))}
+    hide_secrets(manifest, {**new_job("demo", "nsys", ["./app"]), "env": env or {}}, str(folder))
+    write_json(str(folder / "manifest.json"), manifest)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<camera user="admin" password="@@"/>\n',
+        "<a><password>@@</password></a>",
+        '<a href="https://x.example.org/?a=1&amp;token=@@">link</a>',
+        '{"format": 1, "password": "@@"}',
+    ],
+)
+@pytest.mark.parametrize("name", ["camera.xml", "page.html", "summary.json", ".env"])
+def test_an_artifact_is_masked_and_packed_whatever_its_kind(share, tmp_path, name, text):
+    add_files(tmp_path / "results", {f"artifacts/{name}": text.replace("@@", TOKEN)})
+
+    top, left_out = share()
+
+    assert not left_out and (top / "r1/orin/demo/1/artifacts" / name).read_text() == text.replace("@@", "***")
+
+
+def test_a_variable_that_names_a_file_does_not_cost_that_file(share, tmp_path):
+    env = {"OUT": "results.json", "LOG_FILE": "output.log", "STEM": "trial_0017_a"}
+    files = {"output.log": " ".join(env.values()), "artifacts/results.json": "{}", "artifacts/trial_0017_a.txt": "1"}
+    add_files(tmp_path / "results", files, env)
+
+    top, left_out = share(env=env)
+
+    listed = json.loads((top / "r1/orin/demo/1/manifest.json").read_text())["files"]
+    assert not left_out and listed.keys() == {
+        "output.log",
+        "summary.json",
+        "artifacts/results.json",
+        "artifacts/xxx.txt",
+    }
+    assert all(sha256_of(str(top / "r1/orin/demo/1" / name)) == sha256 for name, sha256 in listed.items())
+
+
+def test_a_secret_that_an_earlier_release_put_into_a_job_s_name_is_not_packed(share, tmp_path):
+    camera = "rtsp://admin:q7@Zr81x@cam1/s"
+    job = f"app-camera-{label(camera)}"
+    add_run(
+        tmp_path / "results", "r1", [{"nvtx": [row("infer", 5)]}], job=job, job_name="app", matrix={"camera": camera}
+    )
+
+    top, _ = share()
+
+    assert not found_in(top.rglob("*"), ["Zr81x"]) and "infer" in (top / "r1/report.html").read_text()
+
+
+@pytest.mark.parametrize("depth", [900, 100_000])
+@pytest.mark.parametrize("name", ["summary.json", "manifest.json", "inspected"])
+def test_an_odd_file_is_packed_with_the_rest(share, tmp_path, name, depth):
+    text = '{"format": 1, "status": "ok", "password": "@@", "a": ' + "[" * depth + "]" * depth + "}"
+    (tmp_path / name).write_text(text.replace("@@", TOKEN))
+    (tmp_path / "run.log").write_text("fine")
+
+    top, left_out = share(files=[str(tmp_path / name), str(tmp_path / "run.log")])
+
+    assert not left_out and (top / "files" / name / name).read_text() == text.replace("@@", "***")
+
+
+def test_a_hidden_file_of_a_folder_is_listed(share, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in (".env", "run.log"):
+        (tmp_path / "in" / name).write_text("fine")
+
+    top, left_out = share(files=str(tmp_path / "in"))
+
+    assert left_out.keys() == {".env"} and ".env" in (top / "README.txt").read_text()
+
+
+def test_a_text_past_the_limit_is_left_out_unread(share, tmp_path):
+    add_files(tmp_path / "results", {"output.log": "start\n"})
+    os.truncate(tmp_path / "results/r1/orin/demo/1/output.log", 5 * 2**30)
+
+    assert share()[1] == {"output.log": "it is larger than 4 GiB, the limit for a text"}
+
+
+def test_a_large_log_is_masked_in_little_memory(tmp_path):
+    line = "frame 17 passed in 3 ms" + " ." * 500 + "\n"
+    (tmp_path / "a.log").write_text(line * 40_000 + f"password={TOKEN}")
+    tracemalloc.start()
+
+    count = copy_masked(tmp_path / "a.log", tmp_path / "b.log", Secrets(), is_ours=False)
+
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 1 and peak < 20 * 2**20 and (tmp_path / "b.log").read_text() == line * 40_000 + "password=***"
+
+
+@pytest.mark.parametrize("end", ["\r\n", " "])
+def test_a_secret_is_masked_wherever_a_block_ends(tmp_path, monkeypatch, end):
+    monkeypatch.setattr(texts, "_MARGIN", 100)
+    key = "-----BEGIN PRIVATE KEY-----@@-----END PRIVATE KEY-----"
+    forms = {'{"name": "API_TOKEN",\n "value": "@@"}': TOKEN, key: "\nMIIEvQIBADANBg" * 60, "said @@.": SETTING}
+    text, shown = (
+        end.join(f"caf\udce9 {form.replace('@@', pick(form))}" for form in forms) * 9
+        for pick in (forms.get, lambda form: "***")
+    )
+    (tmp_path / "a.log").write_bytes(text.encode("utf-8", "surrogateescape"))
+    secrets = Secrets()
+    secrets.add_env({"SETTING": SETTING})
+
+    for size in range(20, 400, 7):
+        monkeypatch.setattr(texts, "_BLOCK", size)
+        assert copy_masked(tmp_path / "a.log", tmp_path / "b.log", secrets, is_ours=False) == 27
+        assert (tmp_path / "b.log").read_bytes() == shown.encode("utf-8", "surrogateescape")

@@ -62,9 +62,8 @@ CODES = {
         "Run boardlab.nsight.inspect on it on a Linux machine that has, or can get, the tool.",
     ),
     "env_in_report": Code(
-        "nsys copied a job's env into the raw report, from a child of the workload.",
-        "To send the report to someone, make a cleaned copy with boardlab.nsight.share. To keep a secret out of "
-        "reports, have the workload read it from a file.",
+        "A report that release 0.2 recorded, and that was not cleaned as it arrived, holds values of its job's env.",
+        "To send the report to someone, make a cleaned copy with boardlab.nsight.share.",
         severity="warning",
     ),
     "no_cuda_activity": Code(

@@ -125,9 +125,8 @@ def _export(reading: Reading, report: str) -> None:
 
 
 def _verify(reading: Reading) -> None:
-    # Imported here because they need sqlite3.
+    # Imported here because it needs sqlite3.
     from .contents import read_export
-    from .environments import blank_variables
 
     contents = read_export(reading.path(EXPORT), reading.folder, reading.options.get("warmup", 0))
     contents.summary.take(reading.summary, "latency", "telemetry", "figures")
@@ -140,8 +139,6 @@ def _verify(reading: Reading) -> None:
         reading.cover(*contents.span)
     reading.diagnostics += contents.diagnostics
     reading.settled.update(DECIDED_BY_TABLES)
-    if reading.options["variables"]:
-        reading.findings += blank_variables(reading.path(EXPORT), reading.options["variables"])
     reading.findings += judge_window(reading.options, contents.holds, contents.has_events)
     for name in EXPECTATIONS:
         if name in contents.holds:

@@ -121,7 +121,7 @@ def _write_frames(out: BinaryIO, frames: Iterator[Part], change: Callable[[Part]
     for part in frames:
         offsets[part.kind], data = out.tell() - start, change(part)
         if part.kind in (EVENTS, STRINGS):
-            packed = _lz4().compress(data, store_size=False)
+            packed = require_lz4().compress(data, store_size=False)
             data = varint(len(packed)) + varint(len(data)) + packed
         out.write(data)
     return offsets[STRINGS]
@@ -130,15 +130,15 @@ def _write_frames(out: BinaryIO, frames: Iterator[Part], change: Callable[[Part]
 def _unpacked(block: bytes, size: int) -> bytes:
     if size > _LARGEST_PART:
         raise ValueError("a frame is larger than 1 GiB")
-    lz4 = _lz4()
+    lz4 = require_lz4()
     try:
         return bytes(lz4.decompress(block, uncompressed_size=size))
     except lz4.LZ4BlockError:
         raise ValueError("a frame is damaged") from None
 
 
-def _lz4() -> Any:
-    with needing("lz4", "to clean Nsight Systems reports (pip install lz4)"):
+def require_lz4() -> Any:
+    with needing("lz4", "to clean the reports of Nsight Systems (pip install lz4)"):
         import lz4.block  # type: ignore[import-untyped]
     return lz4.block
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ...module_utils._analysis.protobuf import fields
 from ...module_utils._secrets.known import Secrets
-from ...module_utils._secrets.named import Span
-from .cleaning import ReportCleaner, words_at
+from ...module_utils._secrets.named import SIGNS, Span, occurrences
+from .cleaner import ReportCleaner, words_at
 from .nsys_file import EVENTS, FIRST_FRAME, STRINGS, Part, parts_of, rewrite
-from .wire import as_text, blanked, places
+from .wire import as_text, blanked, parts_in, places, texts_at
 
 # Paths of field numbers, by the kind of part. A launch has its arguments, and its variables as {1: name, 2: value}.
 _LAUNCHES = {
@@ -32,8 +32,10 @@ _ENVIRONMENT = re.compile(rb"[A-Za-z_]\w*=[^\0]*\0[A-Za-z_]\w*=")
 
 
 class NsysCleaner(ReportCleaner):
-    def __init__(self, source: Path, secrets: Secrets) -> None:
-        super().__init__(source, secrets)
+    def __init__(self, source: Path, secrets: Secrets, for_others: bool = False) -> None:
+        super().__init__(source, secrets, for_others)
+        # Each environment and each process's title, and how it reads once masked. An export has them too.
+        self.masked_texts: dict[bytes, bytes] = {}
         self._environment_indexes: set[object] = set()
         # For each part, what is masked because of its place alone.
         self._placed = [list(self._survey(part)) for part in parts_of(source)]
@@ -54,16 +56,19 @@ class NsysCleaner(ReportCleaner):
             spans += self.argument_spans(data, list(places(data, part.message, *_LAUNCHES[part.kind][0])))
         for line in places(data, part.message, *_COMMAND_LINES[part.kind]) if part.kind in _COMMAND_LINES else ():
             spans += self.text_spans(data, line)
-        for string in places(data, part.message, 1) if part.kind == STRINGS else ():
-            # Captured output is among the strings, with the names of ranges and kernels.
-            spans += self.text_spans(data, string, prose=b"\n" in data[slice(*string)])
-        data = blanked(data, spans)
-        return blanked(data, self.exact_spans(data))
+        for text in _texts(part) if self.for_others else ():
+            # Captured output is among them, with the names of ranges and kernels.
+            spans += self.text_spans(data, text, prose=b"\n" in data[slice(*text)])
+        data = self.with_masks(data, spans)
+        return self.with_masks(data, self.exact_spans(data))
 
     def _survey(self, part: Part) -> Iterator[Span]:
         data, message = part.data, part.message
         # A part that is not protobuf may be compressed, and could not be searched.
-        list(places(data, message, 0) if part.kind != EVENTS else ())
+        list(parts_in(data, message) if part.kind != EVENTS else ())
+        if self.for_others:
+            texts = {data[slice(*text)] for text in _texts(part)}
+            self.secrets.add_names(as_text(text) for text in sorted(texts) if not re.search(rb"[\n\0]", text))
         if part.kind in _LAUNCHES:
             arguments, variables = _LAUNCHES[part.kind]
             self.learn_command(words_at(data, list(places(data, message, *arguments))))
@@ -93,11 +98,26 @@ class NsysCleaner(ReportCleaner):
         for number, longest in ((_PROGRAM, 0), (_NAME, _KERNEL_NAME_LENGTH)):
             for start, end in places(data, process, number):
                 if end - start > longest and (space := data.find(b" ", start, end)) >= 0:
-                    yield space + 1, end
+                    yield from self._noted(data, (start, end), [(space + 1, end)])
 
     def _environment(self, data: bytes, place: Span) -> Iterator[Span]:
         """The names stay, since they often tell what support wants to know."""
         self.masked["environment"] += 1
-        for piece in _PIECE.finditer(data, *place):
+        pieces = list(_PIECE.finditer(data, *place))
+        for piece in pieces:
             self.learn_variable(as_text(piece[1] or b""), as_text(piece[2]))
-            yield piece.span(2)
+        yield from self._noted(data, place, [piece.span(2) for piece in pieces])
+
+    def _noted(self, data: bytes, place: Span, spans: list[Span]) -> list[Span]:
+        text = data[slice(*place)]
+        self.masked_texts[text] = blanked(text, [(start - place[0], end - place[0]) for start, end in spans])
+        return spans
+
+
+def _texts(part: Part) -> Iterator[Span]:
+    """All of the table of strings. Elsewhere, those that may mark a secret: an event can hold its name itself."""
+    if part.kind == STRINGS:
+        return places(part.data, part.message, 1)
+    lowered = part.data.lower()
+    marks = sorted(place for sign in SIGNS for place in occurrences(lowered, sign))
+    return texts_at(part.data, part.message, marks) if marks else iter(())

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...module_utils._analysis.protobuf import fields
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import Span
-from .cleaning import ReportCleaner, words_at
+from .cleaner import ReportCleaner, words_at
 from .wire import blanked, places
 
 # In a block's header.
@@ -22,8 +22,8 @@ _OTHER_TEXTS = ((3, 7),)
 
 
 class NcuCleaner(ReportCleaner):
-    def __init__(self, source: Path, secrets: Secrets) -> None:
-        super().__init__(source, secrets)
+    def __init__(self, source: Path, secrets: Secrets, for_others: bool = False) -> None:
+        super().__init__(source, secrets, for_others)
         for header, _ in _blocks(source):
             for line in words_at(header, _found(header, *_COMMANDS)):
                 self.learn_command(line.split())

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What the cleaners of both kinds of report share."""
+"""What the cleaners of reports and exports share."""
 
 from __future__ import annotations
 
@@ -10,20 +10,21 @@ from pathlib import Path
 
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import Span
-from .wire import as_text, byte_spans, read_varint
+from .wire import as_text, blanked, byte_spans, read_varint
 
+# What a file that is not as expected raises.
+UNEXPECTED = (ValueError, LookupError, TypeError, OverflowError)
 # A variable as protobuf has it: {1: name, 2: value}.
 _VARIABLE_MESSAGE = re.compile(rb"\n[\x01-\x7f]([A-Za-z_]\w{0,126})\x12(?=[\x80-\xff]{0,3}[\x00-\x7f])")
 
 
 class ReportCleaner:
-    """Making one reads the report, and adds to the secrets. So all are made before any file is written.
+    """Making one reads the report, and adds to the secrets. So all are made before any file is written."""
 
-    A report that is not as expected raises ValueError or LookupError.
-    """
-
-    def __init__(self, source: Path, secrets: Secrets) -> None:
+    def __init__(self, source: Path, secrets: Secrets, for_others: bool = False) -> None:
+        """A copy `for_others` also loses the secrets in the names of its ranges, and in the workload's output."""
         self.source = source
+        self.for_others = for_others
         self.secrets = secrets
         # How many of each thing were masked.
         self.masked: Counter[str] = Counter()
@@ -52,6 +53,15 @@ class ReportCleaner:
         text = as_text(data)
         return self._counted(list(byte_spans(text, self.secrets.exact_spans(text))))
 
+    def with_masks(self, data: bytes, spans: list[Span]) -> bytes:
+        """Where there is room, a mask has the number that tells two names apart."""
+        copy = bytearray(blanked(data, spans))
+        for start, end in spans:
+            number = self.secrets.mask_for(as_text(data[start:end])).lstrip("*").encode()
+            if len(number) < end - start:
+                copy[end - len(number) : end] = number
+        return bytes(copy)
+
     def learn_command(self, words: list[str]) -> None:
         self.secrets.add_command(words)
         self.secrets.add_assignments(words)
@@ -64,6 +74,10 @@ class ReportCleaner:
     def _counted(self, spans: list[Span]) -> list[Span]:
         self.masked["secret"] += len(spans)
         return spans
+
+
+def reason(error: Exception) -> str:
+    return str(error) if isinstance(error, ValueError) else "its layout is not a known one"
 
 
 def words_at(data: bytes, spans: list[Span]) -> list[str]:

@@ -3,12 +3,16 @@
 
 from __future__ import annotations
 
+import bisect
+import re
 from collections.abc import Iterable, Iterator
 
 from ...module_utils._secrets.named import Span, merged
 
 _VARINT, _BYTES = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
+_DEEPEST = 20
+_TEXT = re.compile(rb"[^\x00-\x08\x0e-\x1a\x1c-\x1f]+\0?")
 
 
 def read_varint(data: bytes, position: int) -> tuple[int, int]:
@@ -37,24 +41,52 @@ def encoded(parts: Iterable[tuple[int, int | bytes]]) -> bytes:
     )
 
 
-def places(data: bytes, message: Span, *path: int) -> Iterator[Span]:
-    """Where each string or message lies that this path of field numbers leads to."""
+def parts_in(data: bytes, message: Span) -> Iterator[tuple[int, Span]]:
+    """The number and the place of each field that is a string or a message."""
     position, end = message
     while position < end:
-        tag, position = read_varint(data, position)
+        # Most tags and sizes take one byte, and a report has millions.
+        tag, position = (data[position], position + 1) if data[position] < 0x80 else read_varint(data, position)
         kind = tag & 7
         if kind in _FIXED_SIZES:
             position += _FIXED_SIZES[kind]
         elif kind in (_VARINT, _BYTES):
-            size, position = read_varint(data, position)
+            size, position = (data[position], position + 1) if data[position] < 0x80 else read_varint(data, position)
             if kind == _BYTES:
-                field, position = (position, position + size), position + size
-                if tag >> 3 == path[0] and position <= end:
-                    yield from places(data, field, *path[1:]) if path[1:] else [field]
+                position += size
+                if position <= end:
+                    yield tag >> 3, (position - size, position)
         else:
             raise ValueError("unknown wire type")
     if position > end:
         raise ValueError("a field runs past the end")
+
+
+def places(data: bytes, message: Span, *path: int) -> Iterator[Span]:
+    """Where each string or message lies that this path of field numbers leads to."""
+    last_tag = varint(path[-1] << 3 | _BYTES)
+    for number, field in parts_in(data, message):
+        if number == path[0] and not path[1:]:
+            yield field
+        elif number == path[0] and data.find(last_tag, *field) >= 0:
+            yield from places(data, field, *path[1:])
+
+
+def texts_at(data: bytes, field: Span, marks: list[int], depth: int = 0) -> Iterator[Span]:
+    """The strings that hold these sorted positions, wherever a release puts them. Only their form tells them."""
+
+    def within(place: Span) -> list[int]:
+        return marks[bisect.bisect_left(marks, place[0]) : bisect.bisect_left(marks, place[1])]
+
+    try:
+        inner = [(place, held) for _, place in parts_in(data, field) if (held := within(place))]
+    except (ValueError, LookupError):
+        inner = []
+    if (depth == _DEEPEST or sum(len(held) for _, held in inner) < len(marks)) and _TEXT.fullmatch(data, *field):
+        yield field
+    elif depth < _DEEPEST:
+        for place, held in inner:
+            yield from texts_at(data, place, held, depth + 1)
 
 
 def as_text(data: bytes) -> str:
