@@ -6,10 +6,11 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
-from unittest import mock
 
+from ..lab.board import Board
 from ..lab.builds import Builds
 from ..support.checkout import CHECKOUT
+from ..support.main_job import WORKLOAD
 from .summary import cpu_seconds
 from .table import row
 
@@ -29,23 +30,24 @@ print(time.process_time() - began, re.search(r"VmHWM:\\s+(\\d+)", open("/proc/se
 """
 
 
-def repeated(source, target, size):
-    """The report with its frames of events again and again, until it has this size."""
-    from ansible_collections.boardlab.nsight.plugins.plugin_utils._cleaning import nsys_file
+def recorded(target, size):
+    """A real report of ranges and OS calls, of at least this size."""
+    from ..support.streams import nsys_by_hand
 
-    frames = nsys_file._frames
-
-    def more_frames(stream, table):
-        parts = list(frames(stream, table))
-        places = [place for place, part in enumerate(parts) if part.kind == nsys_file.EVENTS]
-        return parts[: places[0]] + parts[places[0] : places[-1] + 1] * times + parts[places[-1] + 1 :]
-
-    times = 1
-    with mock.patch.object(nsys_file, "_frames", more_frames):
-        while times == 1 or target.stat().st_size < size:
-            times += 1
-            nsys_file.rewrite(source, target, lambda part: part.data)
-    return target
+    board = Board("trixie", None, None).start()
+    try:
+        Builds.clone(Builds().nsys_tree("2026.1"), board.rootfs / "opt/nsys")
+        shutil.copyfile(WORKLOAD, board.rootfs / "opt/demo.py")
+        report, iterations = board.rootfs / "opt/report.nsys-rep", 20_000
+        while True:
+            profile = "nsys/target-linux-x64/nsys profile -t nvtx,osrt -s none --cpuctxsw=none -f true -o report"
+            work = f"python3 demo.py --iterations {iterations} --preprocess-ms 0 --infer-ms 0"
+            nsys_by_hand(board, f"cd /opt && {profile} {work}")
+            if report.stat().st_size >= size:
+                return Path(shutil.copyfile(report, target))
+            iterations = int(1.03 * iterations * size / report.stat().st_size)
+    finally:
+        board.destroy()
 
 
 def compare(work, report, folder):
@@ -72,5 +74,5 @@ def measure():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         compare("the Orin report", report, folder)
-        large = repeated(report, folder / "large.nsys-rep", 10 * report.stat().st_size)
-        compare("the same with its events repeated", large, folder)
+        large = recorded(folder / "large.nsys-rep", 10 * report.stat().st_size)
+        compare("a recorded report of ten times that size", large, folder)

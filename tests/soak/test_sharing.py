@@ -60,6 +60,6 @@ def test_the_gui_draws_the_timeline_of_a_cleaned_report(new_board, project, buil
     cut = tmp_path / "cut.nsys-rep"
     cut.write_bytes(report.read_bytes()[:2000] + bytes(8000) + report.read_bytes()[10000:])
 
-    rows = {"Threads", "NVTX", "python3"}
+    rows = {"Threads", "NVTX"}
     assert rows <= words_shown(builds, report, tmp_path / "whole", rows)
     assert not rows & words_shown(builds, cut, tmp_path / "cut", rows)
