@@ -1,35 +1,27 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """A schedule on the board: what its timer runs, and the record of its firing."""
 
-import calendar
 import os
-import re
 import time
 from typing import Optional
 
 from .. import _clock
-from .._commands import run
 from .._files import MIB, free_bytes, locked, read_rebuildable, write_json
-from .._records.finding import bad_input
 from .._records.job import read_order
 from .._spool.batch import Batch
 from .._spool.spool import Spool, spool_of
 from .._typing import Json
+from .calendars import next_elapse, read_calendar
+from .summer_time import is_second_firing
 
 # A run that is later than this is a catch-up, and is filed under the time it ran.
 _ON_TIME_S = 6 * 3600
 
 
-def next_elapse(expression: str) -> Optional[str]:
-    """When systemd would fire next, or None if never. It refuses an expression that systemd cannot read."""
-    answer = run(["systemd-analyze", "calendar", "--", expression], env={**os.environ, "LC_ALL": "C", "TZ": "UTC"})
-    if answer.status != 0:
-        remedy = (
-            "Use systemd's calendar form, such as '*-*-* 02:00' or 'Mon..Fri 23:30', and a zone such as Europe/Paris."
-        )
-        raise bad_input("systemd cannot read the schedule {!r}.".format(expression), remedy)
-    match = re.search(r"Next elapse: \w+ ([0-9-]+ [0-9:]+)", answer.output)
-    return _clock.timestamp(calendar.timegm(time.strptime(match.group(1), "%Y-%m-%d %H:%M:%S"))) if match else None
+def next_firing(schedule: Json) -> Optional[str]:
+    """None if never."""
+    extra = [moment for moment in schedule.get("skipped_times", []) if moment > _clock.now()]
+    return min(filter(None, [next_elapse(schedule["calendar"]), *extra]), default=None)
 
 
 def record_path(spool: Spool, job_name: str) -> str:
@@ -47,15 +39,19 @@ def update_record(spool: Spool, job_name: str, **changes: object) -> None:
 
 
 def fire(spool: Spool, job_name: str) -> Optional[Batch]:
-    """A claimed batch for this firing, or None when it is skipped for want of space."""
+    """A claimed batch for this firing, or None when it has run already or is skipped for want of space."""
     with locked(spool.folder):
         schedule = spool.schedule(job_name)
         if schedule is None:
             return None
         record, policy = read_record(spool, job_name), schedule["order"]["policy"]
+        last_run = _clock.seconds_of(record["last"]) if record["last"] else 0
+        if is_second_firing(read_calendar(schedule["calendar"]), time.time(), last_run):
+            update_record(spool, job_name, next=next_firing(schedule))
+            return None
         on_time = record["next"] and 0 <= time.time() - _clock.seconds_of(record["next"]) < _ON_TIME_S
         due = record["next"] if on_time else _clock.now()
-        times = {"last": _clock.now(), "next": next_elapse(schedule["calendar"])}
+        times = {"last": _clock.now(), "next": next_firing(schedule)}
         if (
             spool.waiting_bytes() >= policy["spool_max_mb"] * MIB
             or free_bytes(spool.folder) < policy["min_free_mb"] * MIB

@@ -2,8 +2,8 @@
 """Makes a board's timers match the jobs that have a schedule."""
 
 import os
-import re
-from typing import Dict, List, Optional
+import time
+from typing import List, Optional
 
 from .._board.accounts import own_account
 from .._board.identity import identify
@@ -19,6 +19,8 @@ from .._spool import uploads
 from .._spool.spool import Spool, is_whole_runner, own_spool
 from .._typing import Json, TypedDict
 from . import schedules, units
+from .calendars import read_calendar, with_zone
+from .summer_time import skipped_times
 
 
 class Change(TypedDict):
@@ -74,31 +76,21 @@ def _check_systemd() -> List[Finding]:
     return []
 
 
-def with_zone(expression: str, timezone: str) -> str:
-    """Without a zone systemd uses the board's, and a fleet's boards seldom agree on one."""
-    words = expression.split()
-    has_zone = len(words) > 1 and re.fullmatch(r"UTC|[A-Za-z_]+(/[A-Za-z0-9_+-]+)+", words[-1])
-    return " ".join(words if has_zone else [*words, timezone])
-
-
 def _new_schedule(spool: Spool, order: Order, timezone: str, findings: List[Finding]) -> Json:
     first = order["jobs"][0]
     calendar = with_zone(first["schedule"], timezone)
-    if schedules.next_elapse(calendar) is None:
+    times = {"calendar": calendar, "skipped_times": skipped_times(read_calendar(calendar), time.time())}
+    if schedules.next_firing(times) is None:
         raise bad_input("The schedule {!r} of {} never comes.".format(calendar, first["job_name"]))
     preflight = Preflight(order, identify(), spool.folder)
     for job in order["jobs"]:
         findings += preflight.prepare(job).findings
-    return {"name": first["job_name"], "calendar": calendar, "runner": spool.runner_path(Call.bundle), "order": order}
-
-
-def _units_of(spool: Spool, schedule: Json) -> Dict[str, str]:
-    return units.render(spool, schedule["name"], schedule["calendar"], schedule["runner"])
+    return {"name": first["job_name"], **times, "runner": spool.runner_path(Call.bundle), "order": order}
 
 
 def _compare(spool: Spool, schedule: Json) -> Change:
     name = schedule["name"]
-    wanted = _units_of(spool, schedule)
+    wanted = units.render(spool, schedule)
     found = {path: read_text(path) or "" for path in wanted}
     for path, text in found.items():
         if not units.MARK.startswith(text[: len(units.MARK)]):
@@ -118,7 +110,7 @@ def _compare(spool: Spool, schedule: Json) -> Change:
         "action": "unchanged" if same else "updated" if stored or any(found.values()) else "added",
         "before": "".join(found.values()) + _described(stored),
         "after": "".join(wanted.values()) + _described(schedule),
-        "next": schedules.next_elapse(schedule["calendar"]),
+        "next": schedules.next_firing(schedule),
     }
 
 
@@ -151,13 +143,10 @@ def _install(spool: Spool, wanted: List[Json]) -> None:
     os.makedirs(units.unit_folder(), exist_ok=True)
     for schedule in wanted:
         name = schedule["name"]
-        earlier = spool.schedule(name)
-        if not earlier or earlier["calendar"] != schedule["calendar"]:
-            # Or systemd would catch up a time that passed before the schedule existed.
-            remove_file(units.stamp_path(spool, name))
-        schedules.update_record(spool, name, next=schedules.next_elapse(schedule["calendar"]))
+        _stop_as_of_now(spool, name)
+        schedules.update_record(spool, name, next=schedules.next_firing(schedule))
         write_json(spool.schedule_path(name), schedule)
-        for path, text in _units_of(spool, schedule).items():
+        for path, text in units.render(spool, schedule).items():
             write_atomically(path, text.encode(), 0o644)
     timers = [units.timer_name(spool, schedule["name"]) for schedule in wanted]
     for words in (["daemon-reload"], ["enable", *timers], ["restart", *timers]) if timers else ():
@@ -165,6 +154,17 @@ def _install(spool: Spool, wanted: List[Json]) -> None:
         if answer.status != 0:
             message = "systemctl {} failed: {}".format(words[0], answer.output.strip())
             raise Refusal(finding("no_systemd", message, remedy="See systemctl status on the board."))
+
+
+def _stop_as_of_now(spool: Spool, job_name: str) -> None:
+    """systemd catches up any time of the new schedule since the timer last fired, even as it reloads a running one.
+
+    With the stamp at now, that is only a time which comes while the timer is being replaced.
+    """
+    systemctl("stop", units.timer_name(spool, job_name))
+    stamp = units.stamp_path(spool, job_name)
+    os.makedirs(os.path.dirname(stamp), exist_ok=True)
+    write_atomically(stamp, b"", 0o644)
 
 
 def drop(spool: Spool, job_names: List[str]) -> None:

@@ -9,6 +9,7 @@ from .._runner.orders import runner_command
 from .._runner.starting import OOM_SETTING, UNIT_SETTINGS
 from .._runner.systemd import command_line
 from .._spool.spool import Spool
+from .._typing import Json
 
 MARK = "# Written by boardlab.nsight.schedule, which replaces or removes this file."
 
@@ -36,8 +37,10 @@ def stamp_path(spool: Spool, job_name: str) -> str:
     return os.path.join(folder, "stamp-" + timer_name(spool, job_name))
 
 
-def render(spool: Spool, job_name: str, calendar: str, runner: str) -> Dict[str, str]:
+def render(spool: Spool, schedule: Json) -> Dict[str, str]:
     """The text of each unit, by its path."""
+    job_name, runner = schedule["name"], schedule["runner"]
+    extra = ["OnCalendar=" + moment.replace("T", " ").replace("Z", " UTC") for moment in schedule["skipped_times"]]
     service = [
         "[Unit]",
         "Description=Nsight profiling job " + job_name,
@@ -54,7 +57,8 @@ def render(spool: Spool, job_name: str, calendar: str, runner: str) -> Dict[str,
         "Description=Schedule of the Nsight profiling job " + job_name,
         "",
         "[Timer]",
-        "OnCalendar=" + calendar,
+        "OnCalendar=" + schedule["calendar"],
+        *(["# The nights on which summer time skips that time.", *extra] if extra else []),
         "AccuracySec=1s",
         "Persistent=true",
         "",

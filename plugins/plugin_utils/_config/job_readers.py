@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -56,6 +57,9 @@ def _service(value: object, name: str) -> str:
 
 
 def _schedule(value: object, name: str) -> str:
+    if isinstance(value, datetime.date) and not getattr(value, "tzinfo", None):
+        # YAML reads a single day or moment as a date.
+        return str(value)
     if not isinstance(value, str):
         raise bad_input(f"{name} must be text, but YAML read it as {value}.", coerce.QUOTE_IT)
     return " ".join(coerce.text(value, name).split())
