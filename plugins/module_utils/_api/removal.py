@@ -6,7 +6,8 @@ from typing import List
 
 from .._counting import counted
 from .._paths import SYSTEM, Paths, resolve
-from .._records.finding import Finding, Refusal, finding
+from .._records.finding import Finding, Refusal, as_warnings, finding
+from .._runner import board_power
 from .._runner.recovery import recover_all
 from .._spool.batch import left_behind
 from .._spool.dismantling import dismantle
@@ -35,6 +36,7 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
     _refuse_if_needed(spool, discard_results)
     names = spool.scheduled_names()
     answer: Removed = {"removed": [units.timer_name(spool, name) for name in names], "findings": _left_for_root()}
+    _put_power_back(answer, check_mode)
     if spool.exists():
         answer["removed"].append(spool.folder)
         if not check_mode:
@@ -73,6 +75,19 @@ def _refuse_if_needed(spool: Spool, discard_results: bool) -> None:
     if waiting and not discard_results:
         message = "{} still holds {}.".format(spool.folder, counted(waiting, "result"))
         raise Refusal(finding("uncollected_results", message))
+
+
+def _put_power_back(answer: Removed, check_mode: bool) -> None:
+    """Its journal goes only once it is undone, or the next user would measure in the wrong mode unawares."""
+    if os.geteuid() != 0:
+        answer["findings"] += as_warnings(board_power.outstanding())
+        return
+    answer["removed"] += board_power.files()
+    if not check_mode:
+        failures = board_power.put_back()
+        if failures:
+            raise Refusal(*failures)
+        board_power.forget_unit()
 
 
 def _left_for_root() -> List[Finding]:

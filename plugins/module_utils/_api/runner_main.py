@@ -4,6 +4,7 @@
 run SPOOL BATCH     run a batch that the controller has placed
 fire SPOOL JOB      make a batch from a job's schedule, and run it
 recover SPOOL       clean up after runners that died
+restore-power DIR   at boot, put back the power mode that an interrupted job changed
 
 A last argument --kept=FILE names this code in compiled form, which spares compiling it.
 """
@@ -13,6 +14,7 @@ import sys
 
 from .._board.identity import identify
 from .._commands import SYSTEM_PATH
+from .._runner import board_power
 from .._runner.processes import adopt_orphans
 from .._runner.recovery import recover_all
 from .._runner.runner import Runner
@@ -45,5 +47,8 @@ def main() -> None:
         if fired:
             _run(fired)
             schedules.note_outcome(fired, names[0])
+    elif verb == "restore-power":
+        for failure in board_power.put_back():
+            sys.exit(failure["message"] + " " + failure["evidence"])
     else:
         recover_all(spool)

@@ -57,23 +57,35 @@ def apply(power_mode: str, lock_clocks: bool, journal_dir: str) -> None:
         # A change of mode also frees clocks that the board's owner had locked.
         if shutil.which("jetson_clocks"):
             journal.note_clocks()
-        journal.note({"mode_id": current.id, "mode_name": current.name})
+        journal.note({"mode_id": current.id, "mode_name": current.name, "changed_to": wanted.id})
         nvpmodel.set_mode(wanted.id, wanted.name)
     if lock_clocks:
         journal.note_clocks()
         _jetson_clocks(journal_dir)
 
 
-def restore(journal_dir: str) -> List[Finding]:
-    """Undo what the journal holds, newest first. What could not be undone stays in it for the next try."""
+def restore(journal_dir: str, abandoned: bool = False) -> List[Finding]:
+    """Undo what the journal holds, newest first. What could not be undone stays in it for the next try.
+
+    Since a journal was `abandoned`, someone may have chosen another mode. That one stays.
+    """
     try:
-        _Journal(journal_dir).undo_all()
+        journal = _Journal(journal_dir)
+        if abandoned and journal.is_overruled():
+            journal.forget()
+        journal.undo_all()
     except (Refusal, OSError) as error:
         cause = explain(error)[0]
         message = "The board's power settings were not put back. " + cause["message"]
         remedy = cause["remedy"] if cause["code"] in ("damaged_file", "newer_format", "needs_privileges") else None
         return [finding("power_not_restored", message, evidence=cause["evidence"], remedy=remedy)]
     return []
+
+
+def left_changed(journal_dir: str) -> List[str]:
+    """What `restore` would undo of an abandoned journal, in words that follow "the board is"."""
+    journal = _Journal(journal_dir)
+    return [] if journal.is_overruled() else journal.changes()
 
 
 def cool_down(below_c: float, timeout_s: float, give_up: Callable[[], bool] = lambda: False) -> List[Finding]:
@@ -116,6 +128,29 @@ class _Journal:
                 finding("power_failed", "jetson_clocks --store saved nothing, so the clocks were left alone.")
             )
         self.note({"clocks_file": name, "boot_id": read_text(BOOT_ID)})
+
+    def is_overruled(self) -> bool:
+        """Whether the board is in a mode that is neither its earlier one nor the job's."""
+        known = [step[key] for step in self._steps if "changed_to" in step for key in ("mode_id", "changed_to")]
+        current = nvpmodel.current_mode() if known else None
+        return current is not None and current.id not in known
+
+    def changes(self) -> List[str]:
+        found = []
+        for step in self._steps:
+            if "mode_id" in step:
+                current = nvpmodel.current_mode()
+                if current is None or current.id != step["mode_id"]:
+                    mode = "the power mode " + current.name if current else "an unknown power mode"
+                    found.append("in {}, where it had {} (id {})".format(mode, step["mode_name"], step["mode_id"]))
+        # A reboot frees the clocks.
+        if self._steps and self._steps[-1].get("boot_id") == read_text(BOOT_ID):
+            found.append("with its clocks changed")
+        return found
+
+    def forget(self) -> None:
+        self._steps = []
+        self._save()
 
     def undo_all(self) -> None:
         failure: Optional[Refusal] = None
@@ -163,7 +198,7 @@ class _Journal:
     def _save(self) -> None:
         if self._steps:
             os.makedirs(self._folder, 0o700, exist_ok=True)
-            write_json(self._path, {"undo": self._steps})
+            write_json(self._path, {"undo": self._steps}, 0o644)
         else:
             remove_file(self._path)
 

@@ -12,6 +12,7 @@ from .._elf.sysroot import Sysroot
 from .._paths import Paths, resolve
 from .._records.board import BoardFacts
 from .._records.finding import CAPABILITIES, Finding, Refusal, as_warnings, errors, explain, finding, with_severity
+from .._runner import board_power
 from .._timers.status import timer_status
 from .._tools.layout import Layout, label
 from .._tools.registry import TOOLS, layout_of
@@ -54,6 +55,7 @@ def examine(paths: Paths, options: DoctorOptions) -> Json:
         capabilities.update(examined["capabilities"])
     findings += check_folders(paths, has_builds=any(entry["origin"] == OURS for entry in tools))
     findings += check_temp(os.environ.get("TMPDIR") or "/tmp", login_user())
+    findings += board_power.outstanding()
     try:
         schedule = timer_status(paths)
     except (Refusal, OSError) as error:

@@ -19,6 +19,7 @@ from .._spool.recorder import BatchRecorder
 from .._spool.spool import Spool, spool_of
 from .._tools.registry import command_builder_of
 from .._typing import Json
+from . import board_power
 from .hooks import run_hook
 from .launch import SESSION_VARIABLE, Capture
 from .preflight import launch_for
@@ -56,11 +57,8 @@ def _recover(batch: Batch) -> None:
         progress["findings"] += _end_capture(recorder, current)
     elif current:
         kill_all(lambda: carrying("{}={}".format(SESSION_VARIABLE, current["session"])))
-    try:
-        progress["findings"] += power.restore(batch.folder)
-    except Refusal as refusal:
-        remedy = "Check the board's power mode and clocks by hand."
-        progress["findings"] += [{**item, "remedy": remedy} for item in refusal.findings]
+    # The timer of an earlier release keeps the journal in its batch.
+    progress["findings"] += power.restore(batch.folder) + board_power.put_back()
     remove_tree(batch.private)
     if recorder:
         recorder.close([finding("interrupted", "The runner was killed, or the board restarted, before the job ended.")])

@@ -5,13 +5,13 @@ import signal
 from typing import Dict, List, Optional, Tuple
 
 from .. import _clock
-from .._board import power
 from .._board.accounts import own_account
 from .._deletion import remove_tree
 from .._records.finding import Refusal, explain, finding
 from .._records.job import Job
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import spool_of
+from . import board_power
 from .execution import JobRun
 from .lease import lease
 from .preflight import Preflight, Prepared
@@ -23,8 +23,8 @@ class Runner:
     def __init__(self, recorder: BatchRecorder) -> None:
         self._recorder = recorder
         self._told_to_stop = False
-        # The mode that was set and whether the clocks were locked, or None after a change that failed.
-        self._power: Optional[Tuple[str, bool]] = ("", False)
+        # The mode that was set and whether the clocks were locked, or None where that is not known.
+        self._power: Optional[Tuple[str, bool]] = None
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
 
@@ -40,6 +40,7 @@ class Runner:
         try:
             with lease(who, order["policy"]["wait_s"], self._announce_holder, self._interrupted):
                 recover_all(spool_of(recorder.batch))
+                board_power.await_own_settings(self._interrupted)
                 self._run_jobs()
         except Exception as error:
             reasons = explain(error)
@@ -62,7 +63,8 @@ class Runner:
                 self._run_group(group, ready)
             finally:
                 remove_tree(recorder.batch.private)
-                self._set_power(None)
+                recorder.progress["findings"] += board_power.put_back()
+                self._power = None
 
     def _run_group(self, group: List[Job], ready: Dict[str, Prepared]) -> None:
         recorder, order = self._recorder, turns(group)
@@ -86,13 +88,11 @@ class Runner:
             except Exception as error:
                 recorder.close_job(job, explain(error))
 
-    def _set_power(self, job: Optional[Job]) -> None:
-        """With no job, as the board was found."""
-        wanted = (job["power_mode"], job["lock_clocks"]) if job else ("", False)
+    def _set_power(self, job: Job) -> None:
+        wanted = (job["power_mode"], job["lock_clocks"])
         if wanted != self._power:
             self._power = None
-            self._recorder.progress["findings"] += power.restore(self._recorder.batch.folder)
-            power.apply(*wanted, self._recorder.batch.folder)
+            board_power.change(*wanted)
             self._power = wanted
 
     def _announce_holder(self, holder: str) -> None:

@@ -19,6 +19,7 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry_c
     summarise_telemetry,
 )
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner import board_power
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.processes import is_alive
 from tests.support.checkout import CHECKOUT
 
@@ -181,6 +182,69 @@ def test_a_newer_journal_is_left_alone(jetson):
     (failure,) = power.restore(jetson.journal)
     assert "Upgrade" in failure["remedy"]
     assert os.listdir(jetson.journal) == ["power.json"]
+
+
+@pytest.fixture
+def shared(jetson, monkeypatch):
+    """The board, with its journal where every project finds it."""
+    jetson.write("state/other", "")
+    jetson.write("units/nsight-nightly.service", "")
+    jetson.write("runner.pyz", "A stand-in for the runner.")
+    jetson.install("systemctl", "exit 0")
+    monkeypatch.setattr(board_power, "STATE_FOLDER", str(jetson.root / "state"))
+    monkeypatch.setattr(board_power, "UNIT_FOLDER", str(jetson.root / "units"))
+    monkeypatch.setattr(sys, "argv", [str(jetson.root / "runner.pyz")])
+    return jetson
+
+
+def cut_power_in(board, mode, lock=True):
+    board_power.change(mode, lock)
+    board.reboot()
+
+
+def test_a_running_jobs_settings_are_neither_reported_nor_undone(shared, monkeypatch):
+    board_power.change("MAXN_SUPER", True)
+    assert "Before=nsight-nightly.service" in (shared.root / "units" / board_power.UNIT).read_text()
+    with monkeypatch.context() as another_process:
+        another_process.setattr(os, "getpid", os.getppid)
+        assert board_power.put_back() == board_power.outstanding() == board_power.files() == []
+    assert shared.state == ("MAXN_SUPER", True)
+    assert board_power.put_back() == []
+    assert shared.state == ("25W", False) and not list(shared.root.rglob("boardlab-*"))
+
+
+def test_after_a_power_cut_any_job_first_puts_the_mode_back(shared):
+    cut_power_in(shared, "MAXN_SUPER")
+    (left,) = board_power.outstanding()
+    assert left["message"] == "An earlier job left the board in the power mode MAXN_SUPER, where it had 25W (id 1)."
+    board_power.change("", False)
+    assert shared.state == ("25W", False) and not list(shared.root.rglob("boardlab-*"))
+
+
+@pytest.mark.parametrize(("chosen", "name"), [("0", "15W"), ("1", "25W")])
+def test_a_mode_that_someone_chose_after_the_boot_stays(shared, chosen, name):
+    cut_power_in(shared, "MAXN_SUPER")
+    subprocess.check_call(["nvpmodel", "-m", chosen])
+    assert board_power.outstanding() == board_power.put_back() == []
+    assert shared.state == (name, False) and not list(shared.root.rglob("boardlab-*"))
+
+
+def test_without_root_nothing_is_measured_in_a_mode_that_was_left(shared, monkeypatch):
+    cut_power_in(shared, "MAXN_SUPER")
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    with pytest.raises(Refusal) as refusal:
+        board_power.change("", False)
+    assert codes(refusal.value.findings) == ["power_not_restored"] and shared.state[0] == "MAXN_SUPER"
+
+
+def test_nothing_is_measured_until_a_failed_restore_succeeds(shared):
+    board_power.change("", True)
+    shared.install("jetson_clocks", "exit 1")
+    with pytest.raises(Refusal, match="not put back"):
+        board_power.change("", False)
+    assert "with its clocks changed" in board_power.outstanding()[0]["message"]
+    shared.reboot()
+    assert board_power.outstanding() == board_power.put_back() == board_power.files() == []
 
 
 def test_cooling_down(jetson):

@@ -192,8 +192,8 @@ CODES = {
         "The power mode or the clocks could not be set.", "Try sudo nvpmodel -m ID and sudo jetson_clocks on the board."
     ),
     "power_not_restored": Code(
-        "The power mode or the clocks could not be put back after a job.",
-        "The next job tries again. To do it by hand, run sudo nvpmodel -m ID; a reboot frees the clocks.",
+        "The power mode or the clocks are still as an earlier job set them. No job is measured until they are back.",
+        "The next job with --become tries again. To do it by hand, run sudo nvpmodel -m ID; a reboot frees the clocks.",
     ),
     "too_hot": Code(
         "The board did not cool to the temperature asked for, or has no sensor to tell.",
