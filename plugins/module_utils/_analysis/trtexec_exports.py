@@ -1,11 +1,13 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The JSON files that trtexec writes with --exportProfile and --exportTimes."""
 
+import itertools
 import json
 import os
 import re
 import statistics
-from typing import Any, Callable, List, Optional, Tuple, TypeVar
+from array import array
+from typing import Any, Callable, Iterator, List, Optional, TextIO, Tuple, TypeVar
 
 from .._files import MIB
 from .._records.finding import Refusal, finding
@@ -14,9 +16,23 @@ from .._typing import Json
 from .latency import latency_record, ms_to_ns
 from .text import open_text
 
-MAX_BYTES = 64 * MIB
+MAX_BYTES = 256 * MIB
+_LONGEST_ENTRY = MIB
+_BEFORE_ENTRY = re.compile(r"\s*([\[,])\s*")
 # A line that someone put before the list makes the file unreadable, which is worth saying.
 _OPENING = r"[^\[{]{0,200}\[\s*\{"
+_TIMES = (
+    "latencyMs",
+    "computeMs",
+    "h2dMs",
+    "inMs",
+    "d2hMs",
+    "outMs",
+    "startH2dMs",
+    "startInMs",
+    "endD2hMs",
+    "endOutMs",
+)
 
 Figures = TypeVar("Figures")
 
@@ -40,65 +56,98 @@ def read_times(path: str) -> Tuple[Json, float]:
     return _read(path, _latency)
 
 
-def _read(path: str, shape: Callable[[List[Json]], Figures]) -> Figures:
+def _read(path: str, shape: Callable[[Iterator[Json]], Figures]) -> Figures:
     name = os.path.basename(path)
     if os.path.getsize(path) > MAX_BYTES:
         message = "{} is larger than {} MiB.".format(name, MAX_BYTES // MIB)
         raise Refusal(finding("figures_unreadable", message, remedy="Use trtexec's log, or a shorter --duration."))
     try:
         with open_text(path) as stream:
-            # trtexec does not escape the control characters in a layer's name.
-            return shape(json.load(stream, strict=False))
+            return shape(_entries(stream))
+    except RecursionError:
+        problem = "its lists or objects are nested too deeply"
     except KeyError as error:
         problem = "an entry has no {}".format(error)
-    except (AttributeError, IndexError, RecursionError, OverflowError, TypeError, ValueError) as error:
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
         problem = str(error)
     raise Refusal(finding("figures_unreadable", "{} is not as trtexec writes it: {}.".format(name, problem)))
 
 
-def _layers(entries: List[Json]) -> List[LayerRow]:
-    counts = [int(entry["count"]) for entry in entries if "name" not in entry]
+def _entries(stream: TextIO) -> Iterator[Json]:
+    """Those of a JSON list, one at a time: the whole list would take five times the file's size in memory."""
+    # trtexec does not escape the control characters in a layer's name.
+    decode = json.JSONDecoder(strict=False).raw_decode
+    text, place = "", 0
+    for number in itertools.count(1):
+        if len(text) - place < _LONGEST_ENTRY:
+            more = stream.read(2 * _LONGEST_ENTRY)
+            text, place = (text[place:] + more, 0) if more else (text, place)
+        before = _BEFORE_ENTRY.match(text, place)
+        if number > 1 and not before and text[place:].strip() == "]":
+            return
+        if not before or before.group(1) != ("," if number > 1 else "["):
+            raise ValueError("the list is cut or has other text in it, before entry {}".format(number))
+        try:
+            entry, place = decode(text, before.end())
+        except json.JSONDecodeError:
+            raise ValueError("entry {} is cut, too long or not JSON".format(number)) from None
+        yield entry
+
+
+def _layers(entries: Iterator[Json]) -> List[LayerRow]:
+    counts: List[int] = []
+    layers: List[LayerRow] = []
+    for entry in entries:
+        if "name" in entry:
+            layers.append(
+                {
+                    "name": entry["name"].strip(),
+                    "count": 0,
+                    "gpu_busy_ns": _time(entry["timeMs"]),
+                    "mean_ns": _time(entry["averageMs"]),
+                    "median_ns": None if entry.get("medianMs") is None else _time(entry["medianMs"]),
+                }
+            )
+        else:
+            counts.append(int(entry["count"]))
     if len(counts) != 1:
         raise ValueError("it must have one count of inferences")
-    return [
-        {
-            "name": entry["name"].strip(),
-            "count": counts[0],
-            "gpu_busy_ns": _time(entry["timeMs"]),
-            "mean_ns": _time(entry["averageMs"]),
-            "median_ns": None if entry.get("medianMs") is None else _time(entry["medianMs"]),
-        }
-        for entry in entries
-        if "name" in entry
-    ]
+    for layer in layers:
+        layer["count"] = counts[0]
+    return layers
 
 
-def _latency(entries: List[Json]) -> Tuple[Json, float]:
-    def column(*keys: str) -> List[float]:
+def _latency(entries: Iterator[Json]) -> Tuple[Json, float]:
+    first = next(entries)
+    columns = {key: array("d") for key in _TIMES if key in first or key == "latencyMs"}
+    for entry in itertools.chain([first], entries):
+        for key, values in columns.items():
+            values.append(_time(entry[key]))
+
+    def column(*keys: str) -> "array[float]":
         """The second key is TensorRT 7's."""
-        key = next((key for key in keys if key in entries[0]), None)
-        return sorted(_time(entry[key]) for entry in entries) if key else []
+        return next((columns[key] for key in keys if key in columns), array("d"))
 
     def median(*keys: str) -> Optional[float]:
         values = column(*keys)
         return statistics.median(values) if values else None
 
-    latencies = sorted(_time(entry["latencyMs"]) for entry in entries)
+    latencies = sorted(columns["latencyMs"])
     starts, ends = column("startH2dMs", "startInMs"), column("endD2hMs", "endOutMs")
-    wall_ns = ends[-1] - starts[0] if starts and ends else 0
+    wall_ns = max(ends) - min(starts) if starts and ends else 0
     latency = latency_record(
         "trtexec",
         median_ns=statistics.median(latencies),
         min_ns=latencies[0],
         max_ns=latencies[-1],
         mean_ns=round(sum(latencies) / len(latencies), 1),
-        throughput_qps=round(len(entries) * 1e9 / wall_ns, 3) if wall_ns > 0 else None,
+        throughput_qps=round(len(latencies) * 1e9 / wall_ns, 3) if wall_ns > 0 else None,
         p99_ns=latencies[-1 - len(latencies) // 100],
         gpu_median_ns=median("computeMs"),
         h2d_median_ns=median("h2dMs", "inMs"),
         d2h_median_ns=median("d2hMs", "outMs"),
     )
-    return latency, float(entries[0].get("startComputeMs", "inf"))
+    return latency, float(first.get("startComputeMs", "inf"))
 
 
 def _time(milliseconds: Any) -> float:

@@ -1,26 +1,34 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Parses the lines of tegrastats, from the Nano to Thor. Every field is optional."""
 
+import functools
 import re
-from typing import Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Pattern, Tuple
 
 from .._typing import Json
 from .sensors import hottest, is_reading
 
-_LONGEST_LINE = 4096
+LONGEST_SAMPLE = 4096
 INPUT_RAILS = ("VDD_IN", "POM_5V_IN", "VIN")
 # On AGX Orin this rail is fed from VIN_SYS_5V0, so a sum would count it twice.
 _NESTED_RAIL = "VDDQ_VDD2_1V8AO"
 
+# A pattern that starts with plain text is found several times as fast, which counts in a log of a million lines.
 _TIMESTAMP = re.compile(r"(\d\d)-(\d\d)-(\d{4}) (\d\d:\d\d:\d\d)")
-_TEMPERATURE = re.compile(r"(?<!\S)([A-Za-z][\w-]*)@(-?\d{1,4}(?:\.\d{1,9})?)C")
-_RAIL = re.compile(r"(?<!\S)([A-Za-z]\w*) (\d{1,9})(?:mW(?:/\d+mW){0,2}|(?:/\d+){1,2})(?!\S)")
+_TEMPERATURE = re.compile(r" ([A-Za-z][\w-]*)@(-?\d{1,4}(?:\.\d{1,9})?)C")
+_RAIL = re.compile(r" ([A-Za-z]\w*) (\d{1,9})(?:mW(?:/\d+mW){0,2}|(?:/\d+){1,2})(?!\S)")
 # Such as NVENC 79%@166, VIC_FREQ 729, NVDEC0_FREQ @314, PVA0_FREQ [0%,5%]@115 and NVDLA0 off.
 _ENGINE = re.compile(
-    r"(?<!\S)((?:NVDLA|DLA|PVA|VIC|NVENC|MSENC|NVDEC|NVJPG|OFA|APE)\d?)(?:_FREQ)? "
+    r" ((?:NVDLA|DLA|PVA|VIC|NVENC|MSENC|NVDEC|NVJPG|OFA|APE)\d?)(?:_FREQ)? "
     r"(?:(off|OFF)|(?:\[?(\d{1,3})%[\d%,]*\]?)?@?\[?(\d{1,9})?[\d,]*\]?)(?!\S)"
 )
-_CORES = re.compile(r"\bCPU \[([^\]]*)\]")
+_CORES = re.compile(r"CPU(?<!\wCPU) \[([^\]]*)\]")
+_CORE = re.compile(r"(\d{1,3})%(?:@(\d{1,9}))?")
+_RAM, _SWAP = (re.compile(r"{0}(?<!\w{0}) (\d{{1,9}})/(\d{{1,9}})MB".format(name)) for name in ("RAM", "SWAP"))
+# Load and clock, from 63%@621, 63%@[621,621], 63% or @[314,314].
+_GPU, _EMC = (
+    re.compile(name + r"(?<!\w" + name + r")(?:_FREQ)? (?:(\d{1,3})%)?(?:@\[?(\d{1,9}))?") for name in ("GR3D", "EMC")
+)
 
 
 def parse_log(text: str) -> List[Json]:
@@ -29,22 +37,22 @@ def parse_log(text: str) -> List[Json]:
 
 def parse_line(line: str) -> Optional[Json]:
     """One sample, or None for a line that is not one."""
-    line = line[:_LONGEST_LINE]
-    ram_used, ram_total = _memory("RAM", line)
+    line = " " + " ".join(line[:LONGEST_SAMPLE].split())
+    ram_used, ram_total = _pair(_RAM, line)
     if ram_used is None:
         return None
     stamp = _TIMESTAMP.search(line)
     cores = _cores(line)
     loads = [core["percent"] for core in cores if core]
-    gpu_percent, gpu_mhz = _engine("GR3D", line)
-    emc_percent, emc_mhz = _engine("EMC", line)
+    gpu_percent, gpu_mhz = _pair(_GPU, line)
+    emc_percent, emc_mhz = _pair(_EMC, line)
     temperatures = {name: float(value) for name, value in _TEMPERATURE.findall(line) if is_reading(float(value))}
     rails = {name: int(value) for name, value in _RAIL.findall(line) if name != "NC"}
     return {
-        "time": stamp.expand(r"\3-\1-\2T\4") if stamp else None,
+        "time": "{2}-{0}-{1}T{3}".format(*stamp.groups()) if stamp else None,
         "ram_used_mb": ram_used,
         "ram_total_mb": ram_total,
-        "swap_used_mb": _memory("SWAP", line)[0],
+        "swap_used_mb": _pair(_SWAP, line)[0],
         "cpu_percent": round(sum(loads) / len(loads), 1) if loads else None,
         "cpus": cores or None,
         "gpu_percent": gpu_percent,
@@ -63,14 +71,8 @@ def _whole(digits: Optional[str]) -> Optional[int]:
     return int(digits) if digits else None
 
 
-def _memory(name: str, line: str) -> Tuple[Optional[int], Optional[int]]:
-    match = re.search(r"\b" + name + r" (\d{1,9})/(\d{1,9})MB", line)
-    return (int(match.group(1)), int(match.group(2))) if match else (None, None)
-
-
-def _engine(name: str, line: str) -> Tuple[Optional[int], Optional[int]]:
-    """Load and clock, from 63%@621, 63%@[621,621], 63% or @[314,314]."""
-    match = re.search(r"\b" + name + r"(?:_FREQ)? (?:(\d{1,3})%)?(?:@\[?(\d{1,9}))?", line)
+def _pair(pattern: Pattern[str], line: str) -> Tuple[Optional[int], Optional[int]]:
+    match = pattern.search(line)
     return (_whole(match.group(1)), _whole(match.group(2))) if match else (None, None)
 
 
@@ -85,8 +87,14 @@ def _other_engines(line: str) -> Dict[str, Optional[Json]]:
 def _cores(line: str) -> List[Optional[Json]]:
     """Each core's load and clock, or None for one that is off."""
     listed = _CORES.search(line)
-    matches = [re.match(r"(\d{1,3})%(?:@(\d{1,9}))?", core) for core in listed.group(1).split(",")] if listed else []
-    return [{"percent": int(match.group(1)), "mhz": _whole(match.group(2))} if match else None for match in matches]
+    cores = map(_core, listed.group(1).split(",")) if listed else ()
+    return [{"percent": core[0], "mhz": core[1]} if core else None for core in cores]
+
+
+@functools.lru_cache(maxsize=4096)
+def _core(text: str) -> Optional[Tuple[int, Optional[int]]]:
+    match = _CORE.match(text)
+    return (int(match.group(1)), _whole(match.group(2))) if match else None
 
 
 def _total_power(rails: Dict[str, int]) -> Optional[int]:

@@ -1,9 +1,11 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Writes and summarises telemetry.csv."""
 
+import contextlib
 import csv
 import math
-from typing import Dict, Iterable, List, Optional, TextIO, Tuple
+from array import array
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, TextIO, Tuple, Union
 
 from .._files import write_atomically
 from .._records.finding import Finding, finding
@@ -11,47 +13,70 @@ from .._typing import Json
 
 TELEMETRY_FILE = "telemetry.csv"
 _WINDOW = "window_s"
+# Several times what any board prints. A garbled log can name a new sensor in every line.
+_MOST_COLUMNS = 256
+
+
+class Columns:
+    """Those after time_s. They grow, since some boards print an engine or a sensor only while it is on."""
+
+    def __init__(self) -> None:
+        self._names: Dict[str, None] = {}
+
+    def header(self) -> str:
+        return ",".join(["time_s", *self._names]) + "\n"
+
+    def cells(self, sample: Json, **more: float) -> str:
+        row = _row(sample)
+        row.update(more)
+        if not row.keys() <= self._names.keys():
+            new = [name for name in row if name not in self._names]
+            self._names.update(dict.fromkeys(new[: _MOST_COLUMNS - len(self._names)]))
+        return ",".join(["" if value is None else str(value) for value in map(row.get, self._names)])
+
+    def line(self, time_s: float, cells: str) -> str:
+        """With empty cells for the columns that have come since."""
+        return "{},{}{}\n".format(round(time_s, 3), cells, "," * (len(self._names) - 1 - cells.count(",")))
 
 
 class TelemetryWriter:
-    """Writes tegrastats samples. `began` is the Unix time at which time_s is 0."""
+    """Writes tegrastats samples as they come. `began` is the Unix time at which time_s is 0."""
 
     def __init__(self, stream: TextIO, began: Optional[float] = None) -> None:
         self._stream = stream
         self._began = began
-        self._columns: Dict[str, None] = {}
-        self._lines: List[str] = []
+        self._columns = Columns()
+        self._rows: List[Tuple[float, str]] = []
 
     def write(self, time_s: float, sample: Json) -> None:
-        row = _row(time_s, sample)
-        if self._began is not None:
-            row["unix_time"] = round(self._began + time_s, 3)
-        new = [name for name in row if name not in self._columns]
-        if new:
-            # Some boards print an engine or a sensor only while it is on.
-            self._columns.update(dict.fromkeys(new))
-            self._lines = [line + "," * len(new) for line in self._lines]
+        header = self._columns.header()
+        more = {} if self._began is None else {"unix_time": round(self._began + time_s, 3)}
+        cells = self._columns.cells(sample, **more)
+        if header != self._columns.header():
             self._stream.seek(0)
-            self._stream.writelines(line + "\n" for line in [",".join(self._columns), *self._lines])
-        self._lines.append(",".join("" if row.get(name) is None else str(row[name]) for name in self._columns))
-        self._stream.write(self._lines[-1] + "\n")
+            self._stream.writelines([self._columns.header(), *(self._columns.line(*row) for row in self._rows)])
+        self._rows.append((time_s, cells))
+        self._stream.write(self._columns.line(time_s, cells))
         self._stream.flush()
 
 
-def _row(time_s: float, sample: Json) -> Json:
+def _row(sample: Json) -> Json:
     row = {
-        "time_s": round(time_s, 3),
         "ram_used_mb": sample["ram_used_mb"],
         "gpu_percent": sample["gpu_percent"],
         "emc_percent": sample["emc_percent"],
         "power_mw": sample["total_power_mw"],
         "temperature_c": sample["temperature_c"],
     }
-    row.update((name, sample[name]) for name in ("cpu_percent", "gpu_mhz", "emc_mhz", "swap_used_mb"))
-    row.update((rail + "_mw", value) for rail, value in (sample["power_mw"] or {}).items())
-    row.update((sensor + "_c", value) for sensor, value in (sample["temperatures_c"] or {}).items())
+    for name in ("cpu_percent", "gpu_mhz", "emc_mhz", "swap_used_mb"):
+        row[name] = sample[name]
+    for rail, value in (sample["power_mw"] or {}).items():
+        row[rail + "_mw"] = value
+    for sensor, value in (sample["temperatures_c"] or {}).items():
+        row[sensor + "_c"] = value
     for engine, figures in (sample["engines"] or {}).items():
-        row.update(("{}_{}".format(engine, unit), figures and figures[unit]) for unit in ("percent", "mhz"))
+        row[engine + "_percent"] = figures and figures["percent"]
+        row[engine + "_mhz"] = figures and figures["mhz"]
     return row
 
 
@@ -60,7 +85,7 @@ def mark_window(path: str, start: float, end: float) -> int:
 
     A sample stands for the time that is nearer to it than to another inside. One outside would show the profiler.
     """
-    rows = _read_rows(path)
+    rows = list(_read_rows(path))
     if not rows or "unix_time" not in rows[0]:
         return 0
     inside = [row for row in rows if start <= float(row["unix_time"]) <= end]
@@ -75,15 +100,13 @@ def mark_window(path: str, start: float, end: float) -> int:
     return len(inside)
 
 
-def _read_rows(path: str) -> List[Dict[str, str]]:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace", newline="") as stream:
-            # A power cut leaves NULs and half a line.
-            return list(
-                csv.DictReader((line for line in stream if line.endswith("\n") and "\0" not in line), restval="")
-            )
-    except FileNotFoundError:
-        return []
+def _read_rows(path: str, only: Optional[Sequence[str]] = None) -> Iterator[Dict[str, str]]:
+    with contextlib.suppress(FileNotFoundError), open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
+        # A power cut leaves NULs and half a line.
+        rows = filter(None, csv.reader(line for line in file if line.endswith("\n") and "\0" not in line))
+        places = [(name, place) for place, name in enumerate(next(rows, [])) if only is None or name in only]
+        for row in rows:
+            yield {name: row[place] if place < len(row) else "" for name, place in places}
 
 
 class _Series:
@@ -105,11 +128,10 @@ class _Series:
 
 def summarise_telemetry(path: str) -> Optional[Json]:
     """Of the window, where one is marked. Otherwise each sample stands for the time since the one before."""
-    rows = _read_rows(path)
-    marked = bool(rows) and _WINDOW in rows[0]
     series = {name: _Series() for name in ("power_mw", "temperature_c", "gpu_percent", "emc_percent", "ram_used_mb")}
-    samples, elapsed = 0, 0.0
-    for row in rows:
+    samples, elapsed, marked = 0, 0.0, False
+    for row in _read_rows(path, ["time_s", _WINDOW, *series]):
+        marked = _WINDOW in row
         seconds = _number(row[_WINDOW]) or 0 if marked else max((_number(row.get("time_s")) or 0) - elapsed, 0)
         if seconds or not marked:
             for name, column in series.items():
@@ -132,11 +154,37 @@ def summarise_telemetry(path: str) -> Optional[Json]:
     }
 
 
-def read_series(path: str, clock: str, columns: Iterable[str]) -> Dict[str, List[Tuple[float, float]]]:
-    """Each column's times and values. `clock` is the column that gives the time."""
-    rows = _read_rows(path)
-    pairs = {name: [(_number(row.get(clock)), _number(row.get(name))) for row in rows] for name in columns}
-    return {name: [(x, y) for x, y in each if x is not None and y is not None] for name, each in pairs.items()}
+class Points:
+    """A list of (time, value) pairs, in a fifth of a list's memory."""
+
+    def __init__(self) -> None:
+        self.times, self.values = array("d"), array("d")
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __iter__(self) -> Iterator[Tuple[float, float]]:
+        return zip(self.times, self.values)
+
+    def __getitem__(self, index: Union[int, slice]) -> Union[Tuple[float, float], "Points"]:
+        if isinstance(index, int):
+            return self.times[index], self.values[index]
+        part = Points()
+        part.times, part.values = self.times[index], self.values[index]
+        return part
+
+
+def read_series(path: str, clock: str, columns: Iterable[str]) -> Json:
+    """Each column's Points. `clock` is the column that gives the time."""
+    series = {name: Points() for name in columns}
+    for row in _read_rows(path, [clock, *series]):
+        time = _number(row.get(clock))
+        for name, points in series.items():
+            value = _number(row.get(name))
+            if time is not None and value is not None:
+                points.times.append(time)
+                points.values.append(value)
+    return series
 
 
 def _number(cell: Optional[str]) -> Optional[float]:

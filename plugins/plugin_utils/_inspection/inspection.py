@@ -16,6 +16,7 @@ from .._runs.causes import Cause, cause_sentence, telling_causes
 from .._runs.explanation import explain
 from .._runs.wording import amount, short_name
 from .._terminal import shown
+from .limits import LOG_END_BYTES, size_in_words
 from .texts.registry import FORMATS
 
 RECORD = "inspection.json"
@@ -82,7 +83,9 @@ class Inspection:
         if self.complete is not None:
             parts.append("whole" if self.complete else "NOT whole")
         if self.format == "log" and not self.findings:
-            parts.append("with no known failure")
+            is_long = self.path.stat().st_size > 2 * LOG_END_BYTES
+            ends = f" in its first and last {size_in_words(LOG_END_BYTES)}" if is_long else ""
+            parts.append(f"with no known failure{ends}")
         return ", ".join(parts)
 
     def viewer_lines(self) -> list[str]:

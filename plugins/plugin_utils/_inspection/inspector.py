@@ -18,7 +18,7 @@ from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._analysis.text import without_colours
 from ...module_utils._compat.system import check_viewer
 from ...module_utils._deletion import remove_tree
-from ...module_utils._files import MIB, read_json, write_json
+from ...module_utils._files import read_json, write_json
 from ...module_utils._records.finding import Finding, bad_input, errors
 from ...module_utils._records.manifest import ReadOptions
 from ...module_utils._records.summary import Summary
@@ -30,13 +30,14 @@ from .._runs.layout import INSPECTED, make_private
 from .._task_result import explain_here
 from .._terminal import shown
 from .inspection import RECORD, Inspection
+from .limits import LOG_END_BYTES, check_lines, check_size
 from .page import write_page
-from .texts.registry import read_text
+from .texts.registry import formats_in, read_text
+from .texts.tegrastats import without_later_samples
 from .texts.text_file import TextFile
 from .tools import bare_install, candidates
 
 _TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "nsys", "ncu-rep": "ncu"}
-_LOG_END_BYTES = 4 * MIB
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
 # What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
 _READ_OPTIONS: ReadOptions = {
@@ -51,12 +52,12 @@ _READ_OPTIONS: ReadOptions = {
 
 def _text_of(path: Path) -> str | None:
     """Its two ends, or None for a file that is not text."""
-    text = read_log(str(path), _LOG_END_BYTES)
+    text = read_log(str(path), LOG_END_BYTES)
     start = text[:4096]
     return (
         None
         if start.count("\0") + start.count("\ufffd") > len(start) // 10
-        else without_colours(text).replace("\xa0", " ")
+        else without_later_samples(without_colours(text).replace("\xa0", " "))
     )
 
 
@@ -120,6 +121,8 @@ class Inspector:
     def _inspect_report(self, inspection: Inspection, info: FileInfo) -> None:
         inspection.format, inspection.version = info.format, info.version
         inspection.complete = info.complete if info.format else None
+        if info.format:
+            check_size(inspection.path, info.format)
         inspection.findings = damage(str(inspection.path), info)
         if inspection.findings:
             return
@@ -131,11 +134,18 @@ class Inspector:
             inspection.complete = not codes & {"report_truncated", "unknown_format"}
 
     def _inspect_text(self, inspection: Inspection, text: str) -> None:
+        formats = formats_in(text)
+        inspection.format = formats[0].name if formats else "log"
+        for each in formats:
+            check_size(inspection.path, each.name)
+        is_json = any(each.is_json for each in formats)
+        if formats and not is_json:
+            check_lines(inspection.path)
         with tempfile.TemporaryDirectory() as discarded:
             folder = Path(discarded) if self.check_mode else self._open_folder(inspection)
-            file = TextFile(inspection.path, text, folder, findings=diagnose(text))
-            found = read_text(file)
-        inspection.format, inspection.findings = found.name if found else "log", file.findings
+            file = TextFile(inspection.path, text, folder, findings=[] if is_json else diagnose(text))
+            read_text(file, formats)
+        inspection.findings = file.findings
         if any(file.summary.document().values()):
             inspection.summary = file.summary
             if inspection.folder:

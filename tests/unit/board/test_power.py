@@ -45,8 +45,10 @@ class Jetson:
 
     def install(self, name, script=None):
         # Some tests start a stand-in dozens of times, so each start is kept cheap.
-        stand_in = "#!{} -S\n{}".format(sys.executable, (STAND_INS / name).read_text())
-        self.write("bin/" + name, "#!/bin/sh\n" + script if script else stand_in)
+        text = (
+            "#!/bin/sh\n" + script if script else "#!{} -S\n{}".format(sys.executable, (STAND_INS / name).read_text())
+        )
+        self.write("bin/" + name, text)
         (self.root / "bin" / name).chmod(0o755)
 
     def set_zone(self, number, name, celsius):

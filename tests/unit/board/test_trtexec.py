@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._analysis import trtexec_exports
 from tests.support.made_up_export import gpu_work, write_export
 
 from .test_readers import TRTEXEC, finish, summary_in, verdict
@@ -165,10 +166,11 @@ def test_a_log_comes_before_an_export(tmp_path):
         ({"a": PROFILE[:-10]}, "figures_unreadable", False),
         ({"a": PROFILE.replace(": 20", ": NaN")}, "figures_unreadable", False),
         ({"a": times().replace("latencyMs", "other")}, "figures_unreadable", False),
-        ({"a": PROFILE + " " * 2**26}, "figures_unreadable", False),
+        ({"a": PROFILE + " " * 2**16}, "figures_unreadable", False),
     ],
     ids=["two profiles", "warm-up", "cut", "no number", "no latency", "too large"],
 )
-def test_doubtful_artifacts_warn_and_fail_nothing(tmp_path, artifacts, code, has_figures):
+def test_doubtful_artifacts_warn_and_fail_nothing(tmp_path, monkeypatch, artifacts, code, has_figures):
+    monkeypatch.setattr(trtexec_exports, "MAX_BYTES", 2**16)
     findings, summary = job(tmp_path, **artifacts)
     assert findings == ["warning " + code] and bool(summary["layers"] or summary["latency"]) == has_figures

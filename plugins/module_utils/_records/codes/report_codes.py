@@ -38,6 +38,10 @@ CODES = {
         "Ask for the tool's whole output, or for its report.",
         "warning",
     ),
+    "too_large_to_read": Code(
+        "A file, or one line of it, is past the limit that inspect has for its kind.",
+        "Inspect a part of it, or a shorter capture. docs/reports.md lists the limits.",
+    ),
     "figures_unreadable": Code(
         "A file of figures is damaged, too large, or has a number that can be read in two ways.",
         "Use the file as the tool wrote it, or the report that it came from.",

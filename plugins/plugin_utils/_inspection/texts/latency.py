@@ -30,9 +30,15 @@ TRTEXEC_PROFILE = TextFormat(
     trtexec_exports.is_profile,
     _with(trtexec.read_profile),
     _RUN_AGAIN,
+    is_json=True,
 )
 TRTEXEC_TIMES = TextFormat(
-    "trtexec-times", "trtexec's times of inferences", trtexec_exports.is_times, _with(trtexec.read_times), _RUN_AGAIN
+    "trtexec-times",
+    "trtexec's times of inferences",
+    trtexec_exports.is_times,
+    _with(trtexec.read_times),
+    _RUN_AGAIN,
+    is_json=True,
 )
 NDLD_LOG = TextFormat(
     "log",

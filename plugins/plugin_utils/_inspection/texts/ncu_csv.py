@@ -17,7 +17,7 @@ _KERNEL = "kernel name"
 _IDENTITY = ("id", "process id", _KERNEL, "block size", "grid size", "device", "invocations")
 _MENTION = re.compile(r"kernel[ _]?name", re.IGNORECASE)
 _OTHER_COLUMN = re.compile(
-    r"""(?:^|[,;\t|"])\s*(?:id|process[ _]?id|metric[ _]?name|\w+__[\w.]+)\s*(?:[,;\t|"]|$)""", re.IGNORECASE
+    r"""(?:^|[,;\t|"]) *(?:id|process[ _]?id|metric[ _]?name|(?=\w+__[\w.])[\w.]+) *(?:[,;\t|"]|$)""", re.IGNORECASE
 )
 
 

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from dataclasses import dataclass, field
 
@@ -68,6 +69,7 @@ class _Columns:
         return {**record, self.columns[-1]: "  ".join(cells)}
 
 
+@functools.lru_cache(maxsize=256)
 def _role(column: str) -> str | None:
     return _ROLES.get(column.partition(" (")[0])
 

@@ -3,7 +3,9 @@
 
 from __future__ import annotations
 
-from ....module_utils._records.finding import Refusal, distinct, errors, finding
+from collections import Counter
+
+from ....module_utils._records.finding import Finding, Refusal, errors, finding
 from .latency import NDLD_LOG, TRTEXEC_LOG, TRTEXEC_PROFILE, TRTEXEC_TIMES
 from .ncu_csv import NCU_CSV
 from .ncu_text import NCU_TEXT
@@ -13,11 +15,17 @@ from .text_file import TextFile, TextFormat
 
 # The first that a file holds is what the file is called.
 FORMATS = (TRTEXEC_PROFILE, TRTEXEC_TIMES, NCU_CSV, NCU_TEXT, NSYS_STATS, TRTEXEC_LOG, NDLD_LOG, TEGRASTATS)
+# A file may hold thousands of tables, each with the same fault.
+_FINDINGS_OF_A_CODE = 20
 
 
-def read_text(file: TextFile) -> TextFormat | None:
+def formats_in(ends: str) -> list[TextFormat]:
+    found = [each for each in FORMATS if each.recognises(ends)]
+    return [each for each in found if each.is_json] or found
+
+
+def read_text(file: TextFile, formats: list[TextFormat]) -> None:
     """Fill in the file's summary and findings. Text in none of the formats has neither."""
-    formats = [each for each in FORMATS if each.recognises(file.ends)]
     for each in formats:
         try:
             each.read(file)
@@ -25,10 +33,19 @@ def read_text(file: TextFile) -> TextFormat | None:
             file.findings += refusal.findings
     if {NCU_CSV, NSYS_STATS} & set(formats) and file.ends.rpartition("\n")[2].count('"') % 2:
         file.findings.append(finding("figures_incomplete", f"{file.path.name} ends in the middle of a row."))
-    file.findings = distinct(file.findings)
+    file.findings = _first_of_each_code(file.findings)
     if not file.ends.strip():
         file.findings.append(finding("no_figures", f"{file.path.name} is empty."))
     elif formats and not any(file.summary.document().values()) and not errors(file.findings):
         message = f"No figures could be read from {file.path.name}."
         file.findings.append(finding("no_figures", message, remedy=formats[0].remedy))
-    return formats[0] if formats else None
+
+
+def _first_of_each_code(findings: list[Finding]) -> list[Finding]:
+    kept: list[Finding] = []
+    counts: Counter[str] = Counter()
+    for item in findings:
+        if counts[item["code"]] < _FINDINGS_OF_A_CODE and item not in kept:
+            counts[item["code"]] += 1
+            kept.append(item)
+    return kept

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,7 +41,7 @@ class TextFile:
             self.findings.append(finding("figures_ambiguous", message))
         self.summary.set_timings(table, rows)
 
-    def left_out(self, line_numbers: list[int]) -> None:
+    def left_out(self, line_numbers: Sequence[int]) -> None:
         if line_numbers:
             rows = counted(len(line_numbers), "row")
             message = f"{rows} of {self.path.name} could not be read, the first on line {min(line_numbers)}."
@@ -57,3 +57,5 @@ class TextFormat:
     read: Callable[[TextFile], None]
     # What to ask for when such a file yields nothing.
     remedy: str
+    # JSON may well be one long line, and tells of no failure.
+    is_json: bool = False
