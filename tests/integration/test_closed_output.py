@@ -8,7 +8,7 @@ from tests.support.project import LOCALHOST
 @pytest.mark.parametrize(
     ("callback", "unbuffered", "ending"),
     [
-        ("boardlab.nsight.brief", "", "| head -1"),
+        ("boardlab.nsight.brief", "1", "| head -1"),
         ("boardlab.nsight.brief", "1", "2>&1 | true"),
         ("default", "", "| head -1"),
         ("default", "1", ">/dev/full"),

@@ -89,18 +89,18 @@ def peak_bytes(inspect, text):
 def test_a_sample_of_tegrastats_takes_little_memory(inspect, tmp_path):
     inspect(log(0, 1))
     peaks = []
-    for count in (500, 2500):
+    for count in (2000, 4000):
         (tmp_path / "log").write_text(log(*range(count)))
         peak, inspection = peak_bytes(inspect, tmp_path / "log")
         assert inspection.summary.telemetry["energy_j"] == 5 * count
         peaks.append(peak)
-    assert (peaks[1] - peaks[0]) / 2000 < 500
+    assert (peaks[1] - peaks[0]) / 2000 < 300
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        SAMPLE + "cpu@40C\n" * 50000,
+        SAMPLE + "cpu@40C and some more words\n" * 60000,
         "".join(f"RAM 1/2MB s{number}@40C\n" for number in range(4000)),
         NSYS_STATS * 5000,
         "kernel name," + "_" * 50000 + " x\n",

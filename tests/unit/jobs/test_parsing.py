@@ -3,6 +3,7 @@
 import time
 
 import pytest
+import yaml
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import OPTIONS, read_container, read_job
@@ -165,3 +166,9 @@ def test_a_server_job_that_cannot_work_is_refused(options, said):
 
 def test_a_signal_has_many_spellings():
     assert [parsed(stop_signal=typed)[0]["stop_signal"] for typed in ("INT", "sigint", 2, "USR1")] == [2, 2, 2, 10]
+
+
+@pytest.mark.parametrize("typed", ["2027-03-28", "2027-03-28 02:00:00"])
+def test_a_schedule_that_yaml_reads_as_a_date_is_taken(typed):
+    (parsed,) = parse_jobs([yaml.safe_load(f"{{name: once, command: bench, schedule: {typed}}}")])
+    assert parsed.job["schedule"] == typed
