@@ -38,6 +38,10 @@ CODES = {
         "Ask for the tool's whole output, or for its report.",
         "warning",
     ),
+    "too_large_to_read": Code(
+        "A file, or one line of it, is past the limit that inspect has for its kind.",
+        "Inspect a part of it, or a shorter capture. docs/reports.md lists the limits.",
+    ),
     "figures_unreadable": Code(
         "A file of figures is damaged, too large, or has a number that can be read in two ways.",
         "Use the file as the tool wrote it, or the report that it came from.",
@@ -191,8 +195,8 @@ CODES = {
         "The power mode or the clocks could not be set.", "Try sudo nvpmodel -m ID and sudo jetson_clocks on the board."
     ),
     "power_not_restored": Code(
-        "The power mode or the clocks could not be put back after a job.",
-        "The next job tries again. To do it by hand, run sudo nvpmodel -m ID; a reboot frees the clocks.",
+        "The power mode or the clocks are still as an earlier job set them. No job is measured until they are back.",
+        "The next job with --become tries again. To do it by hand, run sudo nvpmodel -m ID; a reboot frees the clocks.",
     ),
     "too_hot": Code(
         "The board did not cool to the temperature asked for, or has no sensor to tell.",
