@@ -20,7 +20,7 @@ jobs:
       - name: Show the verdicts on the job's page
         if: always()
         run: cat "$HOME/nsight-results/gha-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT/summary.md" >>"$GITHUB_STEP_SUMMARY"
-      # Raw reports hold the environment of the boards' processes, so only the page and the verdict are published.
+      # Logs and artifacts may hold the workload's secrets, so only the page and the verdict are published.
       - uses: actions/upload-artifact@v4
         if: always()
         with:

@@ -5,7 +5,7 @@ import contextlib
 import csv
 import math
 from array import array
-from typing import Dict, Iterable, Iterator, List, Optional, Sequence, TextIO, Tuple, Union
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, TextIO, Tuple, Union, overload
 
 from .._files import write_atomically
 from .._records.finding import Finding, finding
@@ -154,7 +154,7 @@ def summarise_telemetry(path: str) -> Optional[Json]:
     }
 
 
-class Points:
+class Points(Sequence[Tuple[float, float]]):
     """A list of (time, value) pairs, in a fifth of a list's memory."""
 
     def __init__(self) -> None:
@@ -166,6 +166,12 @@ class Points:
     def __iter__(self) -> Iterator[Tuple[float, float]]:
         return zip(self.times, self.values)
 
+    @overload
+    def __getitem__(self, index: int) -> Tuple[float, float]: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "Points": ...
+
     def __getitem__(self, index: Union[int, slice]) -> Union[Tuple[float, float], "Points"]:
         if isinstance(index, int):
             return self.times[index], self.values[index]
@@ -174,8 +180,8 @@ class Points:
         return part
 
 
-def read_series(path: str, clock: str, columns: Iterable[str]) -> Json:
-    """Each column's Points. `clock` is the column that gives the time."""
+def read_series(path: str, clock: str, columns: Iterable[str]) -> Dict[str, Points]:
+    """`clock` is the column that gives the time."""
     series = {name: Points() for name in columns}
     for row in _read_rows(path, [clock, *series]):
         time = _number(row.get(clock))

@@ -8,7 +8,7 @@ import math
 import statistics
 from pathlib import Path
 
-from ...module_utils._board.telemetry_csv import read_series
+from ...module_utils._board.telemetry_csv import Points, read_series
 from ...module_utils._typing import Json
 from .charts import axis, height
 
@@ -22,7 +22,7 @@ _TELEMETRY = (
 _MOST_POINTS = 150
 
 
-def series_in(path: Path, clock: str, *columns: str) -> dict[str, list[tuple[float, float]]]:
+def series_in(path: Path, clock: str, *columns: str) -> dict[str, Points]:
     """A page is still written where the file is damaged."""
     try:
         return {name: samples for name, samples in read_series(str(path), clock, columns).items() if samples[1:]}
@@ -35,7 +35,7 @@ def telemetry_charts(path: Path) -> list[Json]:
     return [_over_time(title, unit, series[column]) for column, title, unit in _TELEMETRY if column in series]
 
 
-def _over_time(title: str, unit: str, samples: list[tuple[float, float]]) -> Json:
+def _over_time(title: str, unit: str, samples: Points) -> Json:
     values = [value for _, value in samples]
     low, high = (0, max(100, *values)) if unit == "%" else axis(values)
     start, length = samples[0][0], samples[-1][0] - samples[0][0]

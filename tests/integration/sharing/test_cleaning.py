@@ -9,6 +9,7 @@ from tests.integration.jobs.helpers import eventually, job, outcome, profile, pr
 from tests.support.leaks import export, found_in, tables_of, unpack
 from tests.support.main_job import WORKLOAD
 from tests.support.planted import MARKERS, assert_results_arrive_clean, plant_neighbour
+from tests.support.processes import kill_controller
 
 NAMED = """
 import os, time
@@ -104,8 +105,8 @@ def test_a_value_that_only_the_report_holds_is_masked_by_share_without_the_job(b
     assert not found_in(unpack(project.dir / "nsight-share.tar.gz", project.dir / "sent").rglob("*"), ["setting-90fe1"])
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_share_that_is_ended_leaves_nothing(board, project, builds, number):
+@pytest.mark.parametrize("end", ["SIGTERM", "power cut"])
+def test_a_share_that_is_ended_leaves_nothing(board, project, builds, end):
     profile(project, job(), nsight_keep_environments=True)
     (project.dir / "bin").mkdir()
     # As slow as the export of a large report.
@@ -116,7 +117,11 @@ def test_a_share_that_is_ended_leaves_nothing(board, project, builds, number):
     process = project.start("share", {"nsight_files": [outcome(project).folder / "report.nsys-rep"]})
     eventually(lambda: list(project.dir.glob(".share-*/**/report.sqlite")))
 
-    os.killpg(process.pid, number)
+    if end == "SIGTERM":
+        os.killpg(process.pid, signal.SIGTERM)
+    else:
+        kill_controller(process)
+        project.play("share", {"nsight_files": [outcome(project).folder / "output.log"]})
 
     project.finish(process)
     eventually(lambda: not list(project.dir.glob(".share-*")), 30)

@@ -85,7 +85,8 @@ def test_no_part_of_a_secret_is_left(text, shown):
 
 def test_a_loader_s_variable_is_a_secret_if_its_name_says_so():
     secrets = Secrets()
-    secrets.add_env({"LD_LICENSE_TOKEN": "q7-Zr81x", "LD_PRELOAD": "libhook-17.so"})
+    secrets.add_variable("LD_LICENSE_TOKEN", "q7-Zr81x")
+    secrets.add_variable("LD_PRELOAD", "libhook-17.so")
 
     assert secrets.mask("q7-Zr81x libhook-17.so") == "*** libhook-17.so"
 
@@ -161,7 +162,7 @@ MORE_PIECES = ["key=1&", "token=q7-Zr81x&", "A=1&", "curl ", "eyJ", "<password>"
 def test_long_repetitive_output_is_masked_in_good_time(piece):
     began = time.process_time()
     secrets = Secrets()
-    secrets.add_env({"A": "1"})
+    secrets.add_variable("A", "1")
     secrets.mask("GET /x?" + piece * 20000)
     assert time.process_time() - began < 3
 
