@@ -9,7 +9,7 @@ from .names import STEMS, SURE, VAGUE, certainty, is_secret
 MASK = "***"
 Span = Tuple[int, int]
 
-_LONGEST_NAME = 60
+_LONGEST_NAME, _LONGEST_PAIR = 60, 500
 _NAME_START = re.compile(r"(?i)(?:\b(?:api|access|secret|licen[cs]e|private|auth) )?[a-z0-9_.-]*\Z")
 _NAME_END = re.compile(r"[A-Za-z0-9_.-]{0,60}")
 _QUOTE = r"""(?:\\?["']|&quot;|&#3[49];|&#x27;)"""
@@ -19,6 +19,9 @@ _JOINT = re.compile(
     r"|{q}?(?:=(?!=)(?: {{1,3}}(?![\w-]+=))?| {{1,3}}= {{1,3}}| =(?={q})|(?P<colon> ?:(?![:/])[ \t]{{0,8}}))".format(
         q=_QUOTE
     )
+)
+_VALUE_FIRST = re.compile(
+    r"""(?i)value["']? ?[:=] ?["']?([^"'\r\n\0]+)["']?,?\s*["']?(?:name|key)["']? ?[:=] ?["']?\Z"""
 )
 _AFTER_OPTION = re.compile(r"""(?:[ \t]{1,8}|["'],\s{0,40})(?!["']?-)""")
 _OPENS_ELEMENT = re.compile(r"<(\w+:)?\Z")
@@ -70,20 +73,20 @@ def named_spans(text: str) -> Iterator[Span]:
     for stem in STEMS:
         place = lowered.find(stem.encode())
         while place >= 0:
-            span = _value_after(text, place)
+            span = _marked_at(text, place)
             if span:
                 yield span
-            place = lowered.find(stem.encode(), span[1] if span else place + 1)
+            place = lowered.find(stem.encode(), max(place + 1, span[1] if span else 0))
     for piece, form in _FORMS:
         if piece in text:
             yield from (match.span(1) for match in form.finditer(text) if not match.group(1).startswith(MASK))
 
 
-def _value_after(text: str, place: int) -> Optional[Span]:
+def _marked_at(text: str, place: int) -> Optional[Span]:
     """The secret that the name around this place marks."""
     end = _end_of(_NAME_END.match(text, place))
     joint = _JOINT.match(text, end)
-    if not joint and text[end : end + 1] not in (" ", "\t", ">", '"', "'"):
+    if not joint and text[end : end + 1] not in tuple(" \t\r\n>\"'"):
         return None
     before = _NAME_START.search(text, max(place - _LONGEST_NAME, 0), place)
     start = before.start() if before else place
@@ -98,7 +101,7 @@ def _value_after(text: str, place: int) -> Optional[Span]:
         span = element.span(element.lastindex or 0) if element else None
     else:
         joint = joint or (_AFTER_OPTION.match(text, end) if name.startswith("-") else None)
-        span = value_at(text, start, joint.end(), name if colon else "") if joint else None
+        span = value_at(text, start, joint.end(), name if colon else "") if joint else _listed_before(text, start)
     if not span:
         return None
     if how_sure == VAGUE and _is_credential(name.lower(), text[max(start - _LONGEST_NAME, 0) : span[0]]):
@@ -106,9 +109,17 @@ def _value_after(text: str, place: int) -> Optional[Span]:
     return _to_line_end(text, start, span) if is_secret(name, text[slice(*span)], how_sure) else None
 
 
+def _listed_before(text: str, name_start: int) -> Optional[Span]:
+    """As in {"value": "...", "name": "API_TOKEN"}."""
+    match = _VALUE_FIRST.search(text, max(name_start - _LONGEST_PAIR, 0), name_start)
+    return match.span(1) if match else None
+
+
 def _is_credential(name: str, before_value: str) -> bool:
     """A token in quotes is seldom a stage of a model, and a pass beside a user is no render pass."""
-    return bool(before_value[-1] in "\"'" if name == "token" else name == "pass" and "user" in before_value.lower())
+    return bool(
+        before_value.endswith(("'", '"')) if name == "token" else name == "pass" and "user" in before_value.lower()
+    )
 
 
 def value_at(text: str, name_start: int, start: int, header: str = "") -> Optional[Span]:

@@ -49,6 +49,8 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding impo
         'token= "@@"',
         "{'password': b'@@'}",
         '{"name": "API_TOKEN", "value": "@@"}',
+        '[{"name": "A", "value": "1"}, {"value": "@@", "name": "API_TOKEN"}]',
+        "- value: @@\n  name: DB_PASSWORD\n",
         "- name: DB_PASSWORD\n  value: @@",
         '<property name="password" value="@@"/>',
         "<password>@@</password>",
@@ -153,7 +155,18 @@ def test_a_variable_that_is_a_plain_word_is_masked_in_free_text_but_not_in_a_ran
     assert secrets.mask("infer", prose=False) == "infer"
 
 
-MORE_PIECES = ["key=1&", "token=q7-Zr81x&", "A=1&", "curl ", "eyJ", "<password>", "Cookie: ", "pass=on ", "://a@"]
+MORE_PIECES = [
+    "key=1&",
+    "token=q7-Zr81x&",
+    "A=1&",
+    "curl ",
+    "eyJ",
+    "<password>",
+    "Cookie: ",
+    "pass=on ",
+    "value=password ",
+    "://a@",
+]
 
 
 @pytest.mark.parametrize(
