@@ -114,7 +114,7 @@ def test_the_controller_waits_on_when_another_process_begins_the_recovery_first(
     recover_all = recovery.recover_all
     monkeypatch.setattr(recovery, "recover_all", lambda spool: (batch.claim(), recover_all(spool)))
 
-    status = results.wait({**SYSTEM, "spool": runner.spool.folder}, {batch.id: 0}, None, 1)
+    status = results.wait({**SYSTEM, "spool": runner.spool.folder}, {batch.id: 0}, None, 1, "00" * 16)
 
     batch.release()
     assert (status["running"], status["finished"]) == ({batch.id: 0}, [])
