@@ -37,7 +37,6 @@ class ActionModule(FetchTask):
         if not jobs:
             self._refuse_empty_play()
             return
-        self.given["nsight_labels"] = self.terminal.secrets.mask_labels(RunSettings(self.given).labels)
         run = RunSettings(self.given)
         folder_name(self.board_work.host)  # A name that no folder can have is refused before the jobs run.
         board = BoardSettings(self.given)
@@ -70,7 +69,8 @@ class ActionModule(FetchTask):
             self.given["nsight_jobs"] = [with_default_name(single)]
 
     def _start(self, sender: JobSender, jobs: list[Job]) -> str:
-        work, settings, run = self.board_work, JobSettings(self.given), RunSettings(self.given)
+        work, settings = self.board_work, JobSettings(self.given)
+        run = RunSettings({**self.given, "nsight_labels": self.terminal.secrets.mask_labels(settings.labels)})
         anew = DetachSettings(self.given).on_repeat == "new_run"
         run_id = PlayRuns(self.memory, run.results_dir).join(work.host, [job["name"] for job in jobs], run, anew)
         self.result.details["run_id"] = run_id

@@ -22,7 +22,8 @@ _CLEAN = """
 import re, sys, time
 from pathlib import Path
 from plugins.plugin_utils._cleaning.arrivals import clean_result
-manifest = {"files": {"report.nsys-rep": ""}, "findings": []}
+from plugins.module_utils._records.manifest import read_manifest
+manifest = read_manifest({"status": "ok", "files": {"report.nsys-rep": ""}})
 began = time.process_time()
 clean_result(Path(sys.argv[1]), manifest, {})
 assert not manifest["findings"]

@@ -37,7 +37,7 @@ def first_report(values, first_night, earliest_start):
     """The night on which compare would first warn of a change point."""
     from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.change_points import change_points
 
-    figure = {"label": "time", "unit": "ns", "higher_is_better": False}
+    figure = {"label": "time", "key": "time", "unit": "ns", "higher_is_better": False}
     series = [
         ({"run_id": str(night), "labels": {}}, {"conditions": "", "figures": [{**figure, "value": value}]})
         for night, value in enumerate(values, 1)

@@ -31,11 +31,12 @@ _NAME_COLUMNS = """
 
 
 def plant_neighbour(board):
-    """One has the markers in its environment and arguments, one in its title, and one in its only variable."""
+    """One has the markers in its environment and arguments, two in their titles, and one in its only variable."""
     sleeper = "/usr/bin/python3 -c 'import time; time.sleep(600)'"
     commands = [
         f"env PLAIN={MARKERS[0]} {sleeper} {MARKERS[1]}",
         f"bash -c 'exec -a \"server: worker {MARKERS[1]}\" sleep 600'",
+        f"bash -c 'exec -a worker:amqp://user:{MARKERS[1]}@queue sleep 600'",
         f"env -i DB_PASSWORD={MARKERS[0]} sleep 600",
     ]
     board.run("".join(f"setsid {command} </dev/null >/dev/null 2>&1 & " for command in commands))

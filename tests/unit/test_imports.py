@@ -24,6 +24,7 @@ ORDER = {
         "_typing",
         "_versions",
         "_counting",
+        "_cutting",
         "_paths",
         "_clock",
         "_commands",

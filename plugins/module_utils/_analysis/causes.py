@@ -4,6 +4,7 @@
 import re
 from typing import List
 
+from .._cutting import end_of, start_of
 from .._records.finding import Finding, errors, finding
 from .diagnose import causes_in, diagnose
 
@@ -33,7 +34,7 @@ _ENGINE_REMEDIES = (
 def telling_line(said: str) -> str:
     lines = [line.strip() for line in _CONTROL.sub("", said.replace("\r", "\n")).split("\n")]
     lines = [line for line in lines if line and not _EMPTY_ADVICE.match(line)]
-    return ([line for line in lines if _TELLING.search(line)] or lines or [""])[-1][:_QUOTED_CHARACTERS]
+    return start_of(([line for line in lines if _TELLING.search(line)] or lines or [""])[-1], _QUOTED_CHARACTERS)
 
 
 def with_cause(code: str, message: str, said: str) -> Finding:
@@ -52,4 +53,4 @@ def with_cause(code: str, message: str, said: str) -> Finding:
     remedies += [item["remedy"] for item in causes or errors(diagnose(said))]
     remedies.append("Act on that line. Run with -v to see all that it printed.")
     message = "{} It said: {}".format(message, line)
-    return finding(code, message, blocks=blocks, evidence=said[-1000:].strip(), remedy=remedies[0])
+    return finding(code, message, blocks=blocks, evidence=end_of(said, 1000).strip(), remedy=remedies[0])

@@ -7,6 +7,7 @@ import os
 import re
 from typing import Dict, Iterable, Iterator, List, Match
 
+from .._cutting import end_of, start_of
 from .._records.finding import Finding, errors, finding
 from .loader_signatures import LOADER
 from .neighbour_signatures import NEIGHBOURS, OTHER_COMMAND
@@ -92,8 +93,8 @@ def _search(signatures: Iterable[Signature], text: str) -> Iterator[Finding]:
 
 def _finding(signature: Signature, text: str, match: Match[str]) -> Finding:
     start, end = match.span()
-    before = text[max(0, start - _QUOTED_CHARACTERS) : start].rpartition("\n")[2]
-    after = text[end : end + _QUOTED_CHARACTERS].partition("\n")[0]
+    before = end_of(text[max(0, start - _QUOTED_CHARACTERS - 1) : start].rpartition("\n")[2], _QUOTED_CHARACTERS)
+    after = start_of(text[end : end + _QUOTED_CHARACTERS + 1].partition("\n")[0], _QUOTED_CHARACTERS)
     blamed = _BLAMED_FILE.search(before)
     details: Dict[str, str] = {"file": blamed.group(1) if blamed else "A program"}
     # A pattern cannot use a group's name twice, so a second wording adds an underscore to it.

@@ -72,6 +72,8 @@ class Job(TypedDict):
     pasted: bool
     # What reading the job changed or noticed. Each result repeats it.
     remarks: List[Finding]
+    # The secrets among its matrix's values, each as secret=VALUE.
+    marked: List[str]
     # Whether the pasted line began with sudo.
     had_sudo: bool
     tool: Annotated[
@@ -225,7 +227,7 @@ def new_job(name: str, tool: str, command: List[str]) -> Job:
 def read_job(stored: Json) -> Job:
     """An option that is newer than the stored job takes its default."""
     defaults = {name: copy.copy(option.default) for name, option in OPTIONS.items()}
-    job = {**defaults, "remarks": [], "had_sudo": False, **stored}
+    job = {**defaults, "remarks": [], "marked": [], "had_sudo": False, **stored}
     job["container"] = job["container"] and read_container(job["container"])
     job["figures"] = {name: read_figure(figure) for name, figure in job["figures"].items()}
     return cast(Job, job)

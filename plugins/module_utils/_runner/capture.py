@@ -5,6 +5,7 @@ import contextlib
 import os
 from typing import Callable, List, TypeVar
 
+from .._cutting import end_of
 from .._files import read_text, remove_file
 from .._records.finding import Refusal, finding
 from .._tools.registry import command_builder_of
@@ -47,5 +48,5 @@ def record(capture: Capture, launch: Launch, supervisor: Supervisor, started: Ca
         said = (read_text(capture.log) or "").strip()
         if builder.lost_agent(said):
             message = "The profiler lost its agent before the workload started, {} times.".format(_START_ATTEMPTS)
-            raise FalseStart(finding("agent_lost", message, evidence=said[-1000:]))
+            raise FalseStart(finding("agent_lost", message, evidence=end_of(said, 1000)))
     return ending._replace(findings=ending.findings + closing)

@@ -4,6 +4,7 @@
 from typing import Dict
 
 from .._analysis.causes import telling_line
+from .._cutting import end_of
 from .._records.finding import Finding
 from .._secrets.known import Secrets
 
@@ -19,5 +20,5 @@ def add_last_output(failure: Finding, printed: str, env: Dict[str, str]) -> Find
     last = telling_line(lines[-1])
     if last:
         failure["message"] += " The output ends: " + last
-    failure["evidence"] = failure["evidence"] or "\n".join(filter(None, map(telling_line, lines)))[-_CHARACTERS:]
+    failure["evidence"] = failure["evidence"] or end_of("\n".join(filter(None, map(telling_line, lines))), _CHARACTERS)
     return failure

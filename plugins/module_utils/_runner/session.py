@@ -7,6 +7,7 @@ from typing import Callable, List, Optional
 
 from .._analysis.causes import with_cause
 from .._commands import Completed, wait_until
+from .._cutting import end_of
 from .._records.finding import Finding, Refusal, finding
 from .._spool.folders import tree_bytes
 from .._tools.registry import command_builder_of
@@ -40,7 +41,7 @@ class Session:
     def require_visible(self) -> None:
         if self._start and not self._await(lambda state: state is not None):
             message = "The profiler's session cannot be seen from outside the program, so no window can be opened."
-            raise Refusal(finding("window_failed", message, evidence=self.said[-1000:], remedy=_OUT_OF_SIGHT))
+            raise Refusal(finding("window_failed", message, evidence=end_of(self.said, 1000), remedy=_OUT_OF_SIGHT))
 
     def open(self) -> None:
         self.said = ""

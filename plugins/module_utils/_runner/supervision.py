@@ -8,6 +8,7 @@ from typing import Callable, List, NamedTuple, Optional, Tuple
 
 from .._analysis.causes import with_cause
 from .._commands import wait_until
+from .._cutting import end_of
 from .._files import MIB, free_bytes, read_text
 from .._records.finding import Finding, errors, finding
 from .._records.job import DEFAULT_TIMEOUT_S, Job, time_limit
@@ -103,7 +104,7 @@ class Supervisor:
         return self._launch.workload_pid(self._capture)
 
     def _said(self) -> str:
-        return (read_text(self._capture.log) or "")[-1000:].strip()
+        return end_of(read_text(self._capture.log) or "", 1000).strip()
 
     def _profiler_ended(self) -> bool:
         return self._launch.status() is not None

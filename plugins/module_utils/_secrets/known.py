@@ -6,14 +6,15 @@ import html
 import itertools
 import json
 import re
+import urllib.parse
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, Sequence, Set, Tuple
 
 from .named import MASK, Span, named_spans, occurrences, value_at, with_masks
-from .names import certainty, is_secret, is_state
+from .names import certainty, is_secret, is_secret_label, is_state
 
 # Their values are in every path and message, and are nobody's secret.
 _COMMON = r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|PWD|LANG|LC_\w+|LD_\w+"
-_ASSIGNMENT = r"(?s)([A-Za-z0-9_.-]+)=(.*)"
+_ASSIGNMENT = r"(?s)([A-Za-z0-9_.-]+):?=(.*)"
 FILE_NAME = r"([\w.-]+/)*[\w-]+\.[a-z][a-z0-9-]{0,8}"
 # The fields of our documents that hold free text. The rest are names.
 _PROSE = ("message", "evidence", "msg")
@@ -96,16 +97,21 @@ class Secrets:
         for known in (self.values, self.words):
             known.discard([text[start:end] for start, end in known.spans(text)])
 
-    def spare(self, job: Mapping[str, Any]) -> None:
-        """Leave this job's env and commands alone, in order to find only what is other processes'."""
-        self._own.update((job.get("env") or {}).items())
-        self.add_public("\0".join(word for command in commands_in(dict(job)) for word in command))
+    def spare(self, env: Mapping[str, str]) -> None:
+        """These pairs are the job's own, and its ranges may be named by them."""
+        self._own.update(env.items())
 
     def add_job(self, job: Mapping[str, Any], shown: str = "") -> None:
         """Its env, and the secrets in its commands. What is in `shown` anyway counts only if something marks it."""
         self.add_env(job.get("env") or {}, shown)
         for command in commands_in({**job, "env": None, "upload": None}):
             self.add_command(command)
+        for named in (job.get("labels"), job.get("matrix")):
+            for name, given in named.items() if isinstance(named, dict) else ():
+                values = given if isinstance(given, list) else [given]
+                self.add_command(
+                    ["secret={}".format(value) for value in values if is_secret_label(str(name), str(value))]
+                )
 
     def add_env(self, env: Mapping[str, str], shown: str = "") -> None:
         for name, value in env.items():
@@ -120,12 +126,9 @@ class Secrets:
             self._add_value(name, value)
 
     def add_pair(self, name: str, value: str) -> None:
-        """A variable of any process on the board."""
+        """A variable of any process on the board, to be masked where it stands with its name."""
         if len(value) >= _PAIR_HEAD and value.strip("*") and (name, value) not in self._own:
             self._pairs.setdefault(value[:_PAIR_HEAD], set()).add((name, value))
-            if is_secret(name, value):
-                self._add_value(name, value)
-            self.add_marked(value)
 
     def add_command(self, words: Sequence[str]) -> None:
         """The workload may print what it was given, without the name."""
@@ -175,8 +178,8 @@ class Secrets:
             return
         is_path = value.startswith(("/", "~/", "./")) or (not secret and re.fullmatch(FILE_NAME, value))
         is_ordinary = len(value) < 16 and re.fullmatch(r"[A-Z]?[a-z_]+|[A-Z_]+|[0-9.,]+", value)
-        spellings = [value, json.dumps(value)[1:-1], html.escape(value)]
-        if is_path or is_ordinary or len(value) < (6 if secret else 10):
+        spellings = [value, json.dumps(value)[1:-1], html.escape(value), urllib.parse.unquote(value)]
+        if len(value) < (6 if secret else 10) or ((is_path or is_ordinary) and not (secret and len(value) >= 8)):
             self.add_known(words=spellings)
         else:
             self.add_known(spellings)
@@ -236,7 +239,7 @@ class Secrets:
 
     def mask_value(self, name: str, value: str) -> str:
         """That of a label, or of a matrix's axis."""
-        return self.mask_for(value) if is_secret(name, value) else self.mask(value, prose=False)
+        return MASK if is_secret_label(name, value) and MASK not in value else self.mask(value, prose=False)
 
     def mask_told(self, item: Any) -> Any:
         """A copy of a document that programs read on. Its paths, and the names of boards and jobs, stay whole."""

@@ -16,18 +16,23 @@ _QUOTE = r"""(?:\\?["']|&quot;|&#3[49];|&#x27;)"""
 _JOINT = re.compile(
     # A name that is itself a value, as in {"name": "API_TOKEN", "value": "..."}, in JSON, YAML or XML.
     r"(?P<listed>{q}?,?\s{{1,80}}{q}?[Vv]alue{q}? ?[:=] ?|{q},{q}[Vv]alue{q}:|</\w+>\s{{0,80}}<value>)"
-    r"|{q}?(?:=(?!=)(?: {{1,3}}(?![\w-]+=))?| {{1,3}}= {{1,3}}| =(?={q})|(?P<colon> ?:(?![:/])[ \t]{{0,8}}))".format(
-        q=_QUOTE
+    r"|{q}?\]?(?: ?:=| {{0,40}}=> ?|=(?!=)(?: {{1,40}}(?![\w-]+=))?| {{1,40}}= {{1,40}}| =(?={q})"
+    r"|(?P<colon> {{0,40}}:(?![:/])[ \t]{{0,40}}(?:{below})?))".format(
+        q=_QUOTE,
+        # In YAML a value may stand on the next line, where no name does.
+        below=r"(?:[|>][+-]?\r?\n[ \t]{1,80}|\r?\n[ \t]{1,80}(?=[^\s:#-][^\s:]{0,500}\r?(?:\n|\Z)))",
     )
 )
 _VALUE_FIRST = re.compile(
     r"""(?i)value["']? ?[:=] ?["']?([^"'\r\n\0]+)["']?,?\s*["']?(?:name|key)["']? ?[:=] ?["']?\Z"""
 )
 _AFTER_OPTION = re.compile(r"""(?:[ \t]{1,8}|["'],\s{0,40})(?!["']?-)""")
-_OPENS_ELEMENT = re.compile(r"<(\w+:)?\Z")
-_ELEMENT = re.compile(r"(?: [^<>]{0,200})?(?<!/)>\s{0,80}(?:<!\[CDATA\[([^\0]{1,8192}?)\]\]>|([^<\0]*[^<\s\0])\s*</)")
+_OPENS_ELEMENT = re.compile(r"""<(\w+:|\w+ (key|name)=["'])?\Z""")
+_ELEMENT = re.compile(
+    r"\"?(?: [^<>]{0,200})?(?<!/)>\s{0,80}(?:<!\[CDATA\[([^\0]{1,8192}?)\]\]>|([^<\0]*[^<\s\0])\s*</)"
+)
 _QUOTED = re.compile(
-    r"""[bur]?(?:"([^"\\\n\0]*(?:\\.[^"\\\n\0]*)*)"|'([^'\\\n\0]*(?:\\.[^'\\\n\0]*)*)'|\\"([^"\n\0]*?)\\")"""
+    r"""\[?[bur]?(?:"([^"\\\n\0]*(?:\\.[^"\\\n\0]*)*)"|'([^'\\\n\0]*(?:\\.[^'\\\n\0]*)*)'|\\"([^"\n\0]*?)\\")"""
     r"|(?:&quot;|&#3[49];|&#x27;)((?:[^&\n\0]|&amp;)*)&"
 )
 # A quote or a bracket ends a word, unless more of the word follows.
@@ -49,10 +54,11 @@ _FORMS = [
             "curl",
             r"""curl [^\n\0]{0,300}?(?<= )(?:-[a-zA-Z]{0,5}u ?|--(?:proxy-)?user[ =])["']?[^\s:]{0,99}:([^\s"']+)""",
         ),
+        ("mysql", r"""mysql\w{0,9} [^\n\0]{0,200}?(?<= )-p["']?([^\s"']+)"""),
         ("sshpass", r"""sshpass -p ?["']?([^\s"']+)"""),
         ("login", r"""(?:docker|podman) login [^\n\0]{0,200}?(?<= )-p ?["']?([^\s"']+)"""),
         ("earer ", r"earer ([A-Za-z0-9._~+/=-]{12,})"),
-        ("PRIVATE KEY", r"BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-\0]+(?:-(?!----)[^-\0]*)*)"),
+        ("PRIVATE KEY", r"BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----([^-\0]+(?:-(?!----)[^-\0]*)*)"),
         ("eyJ", r"(eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{2,}\.[\w.-]*)"),
         *(
             (start, "({}(?<![A-Za-z0-9]{})[A-Za-z0-9_-]{{30,}})".format(start, start))
@@ -96,7 +102,7 @@ def _marked_at(text: str, place: int) -> Optional[Span]:
         how_sure = SURE
     if not how_sure:
         return None
-    if not joint and _OPENS_ELEMENT.search(text, max(start - 20, 0), start):
+    if not joint and _OPENS_ELEMENT.search(text, max(start - 40, 0), start):
         element = _ELEMENT.match(text, end)
         span = element.span(element.lastindex or 0) if element else None
     else:
@@ -142,7 +148,8 @@ def value_at(text: str, name_start: int, start: int, header: str = "") -> Option
 
 def _to_line_end(text: str, name_start: int, span: Span) -> Span:
     """A name that opens its line, as in a file of settings, has all the rest as its value."""
-    opens_line = text[max(name_start - 1, 0) : name_start] in ("", "\n", "\0") and text[name_start] != "-"
+    before = text[max(name_start - _LONGEST_NAME, 0) : name_start].rstrip(" \t")
+    opens_line = before[-1:] in ("", "\n", "\0") and text[name_start] != "-"
     is_bare = text[span[0] - 1] in " \t=:" and text[span[1] : span[1] + 1] in (" ", "\t")
     return (span[0], _end_of(_REST_OF_LINE.match(text, span[1]))) if opens_line and is_bare else span
 

@@ -11,7 +11,7 @@ SURE, VAGUE = "sure", "vague"
 STEMS = ("token", "secret", "pass", "pw", "psk", "key", "cred", "auth", "cookie", "sig")
 
 _SURE_WORD = (
-    r".*(secrets?|passw(or)?d|passphrase|passcode|credentials?|cookie|(api|access|private)key)|.+token|creds?|"
+    r".*(secrets?|passw(or)?ds?|passphrase|passcode|credentials?|cookie|(api|access|private)key)|.+token|creds?|"
     r"authorization|psk"
 )
 _VAGUE_WORDS = ("token", "key", "pass", "pwd", "pw", "auth", "sig")
@@ -28,7 +28,7 @@ _OF_A_MODEL = {"per", "first", "eos", "bos", "pad"}
 _END = r"[,;.)}\]]*"
 _STATE = r"(?i)([-+]?\d{1,5}([.,]\d+)?[a-zµ%/]{0,3}|true|false|yes|no|on|off|none|null|\*+(\[\d+\])?)" + _END
 _QUANTITY = r"[-+]?\d{1,12}([.,]\d+)?([eE][-+]?\d+)?[a-zµ%/]{0,3}"
-_WORD = r"([a-z]{1,14}|[A-Z]{1,14}|([A-Z][a-z]{2,13}){1,3})"
+_WORD = r"([a-z]{1,14}([1-3]d)?|[A-Z]{1,14}|([A-Z][a-z]{2,13}){1,3})"
 _EVERYDAY = r"({}|{}(_{}){{0,3}}(_\d{{1,3}})?){}".format(_QUANTITY, _WORD, _WORD, _END)
 
 
@@ -41,17 +41,16 @@ def certainty(name: str, before_colon: bool = False) -> str:
     counted = words[-1:] if before_colon else words
     if any(re.fullmatch(_SURE_WORD, word) for word in counted):
         return SURE
-    if words[-1] in _VAGUE_WORDS and len(words) > 1 and re.fullmatch(_OWNERS, words[-2]):
+    pairs = list(zip(words, words[1:]))[0 if name.isupper() else -1 :]
+    if any(word in _VAGUE_WORDS and re.fullmatch(_OWNERS, owner) for owner, word in pairs):
         return SURE
-    if not before_colon and (words[-1] in ("pwd", "pw") or name.lstrip("-") == "pass" != name):
+    if not before_colon and words[-1] in ("pwd", "pw"):
         return SURE
     if "token" in counted and not _OF_A_MODEL & set(words):
-        return SURE if name.isupper() or name.startswith("-") else VAGUE
+        return SURE if words[-1] == "token" and (name.isupper() or name.startswith("-")) else VAGUE
     # Before a colon, the others are ordinary output: "PASS: test_one", "key: frame17".
     if before_colon or "token" in words:
         return ""
-    if name.isupper():
-        return SURE if set(words) & set(_VAGUE_WORDS) else ""
     return VAGUE if words[-1] in _VAGUE_WORDS else ""
 
 
@@ -66,3 +65,8 @@ def is_secret(name: str, value: str, how_sure: str = "") -> bool:
     if not how_sure or is_state(name, value):
         return False
     return how_sure == SURE or not re.fullmatch(_EVERYDAY, value)
+
+
+def is_secret_label(name: str, value: str) -> bool:
+    """For a name that the user chose, as of a label or an axis: deploy_token marks a secret, and pass does not."""
+    return SURE in (certainty(name), certainty(name.upper())) and is_secret(name, value)

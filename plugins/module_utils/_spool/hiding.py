@@ -10,7 +10,7 @@ import json
 import mmap
 import os
 import re
-from typing import Any, Iterable, Iterator, List, Mapping, cast
+from typing import Any, Iterable, Iterator, List, Mapping, Set, cast
 
 from .._records.manifest import Manifest
 from .._secrets.known import FILE_NAME, Secrets, commands_in
@@ -32,7 +32,7 @@ _RECORD_FIELDS = ("findings", "unfinished")
 def secrets_of_job(job: Mapping[str, Any], manifest: Manifest) -> Secrets:
     """An env value that the user also put into a label, a matrix or a gate is meant to be seen."""
     secrets = Secrets()
-    secrets.add_job(job, shown_text(manifest))
+    secrets.add_job({**job, "labels": manifest["labels"]}, shown_text(manifest))
     return secrets
 
 
@@ -47,8 +47,6 @@ def hide_secrets(manifest: Manifest, job: Mapping[str, Any], folder: str) -> Non
     # The controller may write an unfinished result's summary anew.
     changing = ("summary.json", "timeline.json") if "unfinished" in manifest else ()
     files = [name for name in manifest["files"] if not re.search(_REPORT, name) and name not in changing]
-    # A place in the summary still serves where only the summary is kept.
-    files.sort(key=lambda name: name != "summary.json")
     if secrets.names or secrets.values or secrets.words:
         cast(Json, manifest)[HIDDEN] = {
             "names": sorted(secrets.names),
@@ -70,8 +68,15 @@ def add_secrets_of(secrets: Secrets, manifest: Manifest, folder: str) -> None:
     for command in commands_of(manifest):
         secrets.add_command(command)
     # A job's env may well hold the board's name. Masked, it would match nothing.
-    for name in (manifest["job_name"] or manifest["job"], manifest["run_id"], manifest.get("host")):
-        secrets.add_public(name or "")
+    # Earlier releases put a matrix's secrets into the job's name.
+    job = "job" if Secrets().mask_labels(manifest["matrix"]) == manifest["matrix"] else "job_name"
+    for key in (job, "run_id", "host"):
+        secrets.add_public(cast(Json, manifest).get(key) or "")
+
+
+def files_with_secrets(manifest: Manifest) -> Set[str]:
+    hidden = cast(Json, manifest).get(HIDDEN) or {}
+    return {place[0] for kind in ("values", "words") for place in hidden.get(kind, ())}
 
 
 def _names_a_file(value: str, manifest: Manifest) -> bool:
@@ -89,16 +94,14 @@ def mask_manifest(manifest: Manifest, secrets: Secrets) -> None:
 
 
 def _places(values: Iterable[str], folder: str, files: List[str]) -> Iterator[List[Any]]:
+    """One in each file that has the value, since any of them may be edited or deleted."""
     wanted = {value.encode("utf-8", "surrogateescape") for value in values}
-    for name in files:
-        if not wanted:
-            return
+    for name in files if wanted else ():
         # An empty file cannot be mapped.
         with contextlib.suppress(OSError, ValueError), open(os.path.join(folder, name), "rb") as stream:
             with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 offsets = {value: content.find(value) for value in wanted}
             yield from sorted([name, offset, len(value)] for value, offset in offsets.items() if offset >= 0)
-            wanted = {value for value, offset in offsets.items() if offset < 0}
 
 
 def _values_at(path: str, offset: int, length: int) -> Iterator[str]:

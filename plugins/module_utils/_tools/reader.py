@@ -13,6 +13,7 @@ from .._analysis.formats import identify, viewer_for
 from .._analysis.tables.registry import TABLES
 from .._board.telemetry_csv import TELEMETRY_FILE, mark_window, summarise_telemetry, too_short_for_telemetry
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
+from .._cutting import end_of
 from .._files import write_json
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, as_warnings, distinct, errors, explain, finding
@@ -74,7 +75,7 @@ class Reading:
         message = "{} failed with status {}.".format(activity, done.status)
         return Refusal(
             *causes,
-            finding(code, message, evidence=done.output.strip()[-1000:])
+            finding(code, message, evidence=end_of(done.output.strip(), 1000))
             if causes
             else with_cause(code, message, done.output),
         )

@@ -15,6 +15,7 @@ from ...module_utils._files import files_under, sha256_of, sync
 from ...module_utils._records.finding import finding
 from ...module_utils._records.manifest import Manifest
 from ...module_utils._secrets.known import Secrets
+from ...module_utils._spool.hiding import hide_secrets
 from ...module_utils._typing import Json
 from .._runs.layout import UNCLEAN
 from .cleaner import UNEXPECTED, ReportCleaner, reason
@@ -30,13 +31,13 @@ _OWN_REPORT = re.compile(r"report\.(nsys-rep|qdrep|qdstrm|ncu-rep|sqlite)(\.dama
 def clean_result(folder: Path, manifest: Manifest, job: Json) -> None:
     """The manifest is brought up to date. An OSError leaves the folder half done."""
     secrets = Secrets()
-    secrets.spare(job)
+    secrets.spare(job.get("env") or {})
     cleaned: dict[Path, ReportCleaner] = {}
     # An export is cleaned with what its report tells.
     for path, info in sorted(_reports_in(folder), key=lambda item: item[1].format == "sqlite"):
         name = path.relative_to(folder).as_posix()
         try:
-            report = cleaned.get(path.with_suffix(""))
+            report = next((cleaned[other] for other in cleaned if other.with_suffix(".sqlite") == path), None)
             if info.format == "sqlite" and isinstance(report, NsysCleaner):
                 cleaner: ReportCleaner = ExportCleaner(path, report)
             else:
@@ -45,13 +46,17 @@ def clean_result(folder: Path, manifest: Manifest, job: Json) -> None:
         except UNEXPECTED as error:
             _set_apart(folder, name, manifest, reason(error))
             continue
-        cleaned[path.with_suffix("")] = cleaner
+        cleaned[path] = cleaner
         if name in manifest["files"]:
             manifest["files"][name] = sha256_of(str(path))
-            note_reported(manifest, job, folder, name, cleaner)
     if cleaned:
         # The timers of earlier releases warn of what is now gone.
         manifest["findings"] = [item for item in manifest["findings"] if item["code"] != "env_in_report"]
+    # A service or an image has variables of its own, which the workload may print. Only the report told of them.
+    job = {**job, "reported": [[word] for cleaner in cleaned.values() for word in sorted(cleaner.marked)]}
+    hide_secrets(manifest, job, str(folder))
+    for path, cleaner in cleaned.items():
+        note_reported(manifest, job, folder, path.relative_to(folder).as_posix(), cleaner)
 
 
 def _reports_in(folder: Path) -> list[tuple[Path, FileInfo]]:

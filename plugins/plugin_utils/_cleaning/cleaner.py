@@ -9,11 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...module_utils._secrets.known import Secrets
-from ...module_utils._secrets.named import Span
+from ...module_utils._secrets.named import Span, named_spans
+from ...module_utils._secrets.names import SURE, certainty
 from .wire import as_text, blanked, byte_spans, read_varint
 
 # What a file that is not as expected raises.
 UNEXPECTED = (ValueError, LookupError, TypeError, OverflowError)
+# Another process's password may be a word such as nvidia, which is in every path.
+_SHORTEST_FOREIGN = 8
 # A variable as protobuf has it: {1: name, 2: value}.
 _VARIABLE_MESSAGE = re.compile(rb"\n[\x01-\x7f]([A-Za-z_]\w{0,126})\x12(?=[\x80-\xff]{0,3}[\x00-\x7f])")
 
@@ -26,6 +29,8 @@ class ReportCleaner:
         self.source = source
         self.for_others = for_others
         self.secrets = secrets
+        # The variables of any process whose name or form marks a secret, as NAME=value.
+        self.marked: set[str] = set()
         # How many of each thing were masked.
         self.masked: Counter[str] = Counter()
 
@@ -63,13 +68,19 @@ class ReportCleaner:
         return bytes(copy)
 
     def learn_command(self, words: list[str]) -> None:
-        self.secrets.add_command(words)
-        self.secrets.add_assignments(words)
+        if self.for_others:
+            self.secrets.add_command(words)
+            self.secrets.add_assignments(words)
 
     def learn_variable(self, name: str, value: str) -> None:
+        """Elsewhere in the user's own copy, a value alone is left: a range may have that name."""
         self.secrets.add_pair(name, value)
-        if name in self.secrets.names:
-            self.secrets.add_variable(name, value)
+        words = [f"{name}={value}"] if len(value.strip("*")) >= _SHORTEST_FOREIGN else []
+        self.marked.update(words if certainty(name) == SURE or any(named_spans(value)) else ())
+        if self.for_others:
+            self.secrets.add_command(words)
+            if name in self.secrets.names:
+                self.secrets.add_variable(name, value)
 
     def _counted(self, spans: list[Span]) -> list[Span]:
         self.masked["secret"] += len(spans)

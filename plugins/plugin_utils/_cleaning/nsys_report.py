@@ -27,6 +27,7 @@ _PROCESSES = (1, 113)
 _PROGRAM, _NAME, _ARGUMENTS, _ENVIRONMENT_INDEX = 5, 6, 9, 13
 # What the kernel keeps of a process's name. A longer one comes from its command line.
 _KERNEL_NAME_LENGTH = 15
+_TITLE_GAP = re.compile(rb"[ :=]")
 _PIECE = re.compile(rb"(?=[^\0])(?:([A-Za-z_][\w.%()-]*)=)?([^\0]*)")
 _ENVIRONMENT = re.compile(rb"[A-Za-z_]\w*=[^\0]*\0[A-Za-z_]\w*=")
 
@@ -91,14 +92,14 @@ class NsysCleaner(ReportCleaner):
         """The workload's arguments go with all the others'. Its launch still has them."""
         self._environment_indexes.add(dict(fields(data[slice(*process)])).get(_ENVIRONMENT_INDEX))
         arguments = list(places(data, process, _ARGUMENTS))
-        self.secrets.add_command(words_at(data, arguments))
+        self.secrets.add_command(words_at(data, arguments) if self.for_others else [])
         self.masked.update({"process": 1, "argument list": int(bool(arguments))})
         yield from arguments
         # A process that sets its own title has its arguments in its name.
         for number, longest in ((_PROGRAM, 0), (_NAME, _KERNEL_NAME_LENGTH)):
             for start, end in places(data, process, number):
-                if end - start > longest and (space := data.find(b" ", start, end)) >= 0:
-                    yield from self._noted(data, (start, end), [(space + 1, end)])
+                if end - start > longest and (gap := _TITLE_GAP.search(data, start, end)):
+                    yield from self._noted(data, (start, end), [(gap.end(), end)])
 
     def _environment(self, data: bytes, place: Span) -> Iterator[Span]:
         """The names stay, since they often tell what support wants to know."""

@@ -101,7 +101,7 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
         remarks = remarks + _leave_out_profilers_options(name, options)
     job = read_job({**new_job(name, tool, command.words), **options})
     job["name"] = name + point.suffix
-    job["matrix"] = point.values
+    job["matrix"], job["marked"] = point.values, point.marked
     job["pasted"] = command.pasted_tool is not None
     job["env"] = {**command.env, **job["env"]}
     job["run_as"], job["had_sudo"] = job["run_as"] or command.run_as, command.had_sudo

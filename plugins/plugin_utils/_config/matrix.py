@@ -13,19 +13,22 @@ from typing import Any, NamedTuple
 
 from ...module_utils._records.finding import bad_input
 from ...module_utils._secrets.known import Secrets
-from ...module_utils._secrets.named import MASK
-from ...module_utils._secrets.names import is_secret
+from ...module_utils._secrets.named import MASK, masked
+from ...module_utils._secrets.names import is_secret_label, is_state
 from . import coerce
 
 MAX_POINTS = 256
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _MAX_LABEL = 40
+_PLAIN_WORD = "placeholder"
 
 
 class Point(NamedTuple):
     suffix: str
     values: dict[str, str]
     options: dict[str, Any]
+    # The values that are secrets, in a form that marks them.
+    marked: list[str]
 
 
 def expand(options: dict[str, Any], matrix: object, name: str, option_names: Collection[str]) -> list[Point]:
@@ -45,31 +48,38 @@ def expand(options: dict[str, Any], matrix: object, name: str, option_names: Col
         values = {axis: _as_text(value, f"{name}.{axis}", axis in used) for axis, value in chosen.items()}
         overrides = {axis: value for axis, value in chosen.items() if axis in option_names}
         filled.append((values, _fill({**options, **overrides}, values)))
-    shown = _shown(filled)
+    shown = {axis: _shown(axis, [values for values, _ in filled], options) for axis in axes}
     points = []
     for values, own in filled:
-        values = {axis: shown[axis][value] for axis, value in values.items()}
-        points.append(Point("".join(f"-{label(axis)}-{label(value)}" for axis, value in values.items()), values, own))
+        named = {axis: shown[axis][value] for axis, value in values.items()}
+        suffix = "".join(f"-{label(axis)}-{label(value)}" for axis, value in named.items())
+        marked = [f"secret={value}" for axis, value in values.items() if named[axis].startswith(MASK)]
+        points.append(Point(suffix, named, own, marked))
     return points
 
 
-def _shown(points: list[tuple[dict[str, str], dict[str, Any]]]) -> dict[str, dict[str, str]]:
-    """By axis, each value as results name it: with no secret, and unlike the axis's other values.
+def _shown(axis: str, points: list[dict[str, str]], options: dict[str, Any]) -> dict[str, str]:
+    """Each value as results name it: with no secret, and unlike the axis's other values.
 
     A number goes by the place in the list, so that a new password does not cost a job its history.
     """
-    secrets = Secrets()
-    for _, options in points if points[0][0] else ():
-        env = options["env"] if isinstance(options.get("env"), dict) else {}
-        secrets.add_job({**options, "env": env}, shown=" ".join(map(str, env.values())))
-    shown: dict[str, dict[str, str]] = {}
-    for axis in points[0][0]:
-        seen: Counter[str] = Counter()
-        for value in dict.fromkeys(values[axis] for values, _ in points):
-            masked = MASK if is_secret(axis, value) else secrets.mask(value)
-            seen[masked] += 1
-            shown.setdefault(axis, {})[value] = masked if seen[masked] == 1 else f"{masked}[{seen[masked]}]"
+    fills_a_secret = _fills_a_secret(axis, options)
+    shown, seen = {}, Counter[str]()
+    for value in dict.fromkeys(values[axis] for values in points):
+        is_secret = is_secret_label(axis, value) or (fills_a_secret and not is_state("secret", value))
+        text = MASK if is_secret else masked(value)
+        seen[text] += 1
+        shown[value] = text if seen[text] == 1 else f"{text}[{seen[text]}]"
     return shown
+
+
+def _fills_a_secret(axis: str, options: dict[str, Any]) -> bool:
+    """Whether even a plain word would be one there, as after --password. The values of --key may be no secrets."""
+    filled = _fill(options, {axis: _PLAIN_WORD})
+    env = filled["env"] if isinstance(filled.get("env"), dict) else {}
+    secrets = Secrets()
+    secrets.add_job({**filled, "env": env}, shown=" ".join(map(str, env.values())))
+    return any(_PLAIN_WORD in value for value in secrets.values)
 
 
 def versus(axis: str, points: list[Point], name: str) -> dict[str, str]:

@@ -18,8 +18,8 @@ Series = Sequence[tuple[Json, Json]]
 _SMALLEST_PERCENT = 1
 
 
-def figure_in(digest: Json, label: str) -> Json | None:
-    return next((figure for figure in digest["figures"] if figure["label"] == label), None)
+def figure_in(digest: Json, key: str) -> Json | None:
+    return next((figure for figure in digest["figures"] if figure["key"] == key), None)
 
 
 def change_points(series: Series, figure: Json, accepted_run: str = "") -> list[ChangePoint]:
@@ -28,7 +28,7 @@ def change_points(series: Series, figure: Json, accepted_run: str = "") -> list[
     conditions = series[-1][1]["conditions"]
     runs, values = [], []
     for run, digest in series[-RUNS_SEARCHED:]:
-        found = figure_in(digest, figure["label"])
+        found = figure_in(digest, figure["key"])
         alike = digest["conditions"] == conditions or not (digest["conditions"] and conditions)
         if found and found["unit"] == figure["unit"] and alike:
             runs.append(run)

@@ -191,8 +191,9 @@ class Collector:
 
     def _clean(self, incoming: Path, manifest: Manifest, job: Json) -> None:
         try:
-            hide_secrets(manifest, job, str(incoming))
-            if not CleaningSettings(self._given).keep_environments:
+            if CleaningSettings(self._given).keep_environments:
+                hide_secrets(manifest, job, str(incoming))
+            else:
                 clean_result(incoming, manifest, job)
         except Exception:
             # The board still has it all, and nothing that is not clean may wait here.

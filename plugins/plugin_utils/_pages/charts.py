@@ -31,7 +31,7 @@ def _trend(series: Series, figure: Json, accepted_run: str) -> Json:
     """A run without that figure has no value."""
     found = change_points(series, figure, accepted_run)
     series = series[-RUNS_SEARCHED:]
-    shown = [(figure_in(digest, figure["label"]) or {}).get("value") for _, digest in series]
+    shown = [(figure_in(digest, figure["key"]) or {}).get("value") for _, digest in series]
     values = [value for value in shown if value is not None]
     low, high = axis(values)
     points = []

@@ -5,19 +5,22 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import hmac
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ...module_utils._files import locked, remove_file
+from ...module_utils._files import locked, remove_file, write_atomically
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._typing import Json
 from .._config.run_ids import is_run_id
 from .accepted import read_accepted
 from .history import History, not_a_run
-from .layout import LATEST, RECORD, SCHEDULED
+from .layout import LATEST, RECORD, SCHEDULED, make_private
 from .result import Pair
 from .run import Run
+
+_SALT = ".salt"
 
 
 @contextlib.contextmanager
@@ -74,10 +77,18 @@ class ResultsFolder:
     def record(self, run: Run) -> None:
         if self.read_only:
             return
-        run.save()
+        run.save(self._key_of)
         self.recorded[run.folder] = run
         if self.holds(run.folder):
             self.history.refresh(run.run_id)
+
+    def _key_of(self, label: str) -> str:
+        """A plain checksum would let whoever reads run.json test guesses at the secret."""
+        path = self.results_dir / _SALT
+        if not path.exists():
+            make_private(self.results_dir)
+            write_atomically(str(path), os.urandom(16).hex().encode())
+        return hmac.new(path.read_bytes(), label.encode("utf-8", "replace"), "sha256").hexdigest()[:12]
 
     def drop_old_reports(self, keep: int) -> int:
         """Delete raw reports beyond each board's and job's newest runs, and return the bytes freed."""

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,7 +82,12 @@ class Run:
         unjudged = any(result.pair not in self.comparisons for result in self.results)
         return None if unjudged and verdict == "passed" else verdict
 
-    def save(self) -> None:
+    def save(self, key_of: Callable[[str], str] = lambda label: "") -> None:
+        """`key_of` gives a figure whose label is masked another name, by which later runs know it."""
+        digests = [_digest(result, self.comparisons.get(result.pair)) for result in self.results]
+        for figure in (figure for digest in digests for figure in digest["figures"]):
+            if self.secrets.mask(figure["label"], prose=False) != figure["label"]:
+                figure["key"] = key_of(figure["label"])
         record = {
             "run_id": self.run_id,
             "started": self.started,
@@ -89,7 +95,7 @@ class Run:
             "status": self.status,
             "verdict": self.verdict,
             "hosts": {host: {"findings": self.hosts[host]} for host in self.host_names},
-            "results": [_digest(result, self.comparisons.get(result.pair)) for result in self.results],
+            "results": digests,
             "comparisons": [self.comparisons[pair] for pair in sorted(self.comparisons, key=natural)],
         }
         write_json(str(self.folder / RECORD), self.secrets.mask_told(record))

@@ -56,6 +56,7 @@ def read_tracked(digest: Json) -> list[Json]:
     return [
         {
             "label": str(figure["label"]),
+            "key": str(figure.get("key") or figure["label"]),
             "unit": str(figure["unit"]),
             "value": figure["value"] + 0,
             "higher_is_better": bool(figure.get("higher_is_better", figure["label"] == "throughput")),

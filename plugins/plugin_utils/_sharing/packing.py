@@ -15,7 +15,7 @@ from ...module_utils._files import MANIFEST, MIB, sha256_of, write_json
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import MASK
-from ...module_utils._spool.hiding import HIDDEN, add_secrets_of, commands_of, mask_manifest
+from ...module_utils._spool.hiding import HIDDEN, add_secrets_of, commands_of, files_with_secrets, mask_manifest
 from .._cleaning.cleaner import UNEXPECTED, ReportCleaner, reason
 from .._cleaning.kinds import cleaner_of
 from .._cleaning.nsys_report import NsysCleaner
@@ -99,14 +99,15 @@ class Packing:
         return [item for item in self.items if not item.left_out]
 
     def _manifests(self) -> Iterator[tuple[Path, Manifest]]:
-        for item in self._kept():
-            stored = document_in(item.source) if item.source.name == MANIFEST else None
+        """Also those of the results from which single files were named."""
+        for folder in dict.fromkeys(folder for item in self._kept() for folder in item.source.parents):
+            stored = document_in(folder / MANIFEST)
             # A damaged one, or another program's file of this name, is masked as any other text.
             with contextlib.suppress(AttributeError, *UNEXPECTED):
                 if isinstance(stored, dict) and stored.keys() >= {"id", "job", "tool"}:
                     manifest = read_manifest(stored)
-                    add_secrets_of(self.secrets, manifest, str(item.source.parent))
-                    yield item.source.parent, manifest
+                    add_secrets_of(self.secrets, manifest, str(folder))
+                    yield folder, manifest
 
     @contextlib.contextmanager
     def _left_out_on_failure(self, item: Item) -> Iterator[None]:
@@ -126,9 +127,12 @@ class Packing:
             raise ValueError(f"it is larger than {LARGEST_GIB[kind]} GiB, the limit for {kind}")
         if info.format:
             item.cleaner = cleaner_of(item.source, info, self.secrets, for_others=True)
-            for folder in manifests.keys() & set(item.source.parents):
-                name = item.source.relative_to(folder).as_posix()
-                add_reported(self.secrets, manifests[folder], name, item.cleaner)
+        for folder in manifests.keys() & set(item.source.parents):
+            name, manifest = item.source.relative_to(folder).as_posix(), manifests[folder]
+            if item.cleaner:
+                add_reported(self.secrets, manifest, name, item.cleaner)
+            elif name in files_with_secrets(manifest) and sha256_of(str(item.source)) != manifest["files"][name]:
+                raise ValueError("it held a secret of its job and has been changed, so the secret cannot be found")
 
     def _rename(self) -> None:
         """A file whose name holds a secret is packed under another. Two files stay two."""

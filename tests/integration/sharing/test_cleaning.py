@@ -44,6 +44,18 @@ def test_a_neighbour_s_markers_do_not_come_home(board, project, builds):
     assert_results_arrive_clean(board, project, builds.nsys_tree())
 
 
+def test_a_range_keeps_a_name_that_another_process_has_as_a_secret_and_no_page_shows_it(board, project):
+    """As a service's own variables are, which are in no job."""
+    board.run("API_TOKEN=detector-01 setsid sleep 600 --password=detector-02 </dev/null >/dev/null 2>&1 &")
+
+    said = profile(project, with_ranges(project, "infer", "detector-01", "detector-02", keep_export=True)).output
+
+    folder = outcome(project).folder
+    texts = {cell for row in tables_of(folder / "report.sqlite")["NVTX_EVENTS"] for cell in row}
+    assert {b"detector-01", b"detector-02"} <= texts and found_in([folder / "report.nsys-rep"], ["detector-01"])
+    assert "detector-01" not in said and not found_in(folder.parents[2].iterdir(), ["detector-01"])
+
+
 def test_environments_are_kept_on_request_and_share_still_cleans_them(board, project):
     plant_neighbour(board)
 

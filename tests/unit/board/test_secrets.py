@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.causes import with_cause
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import read_manifest
@@ -46,6 +47,17 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding impo
         "API key: @@",
         "using the secret key = @@",
         "psk=@@",
+        "password      = @@",
+        "api_key   : @@",
+        "ros2 run demo node --ros-args -p api_key:=@@",
+        "mysql -u root -p@@ shop",
+        'password => "@@"',
+        "os.environ['HF_TOKEN'] = '@@'",
+        '"passwords": ["@@"]',
+        '<entry key="password">@@</entry>',
+        "db:\n  password:\n    @@\n  port: 5432",
+        "api_token: >-\n  @@\nport: 5432",
+        "-----BEGIN PGP PRIVATE KEY BLOCK-----@@-----END PGP PRIVATE KEY BLOCK-----",
         'token= "@@"',
         "{'password': b'@@'}",
         '{"name": "API_TOKEN", "value": "@@"}',
@@ -78,6 +90,7 @@ def test_a_value_that_its_name_marks_is_masked(text, secret):
         ('{"password": "q7\\"Zr 81x", "n": 1}', '{"password": "***", "n": 1}'),
         ("set password=q7'Zr81x now", "set password=*** now"),
         ("password = q7 Zr81x\nnext", "password = ***\nnext"),
+        ("db:\n  password: q7 Zr81x\n  port: 1", "db:\n  password: ***\n  port: 1"),
         ("render pass=q7-Zr81x", "render pass=***"),
     ],
 )
@@ -91,6 +104,29 @@ def test_a_loader_s_variable_is_a_secret_if_its_name_says_so():
     secrets.add_variable("LD_PRELOAD", "libhook-17.so")
 
     assert secrets.mask("q7-Zr81x libhook-17.so") == "*** libhook-17.so"
+
+
+@pytest.mark.parametrize(
+    ("env", "command", "printed"),
+    [
+        ({"DB_PASSWORD": "correcthorse"}, [], "correcthorse"),
+        ({"PGPASSWORD": "/y2+abcDEF1234"}, [], "/y2+abcDEF1234"),
+        ({"CAMERA": "rtsp://admin:q7%40Zr81x@cam/s"}, [], "q7@Zr81x"),
+        ({}, ["-p", "api_key:=q7-Zr81x"], "q7-Zr81x"),
+    ],
+)
+def test_a_marked_secret_is_masked_in_a_name_whatever_it_looks_like(env, command, printed):
+    secrets = Secrets()
+    secrets.add_job({"env": env, "command": command})
+
+    assert secrets.mask("login " + printed, prose=False) == "login ***"
+
+
+def test_quoted_output_is_not_cut_inside_a_word():
+    secret = "q7Zr81x" * 6
+    cause = with_cause("workload_failed", "It failed.", secret + " y" * 340 + "\n" + "x" * 270 + " denied " + secret)
+
+    assert "denied" in cause["message"] and "Zr81x" not in cause["message"] + cause["evidence"].partition("denied")[0]
 
 
 def test_an_option_that_only_its_program_marks_is_masked_in_a_command_and_in_output():
@@ -131,6 +167,9 @@ def test_a_failed_program_s_last_line_is_masked_and_never_dropped():
         "ms_per_token=1.5e-03",
         "forward_pass=120345us",
         "sig=SIGSEGV",
+        "pass=conv2d SORT_KEY=depth AUTH_SERVICE=detector-01",
+        "--token-budget 131072 TOKEN_THROUGHPUT=123456.7 PASS=123456 FAIL=0",
+        "credentials:\n  user: ann",
         "signature=serving_default",
         "next_token=151645 logprob=-0.3 latency=12",
         "<token>7</token> <key>name</key> <password/>",

@@ -13,11 +13,12 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding impo
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_results
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.top_rows import say_top_rows
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.history import History
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
 from tests.support.leaks import found_in
-from tests.support.made_up_results import add_run, compare, record, row, write_result
+from tests.support.made_up_results import add_run, compare, made_up_manifest, record, row, write_result
 
 ENV = {"A": "yolov8n_fp16", "B": "unet_r34_fp16"}
 
@@ -26,7 +27,7 @@ def add_run_with_env(results, run_id, times, env, **manifest):
     """As the runner leaves a job that has this env, and ranges that took these times."""
     open_run(results, run_id, {})
     write_result(results, run_id, [{"nvtx": [row(name, ms) for name, ms in times.items()]}] * 3, **manifest)
-    for path in results.glob(f"{run_id}/*/*/*/manifest.json"):
+    for path in results.glob(f"{run_id}/*/demo/*/manifest.json"):
         stored = {**json.loads(path.read_text()), "files": {"summary.json": ""}}
         hide_secrets(stored, {**new_job("demo", "nsys", ["./app"]), "env": env}, str(path.parent))
         write_json(str(path), stored)
@@ -141,11 +142,41 @@ def test_a_secret_of_a_matrix_reaches_the_workload_and_not_the_job_s_name(job, v
 
 
 def test_a_matrix_over_an_ordinary_variable_keeps_its_names():
-    job = {"name": "app", "command": "./app --key={k}", "env": {"MODEL": "{m}"}}
+    job = {"name": "app", "command": "./app --key={k} --pass {pass}", "env": {"MODEL": "{m}", "SORT_KEY": "{k}"}}
 
-    (item,) = parse_jobs([{**job, "matrix": {"m": ["yolov8n_fp16"], "k": ["depth"]}}])
+    (item,) = parse_jobs([{**job, "matrix": {"m": ["yolov8n_fp16"], "k": ["frame17"], "pass": ["gbuffer0"]}}])
 
-    assert item.job["name"] == "app-m-yolov8n_fp16-k-depth"
+    assert item.job["name"] == "app-m-yolov8n_fp16-k-frame17-pass-gbuffer0"
+
+
+def test_a_value_that_only_its_axis_or_label_marks_is_masked_in_the_command(tmp_path):
+    given = {"name": "app", "command": "./app {password} w3-Lm44y-0", "matrix": {"password": ["q7-Zr81x"]}}
+    (item,) = parse_jobs([given])
+    manifest = made_up_manifest("app", 1, command=item.job["command"], labels={"deploy_token": "w3-Lm44y-0"})
+
+    hide_secrets(manifest, item.job, str(tmp_path))
+
+    assert manifest["command"] == ["./app", "***", "***"]
+
+
+def test_one_job_s_env_does_not_mask_another_job_s_name(tmp_path):
+    open_run(tmp_path, "now", {})
+    point = {"job": "two-model-yolov8n_fp16", "job_name": "two", "matrix": {"model": "yolov8n_fp16"}}
+    write_result(tmp_path, "now", [{"nvtx": [row("infer", 5)]}], **point)
+    add_run_with_env(tmp_path, "now", {"yolov8n_fp16": 20}, ENV)
+
+    assert 'href="orin/two-model-yolov8n_fp16/1/summary.json"' in (tmp_path / "now/report.html").read_text()
+
+
+def test_a_trend_follows_a_range_whose_mask_changes_its_number(tmp_path):
+    env = {"A": "model_b_fp16", "B": "model_c_fp16", "C": "model_a_fp16"}
+    for night in range(12):
+        times = dict(zip(env.values(), [10, 30, 20][: 3 if night > 6 else 2], strict=False))
+        add_run_with_env(tmp_path, f"night-{night:02}", times, env)
+
+    assert compare(tmp_path)["change_points"] == []
+    keys = [[figure["key"] for figure in run["results"][0]["figures"]] for run in History(tmp_path).runs]
+    assert set(keys[0]) < set(keys[-1]) and not found_in(written(tmp_path), env.values())
 
 
 @pytest.mark.parametrize("name", ["a\n::error::b", "a\r::error::b", "a ##[error]b", "a ##vso[task.complete]"])

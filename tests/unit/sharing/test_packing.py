@@ -231,6 +231,24 @@ def test_an_odd_file_is_packed_with_the_rest(share, tmp_path, name, depth):
     assert not left_out and (top / "files" / name / name).read_text() == text.replace("@@", "***")
 
 
+def test_one_file_of_a_result_is_masked_with_that_result_s_secrets(share, tmp_path):
+    add_files(tmp_path / "results", {"output.log": f"using {SETTING}"}, {"SETTING": SETTING})
+
+    top, _ = share(files=str(tmp_path / "results/r1/orin/demo/1/output.log"))
+
+    assert (top / "files/output.log/output.log").read_text() == "using ***"
+
+
+def test_a_log_that_was_edited_does_not_give_its_secret_away(share, tmp_path):
+    files = {"output.log": f"first line\nusing {SETTING}", "profiler.log": f"saw {SETTING}"}
+    add_files(tmp_path / "results", files, {"SETTING": SETTING})
+    (tmp_path / "results/r1/orin/demo/1/output.log").write_text(f"using {SETTING}")
+
+    top, left_out = share()
+
+    assert not found_in(top.rglob("*"), [SETTING[4:]]) and left_out.keys() == {"output.log"}
+
+
 def test_a_hidden_file_of_a_folder_is_listed(share, tmp_path):
     (tmp_path / "in").mkdir()
     for name in (".env", "run.log"):

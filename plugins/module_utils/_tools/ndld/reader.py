@@ -2,6 +2,7 @@
 """Verifies and summarises what DL Designer's profiler printed. Its report's format is not known."""
 
 from ..._analysis.latency import ndld_latency
+from ..._cutting import end_of
 from ..._records.finding import finding
 from ..reader import Reader, Reading
 
@@ -13,6 +14,6 @@ class NdldReader(Reader):
         reading.summary.latency = ndld_latency(reading.output)
         if reading.summary.latency is None:
             severity = "error" if "latency" in reading.options["expect"] else "warning"
-            last_lines = "\n".join(reading.output[-1000:].strip().splitlines()[-5:])
+            last_lines = "\n".join(end_of(reading.output, 1000).strip().splitlines()[-5:])
             message = "ndld-prof printed no end-to-end latency."
             reading.findings.append(finding("no_latency", message, severity=severity, evidence=last_lines))
