@@ -46,7 +46,9 @@ def test_a_neighbour_s_markers_do_not_come_home(board, project, builds):
 
 def test_a_range_keeps_a_name_that_another_process_has_as_a_secret_and_no_page_shows_it(board, project):
     """As a service's own variables are, which are in no job."""
-    board.run("API_TOKEN=detector-01 setsid sleep 600 --password=detector-02 </dev/null >/dev/null 2>&1 &")
+    board.run(
+        "API_TOKEN=detector-01 setsid sh -c 'sleep 600; :' sh --password=detector-02 </dev/null >/dev/null 2>&1 &"
+    )
 
     said = profile(project, with_ranges(project, "infer", "detector-01", "detector-02", keep_export=True)).output
 
