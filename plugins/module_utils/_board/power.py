@@ -172,7 +172,11 @@ class _Journal:
         if "mode_id" in step:
             current = nvpmodel.current_mode()
             if current is None or current.id != step["mode_id"]:
+                # A change of mode frees the clocks. Since a boot, only the board's owner can have locked them.
+                relock = all(other.get("boot_id") != read_text(BOOT_ID) for other in self._steps) and _are_locked()
                 nvpmodel.set_mode(step["mode_id"], step["mode_name"])
+                if relock:
+                    _jetson_clocks(self._folder)
         elif step["boot_id"] == read_text(BOOT_ID):  # A reboot frees the clocks; the mode outlasts it.
             _jetson_clocks(self._folder, "--restore", step["clocks_file"])
             self._check_restored(step["clocks_file"])
@@ -236,6 +240,11 @@ def _jetson_clocks(folder: str, *arguments: str) -> None:
     if done.status != 0:
         message = "{} ended with status {}.".format(" ".join(command), done.status)
         raise Refusal(finding("power_failed", message, evidence=done.output.strip()))
+
+
+def _are_locked() -> bool:
+    shown = _shown_clocks().values()
+    return bool(shown) and all(clock["min_mhz"] == clock["max_mhz"] for clock in shown)
 
 
 def _shown_clocks() -> Dict[str, Json]:

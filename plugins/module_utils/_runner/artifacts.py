@@ -94,7 +94,8 @@ class Artifacts:
         taken = {os.path.realpath(self._source(name)) for name in self._figure_files}
         due = sorted(changed(self._known, found.stamps))
         for place, name in enumerate(name for name in due if not taken or self._real(name) not in taken):
-            source = os.path.join(self._folder, name)
+            is_link = os.path.islink(os.path.join(self._folder, name))
+            source = self._source(name) if is_link else os.path.join(self._folder, name)
             if place < MAX_ARTIFACTS:
                 transfer.take(name, source, spare_bytes)
             else:
@@ -112,7 +113,7 @@ class Artifacts:
         return os.path.realpath(os.path.join(self._folder, name))
 
     def _source(self, name: str) -> str:
-        """A figure's file may be a link to another in the working folder."""
+        """A link is followed to another file of the working folder, and to no other."""
         real = self._real(name)
         return real if _is_inside(real, self._folder) else os.path.join(self._folder, name)
 
@@ -168,10 +169,12 @@ class _Transfer:
             above, last = os.path.split(os.path.realpath(source))
             with contextlib.suppress(FileNotFoundError), open_folder(above) as parent:
                 remove_file(target)
-                # A program that runs on may still need it. One that starts again would write over it.
-                os.link(last, target, src_dir_fd=parent, follow_symlinks=False)
                 if self._has_ended:
-                    os.unlink(last, dir_fd=parent)
+                    os.rename(last, target, src_dir_fd=parent)
+                # A program that runs on may still need it, and may write over it.
+                elif not self._copied(parent, last, target):
+                    os.link(last, target, src_dir_fd=parent, follow_symlinks=False)
+                    why += " The program still runs, and may change it."
         self._left.setdefault((why, place), []).append(name)
 
     def give_up(self, why: str) -> None:
@@ -207,6 +210,16 @@ class _Transfer:
             os.fchmod(content.fileno(), 0o644)
             os.rename(os.path.basename(source), target, src_dir_fd=parent)
             return checksum
+
+    def _copied(self, parent: int, name: str, target: str) -> bool:
+        """Only where as much room is left again."""
+        with contextlib.suppress(OSError):
+            with acting_as(self._user):
+                content = open_plain(parent, name)
+            with content:
+                if 2 * os.fstat(content.fileno()).st_size < free_bytes(self._result):
+                    return bool(self._copy(content, target))
+        return False
 
     def _copy(self, content: BinaryIO, target: str) -> str:
         try:

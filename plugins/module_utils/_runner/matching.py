@@ -51,6 +51,8 @@ class _Search:
         self._found = Matches({}, {pattern: set() for pattern in patterns})
         self._pending = sorted(_Visit(0, "", pattern, _parts_of(pattern)) for pattern in patterns)
         self._names: Dict[Tuple[int, int, str], str] = {}
+        # The links to files that have matched, each with its pattern.
+        self._links: List[Tuple[str, str]] = []
 
     def run(self) -> Matches:
         visited = set()
@@ -63,7 +65,19 @@ class _Search:
                 if stat.S_ISDIR(status.st_mode) and key not in visited:
                     visited.add(key)
                     self._read(visit, status)
+        self._add_links()
         return self._found
+
+    def _add_links(self) -> None:
+        """Last, so that a file which has matched under its own name does not come twice."""
+        names = {self._real(path): path for path in self._found.stamps} if self._links else {}
+        for link, pattern in sorted(self._links):
+            self._deadline.check()
+            with contextlib.suppress(OSError):
+                stamp = stamp_of(os.stat(self._real(link)))
+                name = names.setdefault(self._real(link), link)
+                self._found.stamps[name] = stamp
+                self._found.by_pattern[pattern].add(name)
 
     def _read(self, visit: _Visit, folder: os.stat_result) -> None:
         part = visit.parts[0] if visit.parts else ""
@@ -81,8 +95,18 @@ class _Search:
                     path = self._names.setdefault((folder.st_dev, folder.st_ino, name), path)
                     self._found.stamps[path] = stamp_of(status)
                     self._found.by_pattern[visit.pattern].add(path)
-                elif stat.S_ISDIR(status.st_mode) or (is_link and rest and (is_named or not self._leads_up(path))):
+                elif is_link and not rest and os.path.isfile(self._real(path)):
+                    self._links.append((path, visit.pattern))
+                elif stat.S_ISDIR(status.st_mode) or (is_link and (is_named or self._is_followed(path, bool(rest)))):
                     heapq.heappush(self._pending, _Visit(visit.links + is_link, path, visit.pattern, rest))
+
+    def _real(self, path: str) -> str:
+        return os.path.realpath(os.path.join(self._top, path))
+
+    def _is_followed(self, link: str, pattern_goes_on: bool) -> bool:
+        """A folder outside, such as a data set, is searched for a pattern but not taken whole."""
+        is_inside = self._real(link).startswith(os.path.join(self._real(""), ""))
+        return (pattern_goes_on or is_inside) and not self._leads_up(link)
 
     def _leads_up(self, link: str) -> bool:
         """A wildcard that took such a link would search all that lies beside the working folder."""

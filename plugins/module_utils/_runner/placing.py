@@ -149,6 +149,11 @@ class _UsersFolder:
         with acting_as(self._account), open_folder(above, create=True) as parent:
             self._clear(parent, upload, over_own)
             os.mkdir(name, 0o777, dir_fd=parent)
+            if os.geteuid() == 0:
+                # Or the owner of the folder above could not delete it, nor a job with run_as renew what is in it.
+                owner = os.fstat(parent)
+                with contextlib.suppress(PermissionError):
+                    os.chown(name, owner.st_uid, owner.st_gid, dir_fd=parent, follow_symlinks=False)
 
     def _put_file(self, upload: Upload, over_own: bool) -> None:
         """The user's file keeps its name until the upload is whole."""

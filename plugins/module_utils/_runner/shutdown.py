@@ -1,16 +1,21 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Ends a workload with a signal, and gives it time to finish."""
 
+import math
 import signal
+import time
 from typing import List, Set
 
 from .._commands import wait_until
 from .._files import read_text
 from .._records.finding import Finding, finding
+from .deadlines import Deadline
 from .launch import Capture, Launch
 from .processes import group_members, is_alive
 
 _KILL_LIMIT_S = 5
+# What is left of any grace once the runner is told to stop. It is itself killed after 300 s.
+_AFTER_STOP_S = 120
 
 
 def end_workload(capture: Capture, launch: Launch, pid: int, number: int, grace: float) -> List[Finding]:
@@ -23,8 +28,12 @@ def end_workload(capture: Capture, launch: Launch, pid: int, number: int, grace:
         return []
     with capture.scratch.held():
         launch.signal_workload(capture, number)
-        if wait_until(lambda: not left(), _KILL_LIMIT_S if number == signal.SIGKILL else grace):
+        began = time.monotonic()
+        deadline = Deadline("ending the workload", _KILL_LIMIT_S if number == signal.SIGKILL else grace, _AFTER_STOP_S)
+        wait_until(lambda: not left() or deadline.has_passed(), math.inf)
+        if not left():
             return []
+        grace = min(grace, round(time.monotonic() - began, 1))
         names = sorted({(read_text("/proc/{}/comm".format(each)) or "").strip() for each in left()})
         launch.signal_workload(capture, signal.SIGKILL)
         wait_until(lambda: not left(), _KILL_LIMIT_S)

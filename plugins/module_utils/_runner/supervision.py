@@ -22,8 +22,6 @@ from .processes import is_alive
 from .shutdown import end_workload, signal_name
 
 _START_LIMIT_S = 120
-# A runner that is told to stop is itself killed after 300 s.
-_INTERRUPTED_GRACE_S = 120
 _FINISH_LIMIT_S = 180
 _FINISH_S_PER_MIB = 1
 
@@ -141,9 +139,7 @@ class Supervisor:
         return self._job["stop_signal"] or self._capture.plan.stop_signal
 
     def _grace(self) -> float:
-        if self._disk_ran_low:
-            return 0
-        return min(self._job["stop_grace"], _INTERRUPTED_GRACE_S) if self._interrupted() else self._job["stop_grace"]
+        return 0 if self._disk_ran_low else self._job["stop_grace"]
 
     def _end_workload(self, pid: int, number: int) -> List[Finding]:
         return end_workload(self._capture, self._launch, pid, number, self._grace())

@@ -83,7 +83,7 @@ def take_in(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
 
     It refuses jobs whose missing files would not fit.
     """
-    _make_room(spool, jobs, min_free_mb)
+    make_room(spool, jobs, min_free_mb)
     for name in ("incoming", "files", "used"):
         make_folder(os.path.join(spool.uploads, name), 0o700)
     filed = {}
@@ -109,7 +109,7 @@ def take_in(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
     _prune(spool)
 
 
-def _make_room(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
+def make_room(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
     """Files that no job waits for can be sent again, so they go if that is enough."""
     lacking = {stored_path(spool, job, item): item for job, item in _files_of(jobs)}
     lacking = {path: item for path, item in lacking.items() if not _is_intact(path, item)}

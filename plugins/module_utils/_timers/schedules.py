@@ -1,15 +1,18 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """A schedule on the board: what its timer runs, and the record of its firing."""
 
+import contextlib
 import os
 import time
 from typing import Optional
 
 from .. import _clock
 from .._files import MIB, free_bytes, locked, read_rebuildable, write_json
+from .._records.finding import Refusal
 from .._records.job import read_order
 from .._spool.batch import Batch
 from .._spool.spool import Spool, spool_of
+from .._spool.uploads import make_room
 from .._typing import Json
 from .calendars import next_elapse, read_calendar
 from .summer_time import is_second_firing
@@ -52,6 +55,10 @@ def fire(spool: Spool, job_name: str) -> Optional[Batch]:
         on_time = record["next"] and 0 <= time.time() - _clock.seconds_of(record["next"]) < _ON_TIME_S
         due = record["next"] if on_time else _clock.now()
         times = {"last": _clock.now(), "next": next_firing(schedule)}
+        order = read_order({**schedule["order"], "due": due})
+        # A missing upload is for the job to report.
+        with contextlib.suppress(Refusal):
+            make_room(spool, order["jobs"], policy["min_free_mb"])
         if (
             spool.waiting_bytes() >= policy["spool_max_mb"] * MIB
             or free_bytes(spool.folder) < policy["min_free_mb"] * MIB
@@ -60,7 +67,7 @@ def fire(spool: Spool, job_name: str) -> Optional[Batch]:
             update_record(spool, job_name, last_status="skipped", **times, **skips)
             return None
         update_record(spool, job_name, last_status="started", **times)
-        batch = spool.add_batch(read_order({**schedule["order"], "due": due}))
+        batch = spool.add_batch(order)
         batch.claim()
         return batch
 

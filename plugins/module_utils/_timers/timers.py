@@ -172,6 +172,8 @@ def drop(spool: Spool, job_names: List[str]) -> None:
     for name in job_names:
         systemctl("disable", "--now", units.timer_name(spool, name))
         systemctl("reset-failed", units.service_name(spool, name))
+        if properties(units.service_name(spool, name), "MainPID").get("MainPID", "0") != "0":
+            units.keep_for_this_run(spool, name)
         # The record goes last, so that an interrupted removal is taken up again.
         for path in (*_unit_paths(spool, name), units.stamp_path(spool, name), spool.schedule_path(name)):
             remove_file(path)

@@ -4,6 +4,7 @@
 import os
 from typing import Dict, List
 
+from .._files import read_text, write_atomically
 from .._paths import home
 from .._runner.orders import runner_command
 from .._runner.starting import OOM_SETTING, UNIT_SETTINGS
@@ -67,6 +68,16 @@ def render(spool: Spool, schedule: Json) -> Dict[str, str]:
     ]
     units = {service_name(spool, job_name): service, timer_name(spool, job_name): timer}
     return {os.path.join(unit_folder(), name): "\n".join([MARK, *lines, ""]) for name, lines in units.items()}
+
+
+def keep_for_this_run(spool: Spool, job_name: str) -> None:
+    """Without its file, a service that runs loses the settings that clean up after a killed runner."""
+    runtime = "/run/systemd/system" if os.geteuid() == 0 else "/run/user/{}/systemd/user".format(os.geteuid())
+    name = service_name(spool, job_name)
+    text, copy = read_text(os.path.join(unit_folder(), name)), os.path.join(runtime, name)
+    if text:
+        os.makedirs(runtime, exist_ok=True)
+        write_atomically(copy, "{}ExecStopPost={}\n".format(text, _exec(["/bin/rm", "-f", copy])).encode(), 0o644)
 
 
 def _exec(command: List[str]) -> str:

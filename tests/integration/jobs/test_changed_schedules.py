@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.calendars import firings
 
-from .helpers import SPOOL, eventually, leftovers, schedule, spooled
+from .helpers import SPOOL, all_outcomes, await_process, eventually, fire, leftovers, profile, schedule, spooled
 
 
 def plain_job(name, when):
@@ -38,6 +38,47 @@ def test_moving_a_schedule_to_a_time_that_has_passed_starts_nothing(new_board, p
     time.sleep(2)
     assert len(list((board.rootfs / SPOOL.lstrip("/") / "batches").iterdir())) == 1
     assert board.run("systemctl is-active 'nsight-*.timer'").stdout.split() == ["active"] * 4
+
+
+def test_a_job_whose_timer_is_taken_away_is_still_cleaned_up_after(new_board, project):
+    board = new_board("bookworm")
+    project.inventory(board)
+    job = {**plain_job("long", "2099-01-01"), "command": "sleep 77", "after": "touch /var/tmp/after"}
+    schedule(project, job)
+    board.run("systemctl start nsight-long.service")
+    await_process(board, "sleep 77")
+
+    schedule(project, {**job, "schedule": ""})
+    board.run("systemctl kill --kill-who=main --signal=KILL nsight-long.service")
+
+    eventually((board.rootfs / "var/tmp/after").exists, 30)
+    eventually(lambda: not board.run("find /run/systemd/system /etc/systemd/system -name 'nsight-*'").stdout, 30)
+
+
+def test_a_timer_s_job_takes_the_room_of_unused_uploads(new_board, project):
+    board = new_board("bookworm")
+    board.run("mkdir /small && mount -t tmpfs -o size=100m,mode=755 tmpfs /small")
+    project.inventory(board, nsight_spool_dir="/small/spool", nsight_min_free_mb=40)
+    (project.dir / "model").write_bytes(bytes(25 * 2**20))
+    profile(project, {**plain_job("once", ""), "upload": ["model"]})
+    schedule(project, plain_job("demo", "2099-01-01"))
+    board.run("head -c 45M /dev/zero >/small/other")
+
+    fire(board)
+
+    assert "spool_full" not in project.play("collect").output and len(all_outcomes(project)) == 2
+
+
+def test_a_folder_that_root_uploads_into_a_user_s_is_that_user_s(new_board, project):
+    board = new_board("bookworm")
+    project.inventory(board)
+    (project.dir / "conf").mkdir()
+    job = {**plain_job("demo", ""), "upload": ["conf"], "cwd": "/home/nvidia"}
+    for text, user in (("old", ""), ("new", "nvidia")):
+        (project.dir / "conf/x").write_text(text)
+        profile(project, {**job, "run_as": user})
+
+    assert board.run("cat conf/*; rm -rf conf", user="nvidia").stdout == "new"
 
 
 def test_a_board_in_berlin_has_a_run_in_every_night_of_the_spring(new_board, project):

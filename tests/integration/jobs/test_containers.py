@@ -126,7 +126,7 @@ def test_a_running_container_is_put_back_after_the_runner_was_killed(here, runni
     os.kill(runner, signal.SIGKILL)
     here.play("collect", check=False)
     assert outcome(here, host="here").codes() == ["interrupted"] and running() == before
-    assert list(outcome(here, host="here").folder.glob("report.*"))
+    assert list(outcome(here, host="here").folder.rglob("report.*"))
 
 
 def test_windows_of_a_server_in_a_new_container(here):

@@ -7,6 +7,8 @@ import stat
 
 import pytest
 
+from tests.support.leaks import found_in
+
 from .helpers import DEMO, SPOOL, job, leftovers, outcome, profile, provision, shell_job
 
 AWKWARD = [
@@ -81,7 +83,7 @@ def test_text_arrives_unchanged(user, board):
     assert not (board.rootfs / "tmp/expanded").exists()
 
 
-def test_env_values_come_home_only_in_a_raw_report_that_is_flagged(user):
+def test_env_values_do_not_come_home(user):
     secret = "s3cr3t-" + "token"
     wait = "import os, time; time.sleep(2); assert len(os.environ['TOKEN']) == 12"
     alone = job("alone", command=["python3", "-c", wait], trace=["osrt"])
@@ -90,14 +92,9 @@ def test_env_values_come_home_only_in_a_raw_report_that_is_flagged(user):
     played = profile(user, *({**item, "env": {"TOKEN": secret}, "keep_export": True} for item in jobs), args=["-vvv"])
 
     assert secret not in played.output
-    flagged = [item["name"] for item in jobs if "env_in_report" in outcome(user, item["name"]).codes("warning")]
-    assert flagged == ["parent"]
-    for item in jobs:
-        with contextlib.closing(sqlite3.connect(outcome(user, item["name"]).folder / "report.sqlite")) as export:
-            blanked = any("TOKEN=***" in text for (text,) in export.execute("SELECT value FROM StringIds"))
-        assert blanked == (item["name"] in flagged)
-    holders = [path for path in user.results.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()]
-    assert {(path.parts[-3], path.name) for path in holders} <= {(name, "report.nsys-rep") for name in flagged}
+    with contextlib.closing(sqlite3.connect(outcome(user, "parent").folder / "report.sqlite")) as export:
+        assert any("TOKEN=***" in text for (text,) in export.execute("SELECT value FROM StringIds"))
+    assert not found_in(user.results.rglob("*"), [secret])
 
 
 def test_run_as_hooks_and_planned_stops(user, board):

@@ -223,6 +223,12 @@ def test_after_a_power_cut_any_job_first_puts_the_mode_back(shared):
     assert shared.state == ("25W", False) and not list(shared.root.rglob("boardlab-*"))
 
 
+def test_a_lock_that_the_owner_set_at_boot_stays(shared):
+    cut_power_in(shared, "MAXN_SUPER")
+    shared.write("run/stand_in_clocks", "")
+    assert board_power.put_back() == [] and shared.state == ("25W", True)
+
+
 @pytest.mark.parametrize(("chosen", "name"), [("0", "15W"), ("1", "25W")])
 def test_a_mode_that_someone_chose_after_the_boot_stays(shared, chosen, name):
     cut_power_in(shared, "MAXN_SUPER")

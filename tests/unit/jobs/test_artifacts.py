@@ -73,6 +73,33 @@ def test_a_window_leaves_its_program_the_files_that_stayed(runner):
     assert list(sizes(place_of_the_rest(first))) == ["c"] and (second.folder / "load.log").read_text() == "1\n"
 
 
+def test_a_later_window_does_not_write_over_what_stayed(runner):
+    runner.before_main = FEW
+    load = ["sh", "-c", "echo >>turns; for n in a b c; do cat turns >$n; done"]
+    results = runner.run(writing("sleep 60", "?", load=load, repeat=2))
+    assert [sizes(place_of_the_rest(result)) for result in results.values()] == [{"c": 1}, {"c": 2}]
+
+
+@pytest.mark.parametrize(
+    ("link", "pattern", "name"),
+    [
+        ("../runs/1/x out/model", "out/", "out/model"),
+        ("runs/1/x latest.json", "*.json", "latest.json"),
+        ("../runs/1 out/last", "out", "out/last/x"),
+        ("runs/1 latest", "latest", "latest/x"),
+        ("runs/1/x latest", "**", "runs/1/x"),
+    ],
+)
+def test_what_a_link_leads_to_arrives(runner, link, pattern, name):
+    result = runner.one(writing(f"mkdir -p out runs/1; echo 1 >runs/1/x; ln -s {link}", pattern))
+    assert result.codes("warning") == [] and arrived(result) == {name: 2}
+
+
+def test_a_link_to_a_file_elsewhere_is_named_and_not_read(runner):
+    result = runner.one(writing(f"echo 1 >{runner.work}/x; ln -s {runner.work}/x model", "model"))
+    assert arrived(result) == {} and place_of_the_rest(result) == runner.work
+
+
 def test_a_figures_file_may_be_a_link(runner):
     script = f"mkdir run; (cd run; {WRITE_SCORE}); ln -s run/result.json ."
     result = runner.one(writing(script, [], figures=SCORE))

@@ -42,6 +42,13 @@ def test_after(runner, stopped):
     assert result.codes() == ["interrupted"] and "during after" in result.messages
 
 
+def test_a_long_grace_that_has_begun(runner, stopped):
+    job = {"command": ["sh", "-c", "trap 'touch told' TERM; while :; do sleep 0.1; done"], "duration": 1}
+    short = "from boardlab_nsight._runner import shutdown; shutdown._AFTER_STOP_S = 0.3"
+    result = stopped({**job, "stop_grace": 600}, (runner.work / "told").exists, short)
+    assert result.codes() == ["interrupted"]
+
+
 def test_gathering_artifacts(runner, stopped):
     job = {"command": ["sh", "-c", "mkdir slow; cd slow; seq 200 | xargs mkdir"], "after": "touch ended"}
     result = stopped({**job, "artifacts": "**/a"}, (runner.work / "ended").exists, SLOW_FOLDERS)
