@@ -60,6 +60,8 @@ def test_the_traps_of_sessions(user, board, version):
         return server_job(1, name=name, command=["python3", "-c", TICK + text], **{**defaults, **options})
 
     work = "print('up')\nwhile not os.path.exists('die'):\n with nvtx.range('infer'): time.sleep(0.02)\nexit(3)"
+    # A program that mostly sleeps may get no sample in a short window.
+    busy = work.replace("time.sleep(0.02)", "sum(range(10**6))")
     phases = "for name in 'loading', 'steady', 'saving':\n with nvtx.range(name): time.sleep(0.5)\nprint('done')"
     whole = {"ready": None, "load": None}
     profile(
@@ -68,7 +70,7 @@ def test_the_traps_of_sessions(user, board, version):
         script("spanning", "with nvtx.range('life'):\n print('up'); time.sleep(99)", trace="nvtx,osrt"),
         script("dies", work, load=["sh", "-c", "sleep 0.5; touch die; sleep 5"]),
         # On a new kernel, 2022.4 hangs whenever it samples.
-        script("sampled", work, repeat=2, cpu_sampling=version != "2022.4.2"),
+        script("sampled", busy, repeat=2, cpu_sampling=version != "2022.4.2"),
         script("range", phases, capture={"nvtx": "steady"}, **whole),
         script("no-cuda", phases, capture="cuda_profiler_api", **whole),
         check=False,
