@@ -13,7 +13,7 @@ from .._commands import wait_until
 from .._files import MIB, locked, read_rebuildable, write_json
 from .._paths import Paths, resolve
 from .._records.finding import Finding, Refusal, explain, finding
-from .._secrets.known import commands_in
+from .._secrets.known import commands_of_job
 from .._secrets.sealing import sealed
 from .._spool.batch import Batch
 from .._spool.handover import expose, release
@@ -139,7 +139,7 @@ def _private_parts(batch: Batch) -> Dict[str, Json]:
     """By job. From these the controller learns which secrets are the job's own, and it stores none of them."""
     order = batch.order()
     return {
-        job["name"]: {"env": job["env"], "commands": list(commands_in({**job, "env": None, "upload": None}))}
+        job["name"]: {"env": job["env"], "commands": list(commands_of_job(job))}
         for job in (order["jobs"] if order else ())
     }
 

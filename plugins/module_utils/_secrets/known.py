@@ -104,7 +104,7 @@ class Secrets:
     def add_job(self, job: Mapping[str, Any], shown: str = "") -> None:
         """Its env, and the secrets in its commands. What is in `shown` anyway counts only if something marks it."""
         self.add_env(job.get("env") or {}, shown)
-        for command in commands_in({**job, "env": None, "upload": None}):
+        for command in commands_of_job(job):
             self.add_command(command)
         for named in (job.get("labels"), job.get("matrix")):
             for name, given in named.items() if isinstance(named, dict) else ():
@@ -264,6 +264,10 @@ class Secrets:
         if not isinstance(item, str):
             return item
         return MASK if prose and is_secret(key, item) else self.mask(item, prose)
+
+
+def commands_of_job(job: Mapping[str, Any]) -> Iterator[List[str]]:
+    return commands_in({**job, "env": None, "upload": None})
 
 
 def commands_in(item: Any) -> Iterator[List[str]]:

@@ -15,7 +15,7 @@ _NAME_END = re.compile(r"[A-Za-z0-9_.-]{0,60}")
 _QUOTE = r"""(?:\\?["']|&quot;|&#3[49];|&#x27;)"""
 _JOINT = re.compile(
     # A name that is itself a value, as in {"name": "API_TOKEN", "value": "..."}, in JSON, YAML or XML.
-    r"(?P<listed>{q}?,?\s{{1,80}}{q}?[Vv]alue{q}? ?[:=] ?|{q},{q}[Vv]alue{q}:|</\w+>\s{{0,80}}<value>)"
+    r"(?:{q}?,?\s{{1,80}}{q}?[Vv]alue{q}? ?[:=] ?|{q},{q}[Vv]alue{q}:|</\w+>\s{{0,80}}<value>)"
     r"|{q}?\]?(?: ?:=| {{0,40}}=> ?|=(?!=)(?: {{1,40}}(?![\w-]+=))?| {{1,40}}= {{1,40}}| =(?={q})"
     r"|(?P<colon> {{0,40}}:(?![:/])[ \t]{{0,40}}(?:{below})?))".format(
         q=_QUOTE,
@@ -41,34 +41,31 @@ _PARAMETER = re.compile(r"""[^\s"'<&\0]*""")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?")
 _REST_OF_LINE = re.compile(r"[^\r\n\0]*")
 
-# Each form, after a piece that is quick to look for.
-_FORMS = [
-    (piece, re.compile(form))
-    for piece, form in (
-        (
-            "://",
-            r"""://[^\s/:"'\0]{0,200}:(?!\d{1,5}/|x-oauth-basic@)([^\s/\0]{1,500}(?:/[^\s/@:"'\0]{0,50}(?=@))?|[^\s@:"'\0]{1,100})@""",
-        ),
-        ("://", r"""https?://([^\s/:@"'\0]{1,500})(?::(?:x-oauth-basic)?)?@(?![^\s/\0]{0,500}@)"""),
-        (
-            "curl",
-            r"""curl [^\n\0]{0,300}?(?<= )(?:-[a-zA-Z]{0,5}u ?|--(?:proxy-)?user[ =])["']?[^\s:]{0,99}:([^\s"']+)""",
-        ),
-        ("mysql", r"""mysql\w{0,9} [^\n\0]{0,200}?(?<= )-p["']?([^\s"']+)"""),
-        ("sshpass", r"""sshpass -p ?["']?([^\s"']+)"""),
-        ("login", r"""(?:docker|podman) login [^\n\0]{0,200}?(?<= )-p ?["']?([^\s"']+)"""),
-        ("earer ", r"earer ([A-Za-z0-9._~+/=-]{12,})"),
-        ("PRIVATE KEY", r"BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----([^-\0]+(?:-(?!----)[^-\0]*)*)"),
-        ("eyJ", r"(eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{2,}\.[\w.-]*)"),
-        *(
-            (start, "({}(?<![A-Za-z0-9]{})[A-Za-z0-9_-]{{30,}})".format(start, start))
-            for start in ("ghp_", "github_pat_", "nvapi-", "sk-")
-        ),
-        ("glpat-", r"(glpat-[A-Za-z0-9_-]{20,})"),
-        ("hf_", r"(hf_[A-Za-z0-9]{30,})"),
-        ("AKIA", r"(AKIA[A-Z0-9]{16})"),
-    )
-]
+# Each form, after a piece that is quick to look for. Few are ever needed, so none is compiled as a call starts.
+_FORMS = (
+    (
+        "://",
+        r"""://[^\s/:"'\0]{0,200}:(?!\d{1,5}/|x-oauth-basic@)([^\s/\0]{1,500}(?:/[^\s/@:"'\0]{0,50}(?=@))?|[^\s@:"'\0]{1,100})@""",
+    ),
+    ("://", r"""https?://([^\s/:@"'\0]{1,500})(?::(?:x-oauth-basic)?)?@(?![^\s/\0]{0,500}@)"""),
+    (
+        "curl",
+        r"""curl [^\n\0]{0,300}?(?<= )(?:-[a-zA-Z]{0,5}u ?|--(?:proxy-)?user[ =])["']?[^\s:]{0,99}:([^\s"']+)""",
+    ),
+    ("mysql", r"""mysql\w{0,9} [^\n\0]{0,200}?(?<= )-p["']?([^\s"']+)"""),
+    ("sshpass", r"""sshpass -p ?["']?([^\s"']+)"""),
+    ("login", r"""(?:docker|podman) login [^\n\0]{0,200}?(?<= )-p ?["']?([^\s"']+)"""),
+    ("earer ", r"earer ([A-Za-z0-9._~+/=-]{12,})"),
+    ("PRIVATE KEY", r"BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----([^-\0]+(?:-(?!----)[^-\0]*)*)"),
+    ("eyJ", r"(eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{2,}\.[\w.-]*)"),
+    *(
+        (start, "({}(?<![A-Za-z0-9]{})[A-Za-z0-9_-]{{30,}})".format(start, start))
+        for start in ("ghp_", "github_pat_", "nvapi-", "sk-")
+    ),
+    ("glpat-", r"(glpat-[A-Za-z0-9_-]{20,})"),
+    ("hf_", r"(hf_[A-Za-z0-9]{30,})"),
+    ("AKIA", r"(AKIA[A-Z0-9]{16})"),
+)
 # A text that has none of these, in any case, marks no secret.
 SIGNS = [sign.lower().encode() for sign in {*STEMS, *(piece for piece, _ in _FORMS)}]
 
@@ -85,7 +82,7 @@ def named_spans(text: str) -> Iterator[Span]:
             place = lowered.find(stem.encode(), max(place + 1, span[1] if span else 0))
     for piece, form in _FORMS:
         if piece in text:
-            yield from (match.span(1) for match in form.finditer(text) if not match.group(1).startswith(MASK))
+            yield from (match.span(1) for match in re.finditer(form, text) if not match.group(1).startswith(MASK))
 
 
 def _marked_at(text: str, place: int) -> Optional[Span]:

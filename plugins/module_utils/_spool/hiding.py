@@ -63,13 +63,15 @@ def add_secrets_of(secrets: Secrets, manifest: Manifest, folder: str) -> None:
     for kind in ("values", "words"):
         for name, offset, length in hidden.get(kind, ()):
             for value in _values_at(os.path.join(folder, name), offset, length) if name in manifest["files"] else ():
-                is_word = kind == "words" or _names_a_file(value, manifest)
-                secrets.add_known(**{"words" if is_word else "values": [value]})
+                if kind == "words" or _names_a_file(value, manifest):
+                    secrets.add_known(words=[value])
+                else:
+                    secrets.add_known(values=[value])
     for command in commands_of(manifest):
         secrets.add_command(command)
-    # A job's env may well hold the board's name. Masked, it would match nothing.
     # Earlier releases put a matrix's secrets into the job's name.
     job = "job" if Secrets().mask_labels(manifest["matrix"]) == manifest["matrix"] else "job_name"
+    # A job's env may well hold the board's name. Masked, it would match nothing.
     for key in (job, "run_id", "host"):
         secrets.add_public(cast(Json, manifest).get(key) or "")
 

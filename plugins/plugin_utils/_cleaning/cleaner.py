@@ -60,6 +60,8 @@ class ReportCleaner:
 
     def with_masks(self, data: bytes, spans: list[Span]) -> bytes:
         """Where there is room, a mask has the number that tells two names apart."""
+        if not spans:
+            return data
         copy = bytearray(blanked(data, spans))
         for start, end in spans:
             number = self.secrets.mask_for(as_text(data[start:end])).lstrip("*").encode()

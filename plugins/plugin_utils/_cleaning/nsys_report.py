@@ -92,7 +92,8 @@ class NsysCleaner(ReportCleaner):
         """The workload's arguments go with all the others'. Its launch still has them."""
         self._environment_indexes.add(dict(fields(data[slice(*process)])).get(_ENVIRONMENT_INDEX))
         arguments = list(places(data, process, _ARGUMENTS))
-        self.secrets.add_command(words_at(data, arguments) if self.for_others else [])
+        if self.for_others:
+            self.secrets.add_command(words_at(data, arguments))
         self.masked.update({"process": 1, "argument list": int(bool(arguments))})
         yield from arguments
         # A process that sets its own title has its arguments in its name.

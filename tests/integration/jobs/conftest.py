@@ -1,15 +1,5 @@
 import pytest
 
-from .helpers import provision
-
-
-@pytest.fixture(scope="module")
-def board(new_module_board, module_project, builds):
-    """A board with nsys, shared by a file's tests."""
-    made = new_module_board("bookworm")
-    provision(module_project, [made], builds)
-    return made
-
 
 @pytest.fixture
 def user(project, board):

@@ -2,15 +2,8 @@
 
 import pytest
 
-from tests.integration.jobs.helpers import job, provision
+from tests.integration.jobs.helpers import job
 from tests.lab.interpreters import CORES
-
-
-@pytest.fixture(scope="module")
-def board(new_module_board, module_project, builds):
-    made = new_module_board("bookworm")
-    provision(module_project, [made], builds)
-    return made
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.integration.jobs.helpers import eventually, job, outcome, profile, provision, spooled
+from tests.integration.jobs.helpers import eventually, job, outcome, profile, spooled
 from tests.support.leaks import export, found_in, tables_of, unpack
 from tests.support.main_job import WORKLOAD
 from tests.support.planted import MARKERS, assert_results_arrive_clean, plant_neighbour
@@ -19,13 +19,6 @@ for name in {!r} * 3:
     with nvtx.range(os.path.expandvars(name)):
         time.sleep(0.01)
 """
-
-
-@pytest.fixture(scope="module")
-def board(new_module_board, module_project, builds):
-    made = new_module_board("bookworm")
-    provision(module_project, [made], builds)
-    return made
 
 
 @pytest.fixture
