@@ -125,6 +125,14 @@ def test_a_stream_is_kept_when_its_import_fails(tmp_path, script, expected, said
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report.qdstrm", "stand_in", "summary.json"]
 
 
+@pytest.mark.parametrize("exports", [True, False])
+def test_a_stream_that_nsys_left_beside_its_report_goes_once_the_report_has_been_read(tmp_path, exports):
+    for kind in ("qdstrm", "nsys-rep"):
+        (tmp_path / f"report.{kind}").write_bytes(MADE_UP[kind])
+    finish("nsys", tmp_path, install=stand_in_install(tmp_path, "touch report.sqlite" if exports else "exit 1"))
+    assert (tmp_path / "report.qdstrm").exists() != exports
+
+
 def test_a_log_explains_why_ncu_wrote_nothing(tmp_path):
     log = "==WARNING== Insufficient privileges to launch app for profiling. Launch app with root privileges\n"
     (tmp_path / "profiler.log").write_text(log)

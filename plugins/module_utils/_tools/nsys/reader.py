@@ -39,6 +39,8 @@ class NsysReader(Reader):
         try:
             if report:
                 _export(reading, report)
+                # Now and then nsys leaves its stream beside the report, and nothing can clean a stream.
+                remove_file(reading.path(STREAM))
             _verify(reading)
         finally:
             if report and not reading.options["keep_export"]:
