@@ -13,7 +13,7 @@ from tests.support.checkout import collections_path
 
 PLUGIN_FOLDERS = {"module": "modules", "filter": "filter", "lookup": "lookup"}
 # What these hold is named by data: a board's sensors, a result's files, batches. Causes depend on the noise.
-NAMED_BY_DATA = ("files", "clocks", "temperatures_c", "batches", "causes")
+NAMED_BY_DATA = ("files", "clocks", "temperatures_c", "batches", "causes[]")
 
 
 def both(project, read):
