@@ -76,6 +76,9 @@ class Job(TypedDict):
     marked: List[str]
     # Whether the pasted line began with sudo.
     had_sudo: bool
+    # A play sets these two. A timer's job has no key, since its firings never pool.
+    key: Optional[str]
+    experiment: bool
     tool: Annotated[
         str,
         Option("tool", "", "The profiler, or C(none). By default the one that C(command) names, or else nsys."),
@@ -227,7 +230,7 @@ def new_job(name: str, tool: str, command: List[str]) -> Job:
 def read_job(stored: Json) -> Job:
     """An option that is newer than the stored job takes its default."""
     defaults = {name: copy.copy(option.default) for name, option in OPTIONS.items()}
-    job = {**defaults, "remarks": [], "marked": [], "had_sudo": False, **stored}
+    job = {**defaults, "remarks": [], "marked": [], "had_sudo": False, "key": None, "experiment": False, **stored}
     job["container"] = job["container"] and read_container(job["container"])
     job["figures"] = {name: read_figure(figure) for name, figure in job["figures"].items()}
     return cast(Job, job)

@@ -21,6 +21,7 @@ class _LaterOptions(TypedDict, total=False):
     # The job's own figures, and the values of those that the runner has found.
     figures: Dict[str, Figure]
     values: Dict[str, float]
+    figure_stats: Dict[str, Json]
 
 
 class ReadOptions(_LaterOptions):
@@ -43,6 +44,21 @@ class Conditions(TypedDict):
     clocks_locked: Optional[bool]
     clocks: Optional[Json]
     temperatures_c: Optional[Json]
+
+
+class Method(TypedDict):
+    """The job's options that change its figures, whatever the program does."""
+
+    trace: Optional[List[str]]
+    cpu_sampling: bool
+    gpu_metrics: bool
+    soc_metrics: bool
+    layers: bool
+    warmup: int
+    delay: float
+    capture: bool
+    duration: float
+    load: bool
 
 
 class Unfinished(TypedDict):
@@ -68,6 +84,12 @@ class Manifest(_Occasional):
     job_name: str
     matrix: Dict[str, str]
     repeat: int
+    # How many repeats its batch was to make.
+    ordered: Optional[int]
+    # Equal for two plays that ran the same job with the same uploads.
+    job_key: Optional[str]
+    experiment: bool
+    method: Optional[Method]
     run_id: Optional[str]
     due: Optional[str]
     trigger: str
@@ -78,6 +100,8 @@ class Manifest(_Occasional):
     gate: List[Json]
     # For each of the job's own figures: `better` (higher or lower), `unit`, and whether it `counts` the work done.
     figures: Dict[str, Json]
+    # Of those figures that are found in the output.
+    patterns: Dict[str, str]
     # The matrix's `axis` whose values are judged against its `first`.
     versus: Optional[Dict[str, str]]
     started: Optional[str]
@@ -108,6 +132,10 @@ def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repea
         "job_name": job["job_name"],
         "matrix": job["matrix"],
         "repeat": repeat,
+        "ordered": job["repeat"],
+        "job_key": job["key"],
+        "experiment": job["experiment"],
+        "method": _method(job),
         "run_id": order["run_id"],
         "due": order["due"],
         "trigger": order["trigger"],
@@ -117,6 +145,7 @@ def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repea
         "command": job["command"],
         "gate": job["gate"],
         "figures": described(job["figures"], with_energy=False),
+        "patterns": {name: figure["pattern"] for name, figure in job["figures"].items() if figure["pattern"]},
         "versus": job["versus"],
         "started": _clock.now(),
         "finished": None,
@@ -133,6 +162,11 @@ def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repea
     }
 
 
+def _method(job: Job) -> Method:
+    options = {name: cast(Json, job)[name] for name in Method.__annotations__}
+    return cast(Method, {**options, "capture": bool(job["capture"]), "load": bool(job["load"])})
+
+
 def read_manifest(stored: Json) -> Manifest:
     """Every field is there afterwards. One that the writer did not know of is empty, and one unknown here is kept."""
 
@@ -142,7 +176,7 @@ def read_manifest(stored: Json) -> Manifest:
     manifest = {
         **{key: None for key in Manifest.__annotations__ if key not in _Occasional.__annotations__},
         **stored,
-        **{key: dict(stored.get(key) or {}) for key in ("matrix", "labels", "files", "figures")},
+        **{key: dict(stored.get(key) or {}) for key in ("matrix", "labels", "files", "figures", "patterns")},
         "tool": section("tool", Profiler),
         "board": section("board", BoardFacts),
         "conditions": section("conditions", Conditions),
@@ -152,6 +186,9 @@ def read_manifest(stored: Json) -> Manifest:
         "gate": stored.get("gate") or [],
         "duration_s": None if stored.get("duration_s") is None else float(stored["duration_s"]),
         "stopped": bool(stored.get("stopped")),
+        "experiment": bool(stored.get("experiment")),
+        "ordered": None if stored.get("ordered") is None else int(stored["ordered"]),
+        "method": section("method", Method) if stored.get("method") else None,
     }
     return cast(Manifest, manifest)
 

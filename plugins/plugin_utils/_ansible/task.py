@@ -105,6 +105,11 @@ class Task(ActionBase):
         key = hashlib.sha256(f"{id(play.get_ds())} {play.get_name()}".encode()).hexdigest()[:16]
         return PlayMemory(Path(constants.DEFAULT_LOCAL_TMP, f"nsight-{key}"))
 
+    @functools.cached_property
+    def command_memory(self) -> PlayMemory:
+        """What all the plays and playbooks of one command share."""
+        return PlayMemory(Path(constants.DEFAULT_LOCAL_TMP, "nsight-command"))
+
     def _prepare(self, task_vars: dict[str, Any]) -> None:
         self.task_vars = task_vars
         self.host = str(task_vars["inventory_hostname"])
