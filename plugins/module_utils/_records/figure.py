@@ -1,9 +1,15 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """A number of the program's own that a job asks for."""
 
-from typing import Dict, cast
+import re
+from typing import Dict, List, cast
 
 from .._typing import Json, TypedDict
+from .units import is_rate, is_time, read_unit
+
+TIME_WORDS = frozenset(("latency", "time", "duration", "elapsed", "delay", "runtime", "ttft", "rtt"))
+# A difference of two times or rates may be negative.
+SIGNED_WORDS = frozenset(("offset", "drift", "skew", "delta", "diff", "change", "slack", "margin", "headroom"))
 
 
 class Figure(TypedDict):
@@ -25,6 +31,31 @@ class Figure(TypedDict):
 
 def read_figure(stored: Json) -> Figure:
     return cast(Figure, {**dict.fromkeys(Figure.__annotations__, ""), "rate": False, **stored})
+
+
+def searches(figures: Dict[str, Figure], source: str) -> bool:
+    """Whether a pattern searches the output of the program, or of the load."""
+    return any(figure["pattern"] and figure["source"] in ("", source) for figure in figures.values())
+
+
+def words_of(name: str) -> List[str]:
+    return re.findall("[a-z0-9]+", re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).lower())
+
+
+def unit_in_name(name: str) -> str:
+    """ms in response_ms, and items/ms in items_per_ms. Empty if it ends in none."""
+    words = words_of(name)
+    last = "/".join(words[-3::2]) if words[-2:-1] == ["per"] and len(words) > 2 else "".join(words[-1:])
+    read = read_unit(last)
+    # In fps_min and top_k these are no units.
+    return last if read and (read.is_rate or (len(last) > 1 and last != "min") or last == "s") else ""
+
+
+def may_be_negative(name: str, figure: Figure, unit: str) -> bool:
+    """Not a time, a rate or a count of work."""
+    words, unit = set(words_of(name)), unit or unit_in_name(name)
+    is_amount = is_time(unit) or is_rate(unit) or figure["rate"] or figure["counts"] or words & TIME_WORDS
+    return bool(words & SIGNED_WORDS) or not is_amount
 
 
 def energy_figures(figures: Dict[str, Figure]) -> Dict[str, str]:

@@ -9,6 +9,7 @@ from .board import BoardFacts
 from .figure import Figure, described
 from .finding import Finding, distinct, errors, read_finding
 from .job import Job, Order
+from .summary import FigureStats
 
 
 class _LaterOptions(TypedDict, total=False):
@@ -21,7 +22,7 @@ class _LaterOptions(TypedDict, total=False):
     # The job's own figures, and the values of those that the runner has found.
     figures: Dict[str, Figure]
     values: Dict[str, float]
-    figure_stats: Dict[str, Json]
+    figure_stats: Dict[str, FigureStats]
 
 
 class ReadOptions(_LaterOptions):

@@ -57,6 +57,19 @@ class MetricRow(TypedDict):
     unit: str
 
 
+class FigureStats(TypedDict):
+    """Of all the numbers that a job's own figure was read from, in its unit."""
+
+    count: int
+    median: float
+    mean: float
+    min: float
+    max: float
+    p95: float
+    p99: float
+    total: float
+
+
 class Omitted(TypedDict):
     """What the names of a table beyond MAX_NAMES add up to."""
 
@@ -82,6 +95,7 @@ class Summary:
         self.telemetry: Optional[Json] = None
         # The job's own numbers, by name.
         self.figures: Dict[str, float] = {}
+        self.figure_stats: Dict[str, FigureStats] = {}
         self.functions: List[FunctionRow] = []
         # Each has a name, an `instance` that counts those of that name from 1, and its own rows by table.
         self.processes: List[Json] = []
@@ -100,6 +114,10 @@ class Summary:
         summary.layers = [_read_layer(row) for row in stored.get("layers") or []]
         summary.omitted = dict(stored.get("omitted") or {})
         summary.figures = {str(name): value + 0 for name, value in dict(stored.get("figures") or {}).items()}
+        summary.figure_stats = {
+            str(name): cast(FigureStats, {stat: stats[stat] + 0 for stat in FigureStats.__annotations__})
+            for name, stats in dict(stored.get("figure_stats") or {}).items()
+        }
         for part in _LISTS:
             setattr(summary, part, [dict(row) for row in stored.get(part) or []])
         for part in _SECTIONS:
@@ -107,8 +125,8 @@ class Summary:
         return summary
 
     def document(self) -> Json:
-        rest = {part: getattr(self, part) for part in ("layers", "omitted", "figures", *_LISTS, *_SECTIONS)}
-        return {**self.timings, **self.metrics, **rest}
+        parts = ("layers", "omitted", "figures", "figure_stats", *_LISTS, *_SECTIONS)
+        return {**self.timings, **self.metrics, **{part: getattr(self, part) for part in parts}}
 
     def set_timings(self, table: str, rows: Iterable[TimingRow]) -> None:
         ranked = sorted(rows, key=lambda row: -row["total_ns"])
@@ -159,10 +177,15 @@ def _read_layer(row: Json) -> LayerRow:
     return cast(LayerRow, {"median_ns": None, **row, **checked})
 
 
+def ranks(count: int) -> Tuple[int, ...]:
+    """The places among sorted values of the least, the two in the middle, p95, p99 and the greatest."""
+    # A percentile is the least value that this share of all do not exceed.
+    return 0, (count - 1) // 2, count // 2, (95 * count - 1) // 100, (99 * count - 1) // 100, count - 1
+
+
 def timing_row(name: str, count: int, ascending: Iterable[float]) -> TimingRow:
     """The statistics of `count` sorted durations, in one pass and constant memory."""
-    # A percentile is the shortest duration that this share of all do not exceed.
-    places = (0, (count - 1) // 2, count // 2, (95 * count - 1) // 100, (99 * count - 1) // 100, count - 1)
+    places = ranks(count)
     found: Dict[int, float] = {}
     total: float = 0
     squares: float = 0

@@ -9,18 +9,24 @@ from .._commands import wait_until
 from .._files import remove_file
 from .._records.finding import Finding
 from .launch import Capture, Launch
-from .output import OutputLog
+from .output import OutputLog, Transcript
+from .patterns import plain_text
 from .processes import finish_within, signal_group
 
 
 class Companion:
-    def __init__(self, capture: Capture, launch: Launch, command: List[str], log: str) -> None:
+    def __init__(
+        self, capture: Capture, launch: Launch, command: List[str], log: str, is_searched: bool = False
+    ) -> None:
         self._capture = capture
         self._launch = launch
+        self._log = log
+        # What its log holds, and all of its output if that is searched.
         self.printed = ""
+        self.transcript = Transcript()
         fifo = os.path.join(capture.scratch.folder, "companion")
         os.mkfifo(fifo, 0o600)
-        self._output = OutputLog(fifo, log)
+        self._output = OutputLog(fifo, log, is_searched)
         try:
             with open(fifo, "wb") as output:
                 self._process = launch.start_companion(capture, command, output)
@@ -43,5 +49,8 @@ class Companion:
             self._launch.signal_companion(self._capture, self._process.pid, signal.SIGKILL)
         finish_within(self._process, 5)
         signal_group(self._process.pid, signal.SIGKILL)
-        self.printed = self._output.take()
-        return self._output.close()
+        self.transcript = self._output.take()
+        findings = self._output.close()
+        with open(self._log, "rb") as log:
+            self.printed = plain_text(log.read())
+        return findings

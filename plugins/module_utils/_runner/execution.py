@@ -3,7 +3,7 @@
 
 import contextlib
 import os
-from typing import Callable, List
+from typing import Callable, Dict, List
 
 from .._analysis.diagnose import causes_in
 from .._board.accounts import is_other
@@ -11,6 +11,7 @@ from .._board.telemetry import Telemetry
 from .._deletion import remove_tree
 from .._files import read_text
 from .._paths import expand
+from .._records.figure import searches
 from .._records.finding import Finding, Refusal, errors, explain, finding
 from .._records.job import has_windows
 from .._spool.folders import make_folder
@@ -22,7 +23,7 @@ from .hooks import run_hook
 from .last_output import add_last_output
 from .launch import Capture, Launch
 from .login_user import only_for_login_user
-from .output import OutputLog
+from .output import OutputLog, Transcript
 from .outputs import Outputs
 from .placing import place_uploads
 from .preflight import Prepared, launch_for, prints_by_line
@@ -42,6 +43,7 @@ class JobRun:
         self._policy = recorder.order["policy"]
         self._builder = command_builder_of(self._job["tool"])
         self._user = launch_for(prepared.plan).user
+        self._units: Dict[str, str] = {}
         cwd = self._job["cwd"]
         if cwd == "~" or cwd.startswith("~/"):
             cwd = self._user.home + cwd[1:]
@@ -96,9 +98,10 @@ class JobRun:
     def _run_in_scratch(self, repeats: Repeats) -> None:
         launch = launch_for(self._prepared.plan)
         capture = self._new_capture(launch, repeats.current.folder)
-        log, printed, last_lines = OutputLog(capture.scratch.fifo, repeats.current.output_log), "", ""
+        log = OutputLog(capture.scratch.fifo, repeats.current.output_log, searches(self._job["figures"], "program"))
+        printed, last_lines = Transcript(), ""
         try:
-            outputs = Outputs(log, self._job, Artifacts(self._recorder, self._job, self._user))
+            outputs = Outputs(log, self._job, Artifacts(self._recorder, self._job, self._user), self._units)
             repeats.current.findings += run_hook(
                 "before", self._job["before"], capture, self._user, capture.scratch.fifo
             )

@@ -3,14 +3,17 @@
 
 import collections
 import contextlib
+import errno
 import fcntl
 import os
 import select
+import tempfile
 import threading
-from typing import Callable, Deque, List, Optional
+import weakref
+from typing import Callable, Deque, Iterator, List, Optional
 
 from .._files import MIB
-from .._records.finding import Finding, finding
+from .._records.finding import Finding, Refusal, finding
 from .patterns import plain_text
 
 KEPT_BYTES = 4 * MIB
@@ -18,10 +21,45 @@ _LAST_BYTES = 16384
 _F_SETPIPE_SZ = 1031
 
 
+class Transcript:
+    """All of a stretch of output, to be searched once the measuring is over. A long one waits in a nameless file."""
+
+    def __init__(self, folder: Optional[str] = None) -> None:
+        self.size = 0
+        self._file = tempfile.SpooledTemporaryFile(KEPT_BYTES, buffering=0, dir=folder)  # noqa: SIM115
+        self._failure = ""
+        weakref.finalize(self, self._file.close)
+
+    def add(self, block: bytes) -> None:
+        self.size += len(block)
+        try:
+            if not self._failure:
+                self._file.write(block)
+                self._failure = "" if self._file.tell() == self.size else os.strerror(errno.ENOSPC)
+        except OSError as error:
+            self._failure = str(error.strerror)
+        if self._failure:
+            self._file.close()
+
+    def __iter__(self) -> Iterator[str]:
+        if self._failure:
+            message = "The {} MiB of output could not be kept for searching: {}.".format(
+                self.size // MIB, self._failure
+            )
+            raise Refusal(finding("figures_unreadable", message, remedy="Print less, or free the spool's disk."))
+        self._file.seek(0)
+        while self._file.tell() < self.size:
+            # To the end of a line, so that no character or colour code is cut.
+            yield plain_text(self._file.read(2 * KEPT_BYTES) + self._file.readline(_LAST_BYTES))
+
+
 class OutputLog:
     """Drains a FIFO into a log file until it is closed."""
 
-    def __init__(self, fifo: str, path: str) -> None:
+    def __init__(self, fifo: str, path: str, is_searched: bool = False) -> None:
+        self._is_searched = is_searched
+        self._folder = os.path.dirname(fifo)
+        self._transcript = Transcript(self._folder)
         # It is given each block as it comes, in another thread.
         self.listener: Optional[Callable[[bytes], None]] = None
         # Open for writing too, so that reads block between writers instead of ending.
@@ -29,7 +67,6 @@ class OutputLog:
         with contextlib.suppress(OSError):
             fcntl.fcntl(self._pipe, _F_SETPIPE_SZ, MIB)
         self._findings: List[Finding] = []
-        self._taken = 0
         self._last = b""
         self._open(path)
         self._wake_reader, self._wake_writer = os.pipe()
@@ -40,8 +77,8 @@ class OutputLog:
         self._thread = threading.Thread(target=self._drain, daemon=True)
         self._thread.start()
 
-    def take(self) -> str:
-        """What was printed since the last call. Each such stretch keeps its own start and end."""
+    def take(self) -> Transcript:
+        """What was printed since the last call, if it is searched. The log keeps each such stretch's start and end."""
         with self._lock:
             self._read()
             dropped = self._total - KEPT_BYTES - self._tail_bytes
@@ -53,9 +90,8 @@ class OutputLog:
             self._write(b"".join(self._tail))
             self._tail.clear()
             self._total = self._tail_bytes = 0
-            start, self._taken = self._taken, os.fstat(self._log).st_size
-            printed = os.pread(self._log, self._taken - start, start)
-        return plain_text(printed)
+            printed, self._transcript = self._transcript, Transcript(self._folder)
+        return printed
 
     def last_lines(self) -> str:
         """In whichever file they are."""
@@ -84,7 +120,6 @@ class OutputLog:
     def _open(self, path: str) -> None:
         self._log = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o644)
         self._path = path
-        self._taken = os.fstat(self._log).st_size
         self._findings = []
 
     def _drain(self) -> None:
@@ -95,6 +130,8 @@ class OutputLog:
         with self._lock, contextlib.suppress(BlockingIOError):
             block, listener = os.read(self._pipe, MIB), self.listener
             self._keep(block)
+            if self._is_searched:
+                self._transcript.add(block)
             self._last = (self._last + block[-_LAST_BYTES:])[-_LAST_BYTES:]
             if listener:
                 listener(block)

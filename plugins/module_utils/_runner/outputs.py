@@ -10,14 +10,16 @@ from .artifacts import Artifacts
 from .deadlines import SAVING_GRACE_S, deadline_for
 from .figures import Sources, find_figures
 from .matching import Stamps, changed
-from .output import OutputLog
+from .output import OutputLog, Transcript
 from .repeat import Repeat
 
 
 class Outputs:
     """Of one start of the program, which may serve several windows."""
 
-    def __init__(self, log: OutputLog, job: Job, artifacts: Artifacts) -> None:
+    def __init__(self, log: OutputLog, job: Job, artifacts: Artifacts, units: Dict[str, str]) -> None:
+        """`units` gathers the figures' units, so that the first one printed holds for all repeats of the job."""
+        self._units = units
         self.log = log
         self._job = job
         self._artifacts = artifacts
@@ -32,16 +34,16 @@ class Outputs:
         self.log.take()
         self._at_opening = self._artifacts.figure_stamps()
 
-    def close_window(self, repeat: Repeat, printed: str, load: str, is_last: bool) -> List[Finding]:
+    def close_window(self, repeat: Repeat, printed: Transcript, load: Transcript, is_last: bool) -> List[Finding]:
         """Returns what is to be said of the figures that are missing."""
         missing = self._collect(repeat, printed, load, has_ended=False)
         found: List[Finding] = []
-        for name in self._awaited & set(repeat.values):
+        for name in self._awaited & set(repeat.found):
             found.append(finding("figure_missing", "The figure {} was not found in an earlier window.".format(name)))
-        self._shown |= set(repeat.values)
+        self._shown |= set(repeat.found)
         self._awaited -= self._shown
         for name, why in missing.items():
-            if name in self._shown or repeat.figures[name]["source"] == "load":
+            if name in self._shown or repeat.figures[name]["source"] == "load" or why["code"] != "figure_missing":
                 found.append(why)
                 continue
             self._awaited.add(name)
@@ -49,22 +51,27 @@ class Outputs:
             found += [] if is_last else [with_severity("info", why)]
         return found
 
-    def finish(self, repeat: Repeat, printed: str, had_windows: bool) -> None:
+    def finish(self, repeat: Repeat, printed: Transcript, had_windows: bool) -> None:
         """The program has ended. `printed` is its output since the last window, or all of it."""
-        of_window = dict(repeat.values)
-        missing = self._collect(repeat, printed, "", has_ended=True)
+        of_window = dict(repeat.found)
+        missing = self._collect(repeat, printed, Transcript(), has_ended=True)
         if had_windows:
             missing = {name: why for name, why in missing.items() if name in self._awaited}
-            late = {name: value for name, value in repeat.values.items() if name in self._awaited}
-            repeat.values = {**late, **of_window}
+            late = {name: value for name, value in repeat.found.items() if name in self._awaited}
+            repeat.found = {**late, **of_window}
             repeat.forgo_energy(late)
         repeat.findings += self._artifacts.unwritten()
         repeat.findings += [] if errors(repeat.findings) else missing.values()
 
-    def _collect(self, repeat: Repeat, printed: str, load: str, has_ended: bool) -> Dict[str, Finding]:
+    def _collect(self, repeat: Repeat, printed: Transcript, load: Transcript, has_ended: bool) -> Dict[str, Finding]:
         written = changed(self._at_opening, self._artifacts.figure_stamps())
         repeat.findings += self._artifacts.gather(repeat.folder, repeat.manifest["files"], has_ended)
         files = {name: os.path.join(repeat.folder, "artifacts", name) for name in written}
         deadline = deadline_for(self._job, "reading the figures", SAVING_GRACE_S)
-        repeat.values, missing = find_figures(repeat.figures, Sources(printed, load, files), deadline)
+        deadline.allow_for((printed.size + load.size) * len(repeat.figures))
+        figures = dict(repeat.figures)
+        for name, unit in self._units.items():
+            figures[name] = {**figures[name], "unit": unit}
+        repeat.found, missing = find_figures(figures, Sources(printed, load, files), deadline)
+        self._units.update((name, found.unit) for name, found in repeat.found.items())
         return missing

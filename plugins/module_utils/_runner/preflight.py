@@ -11,6 +11,7 @@ from .._compat.system import check_system, check_viewer
 from .._elf.sysroot import Sysroot
 from .._records.board import BoardFacts
 from .._records.build import Install
+from .._records.figure import searches
 from .._records.finding import Finding, Refusal, as_warnings, bad_input, errors, finding
 from .._records.job import NO_PROFILER, Job, Order, has_windows, install_for
 from .._tools.command import Plan
@@ -93,9 +94,8 @@ class Preflight:
 
 def prints_by_line(job: Job) -> bool:
     """Whether the runner must see each line when it is printed."""
-    searched = any(figure["pattern"] and figure["source"] != "load" for figure in job["figures"].values())
     # A program that a signal ends loses what it has buffered.
-    return bool(has_windows(job) or (searched and job["duration"]))
+    return bool(has_windows(job) or (searches(job["figures"], "program") and job["duration"]))
 
 
 def _line_buffering(job: Job) -> List[Finding]:

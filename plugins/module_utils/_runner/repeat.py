@@ -17,6 +17,7 @@ from .._spool.folders import make_folder, names_like, tree_bytes
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import reader_of
 from .deadlines import Overdue
+from .figures import Found
 from .output import OutputLog
 from .preflight import Prepared
 from .reading import read_report
@@ -35,9 +36,9 @@ class Repeat:
         self.manifest = recorder.next_manifest(self._job)
         self.manifest["command"] = prepared.plan.workload
         self.findings = list(prepared.findings)
-        # The definitions of the job's figures as they hold for this repeat, and the values that were found.
+        # The definitions of the job's figures as they hold for this repeat, and what was found of them.
         self.figures = dict(self._job["figures"])
-        self.values: Dict[str, float] = {}
+        self.found: Dict[str, Found] = {}
 
     def note_ending(self, ending: Ending) -> None:
         self.manifest["exit_status"], self.manifest["duration_s"] = ending.exit_status, ending.duration_s
@@ -85,6 +86,10 @@ class Repeat:
         """Verify and summarise here, or leave the controller what it needs to do so."""
         install, plan, _ = self._prepared
         reader = reader_of(install["tool"])
+        found = self.found if folder == self.folder else {}
+        figures = dict(self.figures)
+        for name, each in found.items():
+            figures[name] = {**figures[name], "unit": each.unit}
         options: ReadOptions = {
             "expect": plan.expect,
             "traced": plan.traced,
@@ -94,11 +99,12 @@ class Repeat:
             "timeout": finishing_limit(20 * tree_bytes(folder)),
             "warmup": self._job["warmup"],
             "is_window": has_windows(self._job) and not errors(findings),
-            "figures": self.figures,
-            "values": self.values if folder == self.folder else {},
+            "figures": figures,
+            "values": {name: each.stats["median"] for name, each in found.items()},
+            "figure_stats": {name: each.stats for name, each in found.items()},
         }
         telemetry = summarise_telemetry(os.path.join(folder, TELEMETRY_FILE)) if self.figures else None
-        manifest["figures"] = described(self.figures, bool(telemetry and telemetry["energy_j"] is not None))
+        manifest["figures"] = described(figures, bool(telemetry and telemetry["energy_j"] is not None))
         if plan.captures_range and not reader.report_in(folder) and not errors(findings):
             findings.append(finding("capture_not_started", _never_captured(plan.job["capture"])))
         here = self._recorder.order["policy"]["process_on_board"] or install["tool"] == NO_PROFILER

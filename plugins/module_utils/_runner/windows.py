@@ -8,6 +8,7 @@ from typing import Callable, List, NamedTuple, Optional
 
 from .._board.telemetry import Telemetry
 from .._commands import wait_until
+from .._records.figure import searches
 from .._records.finding import Finding, Refusal, explain, finding
 from .._records.job import DEFAULT_TIMEOUT_S
 from .companion import Companion
@@ -16,6 +17,7 @@ from .forks import ForkWatch
 from .last_output import add_last_output
 from .launch import Capture, Launch
 from .memory import MemoryWatch
+from .output import Transcript
 from .outputs import Outputs
 from .processes import is_alive
 from .readiness import probe_for
@@ -32,7 +34,7 @@ _AFTER_PROGRAM_S = 2
 class _Window(NamedTuple):
     ending: Ending
     # What the program printed meanwhile.
-    printed: str
+    printed: Transcript
     load: Optional[Companion]
     # As the window ended: None for a load that still ran, and 0 where there is none.
     load_status: Optional[int]
@@ -145,7 +147,7 @@ class WindowSupervisor(Supervisor):
             raise Refusal(*failures)
         self._launch.fetch(self._capture)
         lacking = self._outputs.close_window(
-            repeat, window.printed, window.load.printed if window.load else "", is_last
+            repeat, window.printed, window.load.transcript if window.load else Transcript(), is_last
         )
         # A program that has died, or a runner that must stop, explains these, and is reported in their place.
         if self._may_end or not self._is_over():
@@ -179,7 +181,9 @@ class WindowSupervisor(Supervisor):
     def _start_load(self) -> Companion:
         log = os.path.join(self._repeats.current.folder, "load.log")
         try:
-            return Companion(self._capture, self._launch, self._job["load"], log)
+            return Companion(
+                self._capture, self._launch, self._job["load"], log, searches(self._job["figures"], "load")
+            )
         except (Refusal, OSError) as error:
             cause = explain(error)[0]
             raise Refusal(finding("load_failed", "load: " + cause["message"], remedy=cause["remedy"])) from None

@@ -104,6 +104,7 @@ class Reader:
         reading = Reading(self.layout, folder, install, options)
         reading.summary.telemetry = summarise_telemetry(reading.path(TELEMETRY_FILE))
         reading.summary.figures = dict(options.get("values", {}))
+        reading.summary.figure_stats = dict(options.get("figure_stats", {}))
         try:
             reading.findings += trtexec.read_result(reading.folder, reading.summary)
             self.read(reading)

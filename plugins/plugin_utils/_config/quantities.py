@@ -7,21 +7,25 @@ import math
 import re
 from typing import NamedTuple
 
+from ...module_utils._records import units
 from ...module_utils._records.finding import bad_input
 
-# For each unit in which figures are stored, the sizes of the units that may be typed.
-_UNITS: dict[str, dict[str, float]] = {
-    "ns": {"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9, "sec": 1e9, "min": 60e9, "h": 3600e9},
-    "B": {"B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30},
-    "mW": {"mW": 1, "W": 1e3, "kW": 1e6},
-    "J": {"uJ": 1e-6, "µJ": 1e-6, "mJ": 1e-3, "J": 1, "kJ": 1e3, "mWh": 3.6, "Wh": 3600},
-    "/s": {"/s": 1, "qps": 1, "fps": 1, "Hz": 1, "kHz": 1e3},
-}
+# What a remedy offers. Other spellings of these are understood too.
+_USUAL_UNITS = (
+    ("ns", "us", "ms", "s", "min", "h"),
+    ("B", "kB", "MB", "GB", "KiB", "MiB", "GiB"),
+    ("mW", "W", "kW"),
+    ("uJ", "mJ", "J", "kJ", "mWh", "Wh"),
+    ("/s", "qps", "fps", "Hz", "kHz", "/min"),
+    ("kB/s", "MB/s", "GB/s", "MiB/s", "GiB/s", "Mbit/s"),
+)
 # As docker and systemd spell them.
 _SPELLINGS = {"k": "kib", "m": "mib", "g": "gib", "ki": "kib", "mi": "mib", "gi": "gib"}
 _SMALL_UNITS = {"ns": "ms", "B": "MiB", "mW": "W"}
 _LEAST_WITHOUT_UNIT = 1000
-_QUANTITY = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*([^\s\d.,][^\s,]*)?")
+_QUANTITY = re.compile(
+    r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*([^\s\d.,][^\s,]*(?: ?/ ?\w+| per \w+)?)?"
+)
 
 
 class Quantity(NamedTuple):
@@ -33,16 +37,14 @@ class Quantity(NamedTuple):
 
     def in_unit(self, unit: str) -> float | None:
         """None if the two units measure different things."""
-        typed, wanted = self.unit.casefold(), unit.casefold()
-        if typed in ("", wanted):
+        if not self.unit:
             return self.number
-        for units in _UNITS.values():
-            sizes = {name.casefold(): size for name, size in units.items()}
-            size = sizes.get(_SPELLINGS.get(typed, typed))
-            if size and wanted in sizes:
-                # Without rounding, 4.1 ms would be a little less than 4,100,000 ns.
-                return float(f"{self.number * size / sizes[wanted]:.12g}")
-        return None
+        factor = units.ratio(self.unit, unit) or units.ratio(_SPELLINGS.get(self.unit.casefold(), self.unit), unit)
+        return units.scaled(self.number, factor) if factor else None
+
+
+def is_time(unit: str) -> bool:
+    return units.is_time(unit)
 
 
 def read_quantity(value: object, unit: str | None, name: str) -> Quantity:
@@ -64,5 +66,5 @@ def read_quantity(value: object, unit: str | None, name: str) -> Quantity:
 
 
 def unit_remedy(unit: str) -> str:
-    units = next((list(units) for units in _UNITS.values() if unit in units), [unit])
-    return f"Use one of: {', '.join(units)}." if unit else "Give the number alone."
+    usual = next((names for names in _USUAL_UNITS if units.ratio(names[0], unit)), (unit,))
+    return f"Use one of: {', '.join(usual)}." if unit else "Give the number alone."

@@ -19,9 +19,9 @@ STAND_IN_WATTS = 12.479
 
 
 def find(figure, program="", load="", folder=""):
-    sources = Sources(program, load, {"r.json": f"{folder}/r.json"})
+    sources = Sources([program], [load], {"r.json": f"{folder}/r.json"})
     values, missing = find_figures(job_figures.read({"fps": figure}, "figures"), sources)
-    return values["fps"] if values else missing["fps"]["message"]
+    return values["fps"].stats["median"] if values else missing["fps"]["message"]
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def find(figure, program="", load="", folder=""):
         (b"FPS: \x1b[1;32m29.5\x1b[0m\n", 29.5),
         (b"\xff Done. FPS: 29.5.\n", 29.5),
         (b"FPS: 1,234.5, steady", 1234.5),
-        (b"FPS: 29,5", "The figure fps was not found. Its pattern matches '29,5', which is no number."),
+        (b"FPS: 29,5", 29.5),
         (b"fps 3", "The figure fps was not found. No output matches 'FPS: ([0-9.,]+)'."),
     ],
 )
@@ -54,7 +54,7 @@ def test_a_figure_in_a_file(tmp_path, encoding):
         return find({"file": "./r.json", **key}, folder=tmp_path)
 
     assert (at(), at(key="runs.0.p99.9"), at(key="all")) == (7, 2.5, 2)
-    assert "neither a number" in at(key="on") and "neither a number" in at(key="lost")
+    assert "neither a number" in at(key="on") and "'nan' is no finite number" in at(key="lost")
     assert "has no key 'qps'; it has: fps, runs" in at(key="qps")
     (tmp_path / "r.json").write_text('{"fps": ', encoding)
     assert "r.json is not JSON" in at()

@@ -43,7 +43,8 @@ CODES = {
         "Inspect a part of it, or a shorter capture. docs/reports.md lists the limits.",
     ),
     "figures_unreadable": Code(
-        "A file of figures is damaged, too large, or has a number that can be read in two ways.",
+        "A file of figures is damaged or too large, or a number in a file or in a job's output is impossible or "
+        "can be read in two ways.",
         "Use the file as the tool wrote it, or the report that it came from.",
     ),
     "figures_incomplete": Code(

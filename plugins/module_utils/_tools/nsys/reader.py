@@ -131,7 +131,7 @@ def _verify(reading: Reading) -> None:
     from .contents import read_export
 
     contents = read_export(reading.path(EXPORT), reading.folder, reading.options.get("warmup", 0))
-    contents.summary.take(reading.summary, "latency", "telemetry", "figures")
+    contents.summary.take(reading.summary, "latency", "telemetry", "figures", "figure_stats")
     _choose_layers(reading, contents.summary)
     if not contents.warmed_up:
         message = "No range has more than {} calls, so none was left out.".format(reading.options["warmup"])
