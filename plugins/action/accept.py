@@ -9,8 +9,10 @@ from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._ansible.inventory import InventoryBoards
 from ..plugin_utils._config.results import AcceptSettings
 from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSettings
-from ..plugin_utils._gate.judging import Accepting
+from ..plugin_utils._gate.accepting import Accepting
+from ..plugin_utils._gate.digests import describe
 from ..plugin_utils._pages.publishing import publish
+from ..plugin_utils._runs.play_runs import CommandRuns
 from ..plugin_utils._runs.result import Pair
 from ..plugin_utils._runs.results_folder import open_results_folder
 from ..plugin_utils._task_result import difference
@@ -22,19 +24,19 @@ class ActionModule(ControllerTask):
     def work(self) -> None:
         boards = InventoryBoards(self)
         settings = AcceptSettings(boards.shared_variables())
-        with open_results_folder(settings.results_dir, read_only=self.check_mode) as results_folder:
+        with open_results_folder(settings.results_dir, describe, read_only=self.check_mode) as results_folder:
             accepting = Accepting(results_folder, boards, settings)
-            before = _listed(accepting.accepted)
+            before = _listed(accepting.accepted.baselines)
             if settings.withdraw:
                 accepting.withdraw()
             else:
-                accepting.accept()
+                accepting.accept(CommandRuns(self.command_memory, settings.results_dir).made())
             publish(results_folder)
         self.terminal.say_findings(distinct(results_folder.history.warnings), indent="")
         for line in accepting.lines:
             self.terminal.say(line)
         self.result.changed, self.result.lines = accepting.changed, accepting.lines
-        self.result.details["diff"] = [difference(before, _listed(accepting.accepted))]
+        self.result.details["diff"] = [difference(before, _listed(accepting.accepted.baselines))]
         if accepting.findings:
             raise Refusal(*accepting.findings)
 

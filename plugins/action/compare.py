@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 
 from ..module_utils._records.finding import Finding, distinct
@@ -10,12 +11,14 @@ from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._ansible.inventory import InventoryBoards
 from ..plugin_utils._config.results import CompareSettings
 from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSettings
+from ..plugin_utils._gate.candidate import choose_candidate
+from ..plugin_utils._gate.digests import describe
 from ..plugin_utils._gate.judging import Comparing
 from ..plugin_utils._pages.publishing import publish
 from ..plugin_utils._pages.terminal_tables import say_comparisons
 from ..plugin_utils._runs.comparison import Comparison, verdict_of
 from ..plugin_utils._runs.layout import PAGE
-from ..plugin_utils._runs.play_runs import PlayRuns
+from ..plugin_utils._runs.play_runs import CommandRuns, PlayRuns
 from ..plugin_utils._runs.results_folder import open_results_folder
 from ..plugin_utils._runs.wording import when
 from ..plugin_utils._terminal import shown
@@ -27,21 +30,22 @@ class ActionModule(ControllerTask):
     def work(self) -> None:
         boards = InventoryBoards(self)
         settings = CompareSettings(boards.shared_variables())
-        with open_results_folder(settings.results_dir, read_only=self.check_mode) as results_folder:
-            comparing = Comparing(results_folder, boards, settings)
-            run = comparing.run
+        with open_results_folder(settings.results_dir, describe, read_only=self.check_mode) as results_folder:
+            made = CommandRuns(self.command_memory, settings.results_dir).made()
+            run, notes = choose_candidate(results_folder, settings.candidate, made)
             if run.run_id in PlayRuns(self.memory, settings.results_dir).opened():
                 boards.awaited = set(self.task_vars["ansible_play_hosts"]) - set(run.hosts)
-            comparisons = comparing.compare()
+            comparisons = Comparing(results_folder, boards, settings, run).compare()
             publish(results_folder)
         self.terminal.secrets.update(run.secrets)
-        self.terminal.say_findings(distinct(results_folder.history.warnings), indent="")
+        self.terminal.say_findings(distinct(results_folder.history.warnings + notes), indent="")
         baselines = _baseline_names(comparisons, settings.baseline)
         self.terminal.say(f"Run {run.run_id} of {when(run.started)}, against {baselines}")
         say_comparisons(self.terminal, comparisons)
         if not self.check_mode:
             self.terminal.say(f"Report: {shown(run.folder / PAGE)}")
         self._note(run.run_id, comparisons)
+        self.result.findings += notes
 
     def _note(self, run_id: str, comparisons: list[Comparison]) -> None:
         findings: list[Finding] = [
@@ -52,11 +56,13 @@ class ActionModule(ControllerTask):
         self.result.findings += sorted(findings, key=lambda item: item["code"] != "regression")
         counts = dict(Counter(entry["verdict"] for entry in comparisons))
         summary = {"run_id": run_id, "verdict": verdict_of(comparisons), "counts": counts}
-        self.result.details.update(
-            summary,
-            comparisons=[{key: value for key, value in entry.items() if key != "findings"} for entry in comparisons],
-            ansible_stats={"data": {"nsight_comparison": summary}, "per_host": False},
-        )
+        details = {
+            **summary,
+            "comparisons": [{key: value for key, value in entry.items() if key != "findings"} for entry in comparisons],
+            "ansible_stats": {"data": {"nsight_comparison": summary}, "per_host": False},
+        }
+        # Ansible takes no enums.
+        self.result.details.update(json.loads(json.dumps(details)))
 
 
 def _baseline_names(comparisons: list[Comparison], typed: str) -> str:

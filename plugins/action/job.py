@@ -15,22 +15,35 @@ from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.job_parsing import with_default_name
 from ..plugin_utils._config.jobs import JobSettings
-from ..plugin_utils._config.results import CleaningSettings, RunSettings
+from ..plugin_utils._config.results import CleaningSettings, ExperimentSettings, RunSettings
 from ..plugin_utils._config.tasks import DetachSettings, FleetSettings, LaterSettings, NameSettings
 from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._remote.python_support import check_python
 from ..plugin_utils._runs.layout import folder_name, new_run_id
-from ..plugin_utils._runs.play_runs import PlayRuns
+from ..plugin_utils._runs.orders import add_keys, ordering
+from ..plugin_utils._runs.play_runs import CommandRuns, PlayRuns
 
 
 class ActionModule(FetchTask):
-    groups = (JobSettings, RunSettings, CleaningSettings, DetachSettings, FleetSettings, NameSettings, LaterSettings)
+    groups = (
+        JobSettings,
+        RunSettings,
+        ExperimentSettings,
+        CleaningSettings,
+        DetachSettings,
+        FleetSettings,
+        NameSettings,
+        LaterSettings,
+    )
     spare_groups = (BuildSettings,)
     own_options = OPTIONS
     # Until there is something to run, a mistake leaves no run behind.
     always_returns = {**FetchTask.always_returns, "idle": True}
 
     def work(self) -> None:
+        if not self.check_mode:
+            # Should this fail before there is a run, compare must not take an earlier one for it.
+            CommandRuns(self.command_memory, RunSettings(self.given).results_dir).note()
         self._take_single_job()
         sender = JobSender(self.board_work, self.given, self.job_names_of(self.task_vars["groups"]["all"]))
         jobs = sender.chosen_jobs()
@@ -72,13 +85,22 @@ class ActionModule(FetchTask):
         work, settings = self.board_work, JobSettings(self.given)
         run = RunSettings({**self.given, "nsight_labels": self.terminal.secrets.mask_labels(settings.labels)})
         anew = DetachSettings(self.given).on_repeat == "new_run"
-        run_id = PlayRuns(self.memory, run.results_dir).join(work.host, [job["name"] for job in jobs], run, anew)
+        experiment = ExperimentSettings(self.given).experiment
+        experiment = bool(self.result.details.get("quick")) if experiment is None else experiment
+        names = [job["name"] for job in jobs]
+        run_id = PlayRuns(self.memory, run.results_dir).join(work.host, names, run, anew, experiment)
+        CommandRuns(self.command_memory, run.results_dir).note(run_id)
         self.result.details["run_id"] = run_id
-        started = sender.with_uploads(
-            lambda: work.board.call(
-                starting_api.start, paths=settings.paths(), jobs=jobs, policy=settings.policy(), run_id=run_id
+        for job in jobs:
+            job["experiment"] = experiment
+        add_keys(run.results_dir, jobs)
+        with ordering(run.results_dir / run_id, work.host, jobs) as taken:
+            started = sender.with_uploads(
+                lambda: work.board.call(
+                    starting_api.start, paths=settings.paths(), jobs=jobs, policy=settings.policy(), run_id=run_id
+                )
             )
-        )
+            taken(started["batch"])
         self.result.changed = True
         self.result.details["batch"] = started["batch"]
         self.result.findings += started["findings"] + as_warnings(check_python(started["python"]))

@@ -44,36 +44,51 @@ options:
     type: str
 """
 
+    EXPERIMENT = r"""
+options:
+  experiment:
+    description:
+      - Keep the run out of trends and out of ordinary runs' baselines. A later C(compare) takes it only
+        if it is named, or if there are only experiments. By default it is true with C(nsight_command).
+    type: str
+"""
+
     CANDIDATE = r"""
 options:
   candidate:
     description:
-      - The run to work on. Give C(latest), a run id or a run's folder.
+      - The run to work on. Give a run id, a run's folder, or C(latest) for the one that the same command
+        made or else the one last written.
     type: str
     default: latest
+"""
+
+    LIMIT = r"""
+options:
+  threshold_percent:
+    description:
+      - By how many percent a figure may get worse, unless its gate sets its own limit.
+    type: raw
+    default: 5
 """
 
     COMPARE = r"""
 options:
   baseline:
     description:
-      - The results to compare with. Give C(previous), C(accepted), C(last:N) for the median of the last
-        N runs, a run id or a run's folder.
+      - The results to compare with. C(auto) takes the accepted baseline, or else the newest earlier run
+        that neither failed nor stayed inconclusive. Or give C(previous), C(accepted), C(last:N) for the
+        median of the last N runs, a run id, a run's folder or the path of an C(accepted.json).
     type: str
-    default: previous
-  threshold_percent:
-    description:
-      - By how many percent a figure may get worse, unless its gate sets its own limit.
-    type: raw
-    default: 5
+    default: auto
   max_age:
     description:
       - Fail when a board's results are older than this, such as C(36h). C(0) allows any age.
     type: raw
   incomparable:
     description:
-      - Whether to C(fail) or only C(warn) when a result is missing, or was taken with another power mode
-        or profiler than its baseline.
+      - Whether to C(fail) or only C(warn) when a result is missing, or was taken under other conditions
+        than its baseline, such as the power mode or the profiler.
     type: str
     default: fail
     choices:
@@ -95,7 +110,8 @@ options:
 options:
   reason:
     description:
-      - Why the run is accepted. It is stored with the baseline and shown beside it.
+      - Why the run is accepted. A regression needs one. It is stored with the baseline and shown beside
+        it.
     type: str
   withdraw:
     description:

@@ -8,7 +8,8 @@ author: The boardlab.nsight contributors (!UNKNOWN)
 short_description: Record a run as the accepted baseline
 version_added: 0.2.0
 description:
-  - M(boardlab.nsight.compare) uses it with C(baseline=accepted). A failed result cannot be accepted.
+  - M(boardlab.nsight.compare) uses it by default. It says what change it accepts, and needs a reason for a regression.
+  - A failed or unfinished result cannot be accepted.
 attributes:
   check_mode:
     description: Can run in check mode.
@@ -24,6 +25,7 @@ extends_documentation_fragment:
   - boardlab.nsight._boards.output
   - boardlab.nsight._boards.only
   - boardlab.nsight._results.candidate
+  - boardlab.nsight._results.limit
   - boardlab.nsight._results.accept
   - boardlab.nsight._tasks.hosts
   - boardlab.nsight._tasks.once

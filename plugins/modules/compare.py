@@ -27,6 +27,7 @@ extends_documentation_fragment:
   - boardlab.nsight._boards.output
   - boardlab.nsight._boards.only
   - boardlab.nsight._results.candidate
+  - boardlab.nsight._results.limit
   - boardlab.nsight._results.compare
   - boardlab.nsight._tasks.hosts
   - boardlab.nsight._tasks.once
@@ -66,7 +67,7 @@ counts:
   returned: when a run was judged
   type: dict
 comparisons:
-  description: Each C(host) and C(job) with its C(verdict), C(checks) and C(change_points), as in C(run.json).
+  description: Each C(host) and C(job) with its C(verdict), C(step), C(checks) and C(change_points), as in C(run.json).
   returned: when a run was judged
   type: list
   elements: dict

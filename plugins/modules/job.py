@@ -38,6 +38,7 @@ extends_documentation_fragment:
   - boardlab.nsight._boards.output
   - boardlab.nsight._results.retention
   - boardlab.nsight._results.run
+  - boardlab.nsight._results.experiment
   - boardlab.nsight._tasks.detach
   - boardlab.nsight._tasks.fleet
   - boardlab.nsight._tasks.name

@@ -16,8 +16,8 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._board.releases im
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu import command as ncu_command
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._figures.causes import causes_of, telling_causes
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._inspection.inspector import Inspector
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.causes import causes_of, telling_causes
 from tests.support import main_job
 from tests.support.checkout import CHECKOUT
 from tests.unit.results.test_pages import text_of

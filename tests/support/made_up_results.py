@@ -7,7 +7,10 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._records.job impor
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import new_manifest, set_findings
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import Summary, timing_row
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.results import AcceptSettings, CompareSettings
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.judging import Accepting, Comparing
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.accepting import Accepting
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.candidate import choose_candidate
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.digests import describe
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.judging import Comparing
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.publishing import publish
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run, result_folder
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.results_folder import open_results_folder
@@ -57,7 +60,7 @@ def write_result(results_dir, run_id, summaries, host="orin", job="demo", first=
 
 def record(results_dir, run_id, keep=0, hosts=None):
     """Do for a run what the end of `profile` does, and return the warnings."""
-    with open_results_folder(results_dir, filling=[run_id]) as results_folder:
+    with open_results_folder(results_dir, describe, filling=[run_id]) as results_folder:
         run = Run.read(results_dir / run_id)
         run.hosts.update(hosts or {})
         results_folder.record(run)
@@ -81,10 +84,12 @@ class StandInBoards:
         self.gates = lambda host: gates or {}
 
 
-def compare_all(results, **options):
+def compare_all(results, made=None, **options):
     boards = StandInBoards(results, **options)
-    with open_results_folder(results) as results_folder:
-        entries = Comparing(results_folder, boards, CompareSettings(boards.given)).compare()
+    settings = CompareSettings(boards.given)
+    with open_results_folder(results, describe) as results_folder:
+        run, _ = choose_candidate(results_folder, settings.candidate, made)
+        entries = Comparing(results_folder, boards, settings, run).compare()
         publish(results_folder)
     return entries
 
@@ -96,9 +101,10 @@ def compare(results, **options):
 
 def accept(results, **options):
     boards = StandInBoards(results, **options)
-    with open_results_folder(results) as results_folder:
+    with open_results_folder(results, describe) as results_folder:
         accepting = Accepting(results_folder, boards, AcceptSettings(boards.given))
         accepting.withdraw() if options.get("withdraw") else accepting.accept()
+        publish(results_folder)
     return accepting
 
 

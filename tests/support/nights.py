@@ -39,7 +39,10 @@ def first_report(values, first_night, earliest_start):
 
     figure = {"label": "time", "key": "time", "unit": "ns", "higher_is_better": False}
     series = [
-        ({"run_id": str(night), "labels": {}}, {"conditions": "", "figures": [{**figure, "value": value}]})
+        (
+            {"run_id": str(night), "labels": {}},
+            {"conditions": "", "method": "", "figures": [{**figure, "value": value}]},
+        )
         for night, value in enumerate(values, 1)
     ]
     for night in range(first_night, len(values) + 1):

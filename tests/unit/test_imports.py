@@ -57,6 +57,7 @@ ORDER = {
         "_sources",
         "_builds",
         "_runs",
+        "_figures",
         "_gate",
         "_pages",
         "_cleaning",

@@ -76,6 +76,8 @@ class Job(TypedDict):
     marked: List[str]
     # Whether the pasted line began with sudo.
     had_sudo: bool
+    # The figures that the job declares, and that this point's tool cannot give.
+    left_out: List[str]
     # A play sets these two. A timer's job has no key, since its firings never pool.
     key: Optional[str]
     experiment: bool
@@ -230,7 +232,16 @@ def new_job(name: str, tool: str, command: List[str]) -> Job:
 def read_job(stored: Json) -> Job:
     """An option that is newer than the stored job takes its default."""
     defaults = {name: copy.copy(option.default) for name, option in OPTIONS.items()}
-    job = {**defaults, "remarks": [], "marked": [], "had_sudo": False, "key": None, "experiment": False, **stored}
+    job = {
+        **defaults,
+        "remarks": [],
+        "marked": [],
+        "had_sudo": False,
+        "left_out": [],
+        "key": None,
+        "experiment": False,
+        **stored,
+    }
     job["container"] = job["container"] and read_container(job["container"])
     job["figures"] = {name: read_figure(figure) for name, figure in job["figures"].items()}
     return cast(Job, job)

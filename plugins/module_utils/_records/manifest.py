@@ -103,6 +103,8 @@ class Manifest(_Occasional):
     figures: Dict[str, Json]
     # Of those figures that are found in the output.
     patterns: Dict[str, str]
+    # The figures that the job declares, and that its tool cannot give.
+    left_out: List[str]
     # The matrix's `axis` whose values are judged against its `first`.
     versus: Optional[Dict[str, str]]
     started: Optional[str]
@@ -147,6 +149,7 @@ def new_manifest(order: Order, job: Job, board: BoardFacts, batch_id: str, repea
         "gate": job["gate"],
         "figures": described(job["figures"], with_energy=False),
         "patterns": {name: figure["pattern"] for name, figure in job["figures"].items() if figure["pattern"]},
+        "left_out": job["left_out"],
         "versus": job["versus"],
         "started": _clock.now(),
         "finished": None,
@@ -185,6 +188,7 @@ def read_manifest(stored: Json) -> Manifest:
         "findings": [read_finding(item) for item in stored.get("findings") or []],
         "command": [str(word) for word in stored.get("command") or []],
         "gate": stored.get("gate") or [],
+        "left_out": [str(name) for name in stored.get("left_out") or []],
         "duration_s": None if stored.get("duration_s") is None else float(stored["duration_s"]),
         "stopped": bool(stored.get("stopped")),
         "experiment": bool(stored.get("experiment")),

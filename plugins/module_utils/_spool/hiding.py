@@ -21,7 +21,7 @@ HIDDEN = "hidden"
 # A result is found, dated and judged by these. Every other field is masked, also one that is added later.
 _UNMASKED_FIELDS = frozenset(
     "id job job_name matrix versus host run_id trigger due started finished clock status "  # noqa: SIM905
-    "tool viewer board conditions gate figures values figure_stats files hidden job_key method".split()
+    "tool viewer board conditions gate figures values figure_stats files hidden job_key method left_out".split()
 )
 # Cleaning moves what is in these.
 _REPORT = r"^report\.|\.(nsys-rep|qdrep|qdstrm|ncu-rep|sqlite)$"

@@ -10,7 +10,7 @@ from pathlib import Path
 from .._jobs.recording import Arrival, record_arrivals
 from .._pages.board_lines import say_board
 from .._pages.top_rows import say_top_rows
-from .._runs.play_runs import PlayRuns
+from .._runs.play_runs import CommandRuns, PlayRuns
 from .._terminal import Terminal
 from .batches import Left
 from .controller_task import forget_answers
@@ -34,6 +34,8 @@ def report_fetched(task: Task, fetched: list[Left]) -> None:
         terminal = task.terminal
         if all(arrival.result.details.get("quick") for arrival in arrivals):
             terminal = dataclasses.replace(terminal, quiet_codes=_UNASKED_FOR)
+        if run_ids := {run_id for arrival in arrivals for run_id, _, _ in arrival.fetched()}:
+            CommandRuns(task.command_memory, Path(results_dir)).note(*run_ids)
         task.attempt(functools.partial(_say_top_rows, terminal, Path(results_dir), arrivals))
         if summary := record_arrivals(terminal, Path(results_dir), keep_reports, arrivals):
             task.result.details["ansible_stats"] = {"data": {"nsight_summary": summary}, "per_host": False}

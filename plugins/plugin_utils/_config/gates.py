@@ -3,11 +3,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._records.finding import bad_input
+from ...module_utils._records.job import NO_PROFILER
 from ...module_utils._typing import Json
 from . import coerce
 from .quantities import Quantity, read_quantity
@@ -38,6 +39,14 @@ _STATS = {
     "functions": ("self_samples", "total_samples", "self_percent", "total_percent"),
 }
 _LATENCY_STATS = tuple(stat for stat in _CALL_STATS if stat != "p95_ns")
+# What each tool's report lacks, of the tables and figures that a gate can name.
+_GPU_FIGURES = ("gpu_time", "steady_gpu_time")
+_OF_NSYS = ("nvtx", "memcpy", "cuda_api", "osrt", "functions", "graphs", "process")
+_UNSERVED = {
+    "ncu": {*_OF_NSYS, "steady_gpu_time"},
+    "ndld": {*_OF_NSYS, *_STATS, *_GPU_FIGURES},
+    NO_PROFILER: {*_OF_NSYS, *_STATS, *_GPU_FIGURES},
+}
 _STAT_SPELLINGS = {"p50": "median", "interval": "interval_median"}
 _KEY_SPELLINGS = {"kernel": "kernels", "graph": "graphs", "layer": "layers", "function": "functions"}
 _SUBJECTS = (*_STATS, "figure")
@@ -98,6 +107,23 @@ def check_figure_names(gates: list[Json], own: Collection[str], name: str) -> No
         if figure and figure not in map(str.lower, known) and not (own and figure.startswith(ENERGY_PER_UNIT)):
             message = f"{name}[{index}].figure cannot be {gate['figure']!r}."
             raise bad_input(message, coerce.suggestion(gate["figure"], known))
+        if figure in FIGURES and figure not in map(str.lower, own) and not takes_stat(figure, gate.get("stat", "")):
+            raise bad_input(f"{name}[{index}] has a stat that the figure {figure} does not have.", _EXAMPLE)
+
+
+def takes_stat(figure: str, stat: str) -> bool:
+    """Of the figures that need no declaration."""
+    return stat in (_LATENCY_STATS if figure == "latency" else ("",))
+
+
+def served_gates(gates: Iterable[Gate], tool: str, axes: Collection[str], left_out: Collection[str]) -> list[Gate]:
+    """Without those that this point of a matrix cannot have. `left_out` names the own figures that it runs without.
+
+    A job that has one profiler keeps them all, since there such a gate is a mistake.
+    """
+    unserved = _UNSERVED.get(tool, set()) if tool == NO_PROFILER or "tool" in axes else set()
+    unserved = unserved | {figure.lower() for figure in left_out}
+    return [gate for gate in gates if not unserved & {gate.table, gate.figure.lower(), gate.process and "process"}]
 
 
 def _parse_gate(value: object, name: str) -> Gate:
@@ -109,11 +135,12 @@ def _parse_gate(value: object, name: str) -> Gate:
     if len(subjects) > 1:
         raise bad_input(f"{name} names both {subjects[0]} and {subjects[1]}.", "Give each its own gate in the list.")
     gate = _subject(subjects[0], given[subjects[0]], name) if subjects else Gate()
-    stats = _LATENCY_STATS if gate.figure == "latency" else _STATS.get(gate.table)
-    if stats:
+    # Only the job knows whether a figure is its own, whose stat ranges over the matches.
+    has_stat = gate.figure == "latency" or (gate.figure and "stat" in given)
+    if stats := _ROW_STATS if has_stat else _STATS.get(gate.table):
         gate = gate._replace(stat=_stat(given.get("stat", stats[0]), stats, f"{name}.stat"))
     elif "stat" in given:
-        raise bad_input(f"{name} has a stat, which only a row of a table or figure: latency can have.", _EXAMPLE)
+        raise bad_input(f"{name} has a stat, but does not say of what.", _EXAMPLE)
     if "process" in given:
         if gate.figure or gate.table == "layers":
             raise bad_input(f"{name} names a process, but a figure or a layer is that of the whole job.", "Remove it.")

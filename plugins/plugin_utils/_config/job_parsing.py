@@ -6,6 +6,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from ...module_utils._records.figure import energy_figures
@@ -14,7 +15,7 @@ from ...module_utils._records.job import NO_PROFILER, OPTIONS, Job, new_job, rea
 from ...module_utils._tools.registry import reader_of
 from . import coerce, containers, matrix, pasting, servers
 from .coerce import refuse_unknown_keys
-from .gates import check_figure_names
+from .gates import check_figure_names, read_gates, served_gates
 from .job_readers import kind_of
 from .profiler_lines import recognise
 
@@ -97,8 +98,7 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
     tool = options.setdefault("tool", command.pasted_tool or "nsys")
     if command.pasted_tool not in (None, tool):
         raise bad_input(f"The job {name} has tool: {tool}, but its command is one of {command.pasted_tool}.")
-    if tool == NO_PROFILER:
-        remarks = remarks + _leave_out_profilers_options(name, options)
+    remarks = remarks + _leave_out_unserved(name, options, point.values)
     job = read_job({**new_job(name, tool, command.words), **options})
     job["name"] = name + point.suffix
     job["matrix"], job["marked"] = point.values, point.marked
@@ -125,18 +125,21 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
     return ParsedJob(job, upload)
 
 
-def _leave_out_profilers_options(name: str, options: dict[str, Any]) -> list[Finding]:
+def _leave_out_unserved(name: str, options: dict[str, Any], axes: Collection[str]) -> list[Finding]:
     """So that one job can have a matrix over `tool`."""
-    own = ["extra_args", "expect", *(key for key, option in OPTIONS.items() if option.tools)]
-    dropped = [key for key in own if NO_PROFILER not in OPTIONS[key].tools and options.pop(key, None)]
-    figures = options.get("figures", {})
-    of_ranges = {title: figures.pop(title) for title in list(figures) if figures[title]["nvtx"]}
-    dropped += [f"the figure {title}" for title in of_ranges]
-    unseen = {None, "gpu_time", "steady_gpu_time", *of_ranges, *energy_figures(of_ranges)}
-    gates = options.get("gate", [])
-    options["gate"] = [gate for gate in gates if gate.get("figure") not in unseen or set(gate) <= {"percent"}]
-    dropped += ["the gates on a report"] * (options["gate"] != gates)
-    message = f"With no profiler, {name} runs without {', '.join(dropped)}."
+    tool, dropped, of_ranges = options["tool"], [], {}
+    if tool == NO_PROFILER:
+        own = ["extra_args", "expect", *(key for key, option in OPTIONS.items() if option.tools)]
+        dropped = [key for key in own if NO_PROFILER not in OPTIONS[key].tools and options.pop(key, None)]
+    if tool == NO_PROFILER or (tool != "nsys" and "tool" in axes):
+        figures = options.get("figures", {})
+        of_ranges = {title: figures.pop(title) for title in list(figures) if figures[title]["nvtx"]}
+        dropped += [f"the figure {title}" for title in of_ranges]
+    options["left_out"] = [*of_ranges, *energy_figures(of_ranges)]
+    gates = read_gates(options.get("gate"), f"{name}.gate")
+    options["gate"] = [gate.document() for gate in served_gates(gates, tool, axes, options["left_out"])]
+    dropped += ["the gates that it cannot serve"] * (len(options["gate"]) < len(gates))
+    message = f"With {'no profiler' if tool == NO_PROFILER else tool}, {name} runs without {', '.join(dropped)}."
     return [finding("option_changed", message)] if dropped else []
 
 

@@ -15,6 +15,10 @@ def _run_id(value: object, name: str) -> str:
     return check_run_id(typed) if typed else ""
 
 
+def _boolean_if_given(value: object, name: str) -> bool | None:
+    return None if value == "" else coerce.boolean(value, name)
+
+
 class RetentionSettings(OutputSettings):
     keep_reports = Variable(
         coerce.whole_number,
@@ -50,19 +54,37 @@ class RunSettings(RetentionSettings, LabelSettings):
     )
 
 
-class CandidateSettings(OutputSettings, OnlySettings):
-    candidate = Variable(coerce.version, "latest", "The run to work on. Give C(latest), a run id or a run's folder.")
-
-
-class CompareSettings(CandidateSettings):
-    baseline = Variable(
-        coerce.version,
-        "previous",
-        "The results to compare with. Give C(previous), C(accepted), C(last:N) for the median of the last N runs, a "
-        "run id or a run's folder.",
+class ExperimentSettings(Settings):
+    experiment = Variable(
+        _boolean_if_given,
+        "",
+        "Keep the run out of trends and out of ordinary runs' baselines. A later C(compare) takes it only if it is "
+        "named, or if there are only experiments. By default it is true with C(nsight_command).",
     )
+
+
+class CandidateSettings(OutputSettings, OnlySettings):
+    candidate = Variable(
+        coerce.version,
+        "latest",
+        "The run to work on. Give a run id, a run's folder, or C(latest) for the one that the same command made or "
+        "else the one last written.",
+    )
+
+
+class LimitSettings(Settings):
     threshold_percent = Variable(
         coerce.percent, 5, "By how many percent a figure may get worse, unless its gate sets its own limit."
+    )
+
+
+class CompareSettings(CandidateSettings, LimitSettings):
+    baseline = Variable(
+        coerce.version,
+        "auto",
+        "The results to compare with. C(auto) takes the accepted baseline, or else the newest earlier run that "
+        "neither failed nor stayed inconclusive. Or give C(previous), C(accepted), C(last:N) for the median of the "
+        "last N runs, a run id, a run's folder or the path of an C(accepted.json).",
     )
     max_age = Variable(
         coerce.seconds, 0, "Fail when a board's results are older than this, such as C(36h). C(0) allows any age."
@@ -70,8 +92,8 @@ class CompareSettings(CandidateSettings):
     incomparable = Variable(
         coerce.OneOf("fail", "warn"),
         "fail",
-        "Whether to C(fail) or only C(warn) when a result is missing, or was taken with another power mode or "
-        "profiler than its baseline.",
+        "Whether to C(fail) or only C(warn) when a result is missing, or was taken under other conditions "
+        "than its baseline, such as the power mode or the profiler.",
     )
     change_points = Variable(
         coerce.OneOf("warn", "fail", "ignore"),
@@ -81,8 +103,12 @@ class CompareSettings(CandidateSettings):
     )
 
 
-class AcceptSettings(CandidateSettings):
-    reason = Variable(coerce.word, "", "Why the run is accepted. It is stored with the baseline and shown beside it.")
+class AcceptSettings(CandidateSettings, LimitSettings):
+    reason = Variable(
+        coerce.word,
+        "",
+        "Why the run is accepted. A regression needs one. It is stored with the baseline and shown beside it.",
+    )
     withdraw = Variable(
         coerce.boolean, False, "Forget the accepted baselines of the chosen boards and jobs, and accept nothing."
     )

@@ -13,7 +13,14 @@ from .builds import BuildSettings, SetupSettings, ToolSettings, WorkstationSetti
 from .inspection import InspectBaselineSettings, InspectSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
 from .one_command import CommandSettings
-from .results import AcceptSettings, CleaningSettings, CompareSettings, RetentionSettings, RunSettings
+from .results import (
+    AcceptSettings,
+    CleaningSettings,
+    CompareSettings,
+    ExperimentSettings,
+    RetentionSettings,
+    RunSettings,
+)
 from .sharing import ShareSettings
 from .variable import PREFIX, Settings, Variable
 
@@ -21,7 +28,7 @@ from .variable import PREFIX, Settings, Variable
 ROLES: dict[str, tuple[type[Settings], ...]] = {
     "doctor": (ToolSettings, ViewerSettings, OutputSettings, BoardSettings, BuildSettings),
     "setup": (SetupSettings, BuildSettings, ViewerSettings, ImageSettings),
-    "profile": (CommandSettings, JobSettings, RunSettings, CleaningSettings, BuildSettings),
+    "profile": (CommandSettings, JobSettings, RunSettings, ExperimentSettings, CleaningSettings, BuildSettings),
     "schedule": (ScheduleSettings, CleaningSettings, OutputSettings),
     "collect": (WaitSettings, RetentionSettings, CleaningSettings, BoardSettings, BuildSettings),
     "stop": (BoardSettings,),

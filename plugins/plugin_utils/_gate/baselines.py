@@ -1,19 +1,25 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Finds what each board and job is compared with."""
+"""Finds what each board and job is compared with, and which results a run should have."""
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._records.finding import Finding, bad_input, finding
+from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
 from ...module_utils._typing import Json
-from .._runs.accepted import read_accepted
+from .._runs.accepted import ACCEPTED, Accepted
+from .._runs.comparison import Verdict
 from .._runs.result import JobResults, Pair, read_result
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import Run
+from .change_points import Series
+from .conditions import are_alike, conditions_of, flaws_of, method_of
 
 # A board and job that none of this many earlier runs had is taken as retired.
 _REMEMBERED_RUNS = 7
@@ -27,6 +33,8 @@ class Expected(NamedTuple):
 
     job_name: str
     run_id: str
+    # The boards and jobs that there were by then.
+    known: Collection[Pair]
     recent: bool = True
 
 
@@ -37,6 +45,8 @@ class Baseline:
     reason: str = ""
     findings: list[Finding] = field(default_factory=list)
     in_same_run: bool = False
+    # The sound runs up to this one, where the baseline moves on with each, and so would hide a creep.
+    passed_through: Series = ()
 
 
 class Baselines:
@@ -44,14 +54,18 @@ class Baselines:
 
     expected: dict[Pair, Expected]
 
-    def of(self, pair: Pair) -> Baseline:
+    def of(self, result: JobResults) -> Baseline:
         raise NotImplementedError
 
 
 def choose_baselines(results_folder: ResultsFolder, typed: str, candidate: Run, chosen: Choice) -> Baselines:
     word = typed.lower()
+    if word == "auto":
+        return _Auto(results_folder, candidate, chosen)
     if word == "accepted":
-        return _Accepted(results_folder)
+        return _Accepted(results_folder.results_dir / ACCEPTED)
+    if word.endswith(".json"):
+        return _Accepted(_existing(Path(os.path.expanduser(typed))))
     if word == "previous":
         return _Earlier(results_folder, candidate, 1, chosen)
     if re.match(r"last *:", word):
@@ -65,64 +79,144 @@ def choose_baselines(results_folder: ResultsFolder, typed: str, candidate: Run, 
     return _OneRun(Run.read(folder))
 
 
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        remedy = f"Give the path of the {ACCEPTED} in a results folder, beside the runs that it names."
+        raise Refusal(finding("run_not_found", f"nsight_baseline names {path}, which is no file.", remedy=remedy))
+    return path
+
+
 class _OneRun(Baselines):
     def __init__(self, run: Run) -> None:
         self._run_id = run.run_id
         self._results = {result.pair: result for result in run.results}
-        self.expected = {result.pair: Expected(result.job_name, run.run_id) for result in run.results}
+        self.expected = {result.pair: Expected(result.job_name, run.run_id, self._results) for result in run.results}
 
-    def of(self, pair: Pair) -> Baseline:
-        return _baseline(self._run_id, self._results.get(pair))
+    def of(self, result: JobResults) -> Baseline:
+        return _baseline(self._run_id, self._results.get(result.pair))
 
 
 class _Accepted(Baselines):
-    def __init__(self, results_folder: ResultsFolder) -> None:
-        self._results_dir = results_folder.results_dir
-        self._entries = read_accepted(results_folder.results_dir)
-        self.expected = {pair: Expected(entry["job_name"], entry["run_id"]) for pair, entry in self._entries.items()}
+    def __init__(self, path: Path) -> None:
+        self._results_dir = path.parent
+        self._entries = entries = Accepted.read(path).baselines
+        self.expected = {pair: Expected(entry["job_name"], entry["run_id"], entries) for pair, entry in entries.items()}
 
-    def of(self, pair: Pair) -> Baseline:
-        if pair not in self._entries:
+    def of(self, result: JobResults) -> Baseline:
+        if result.pair not in self._entries:
             return Baseline()
-        entry = self._entries[pair]
-        result = read_result(self._results_dir / entry["run_id"], pair)
-        repeats = [repeat for repeat in result.good if repeat.number in entry["repeats"]] if result else []
-        if len(repeats) < len(entry["repeats"]):
+        entry = self._entries[result.pair]
+        stored = read_result(self._results_dir / entry["run_id"], result.pair)
+        named = [repeat for repeat in stored.every_repeat if repeat.number in entry["repeats"]] if stored else []
+        if sum(repeat.ok for repeat in named) < len(entry["repeats"]):
             message = f"The accepted baseline, in run {entry['run_id']}, was deleted or is damaged."
             return Baseline(findings=[finding("run_not_found", message, remedy="Restore it, or accept another run.")])
-        return Baseline({entry["run_id"]: JobResults(*pair, repeats)}, entry["reason"])
+        return Baseline({entry["run_id"]: JobResults(*result.pair, named)}, entry["reason"])
 
 
 class _Earlier(Baselines):
     """The last runs before the candidate in which the board and job had a good repeat."""
 
+    # Whether a result that is missing goes on failing.
+    insists = False
+
     def __init__(self, results_folder: ResultsFolder, candidate: Run, count: int, chosen: Choice) -> None:
         self._results_dir = results_folder.results_dir
         self._count = count
-        self._run_ids: dict[Pair, list[str]] = {}
-        self.expected = {}
-        age = 0
-        for run in reversed(results_folder.history.runs):
-            if (run["started"], run["run_id"]) < (candidate.started, candidate.run_id):
-                digests = [item for item in run["results"] if chosen((item["host"], item["job"]), item["job_name"])]
-                self._note(run["run_id"], digests, age)
-                age += bool(digests)
+        # Each with the digests of the chosen boards and jobs.
+        runs = [
+            (run, [item for item in run["results"] if chosen((item["host"], item["job"]), item["job_name"])])
+            for run in results_folder.history.runs
+            if (run["joined"], run["started"], run["run_id"]) < (candidate.joined, candidate.started, candidate.run_id)
+            and run["run_id"] != candidate.run_id * results_folder.holds(candidate.folder)
+        ]
+        self._series: dict[Pair, list[tuple[Json, Json]]] = {}
+        for run, digests in runs:
+            for digest in digests:
+                self._series.setdefault((digest["host"], digest["job"]), []).append((run, digest))
+        self.expected = self._expected(
+            [(run, [item for item in items if not item["experiment"]]) for run, items in runs]
+        )
+        # An experiment may well be of one job alone.
+        if candidate.is_experiment and all(result.pair in self._series for result in candidate.results):
+            self.expected = {}
+        with contextlib.suppress(Refusal):  # Whoever needs the accepted baselines complains of a damaged file.
+            self._forget(Accepted.read(self._results_dir / ACCEPTED).gone)
 
-    def _note(self, run_id: str, digests: list[Json], age: int) -> None:
-        for digest in digests:
-            pair = digest["host"], digest["job"]
+    def _forget(self, gone: dict[Pair, list[str]]) -> None:
+        self.expected = {pair: item for pair, item in self.expected.items() if item.run_id not in gone.get(pair, ())}
+
+    def _expected(self, runs: list[tuple[Json, list[Json]]]) -> dict[Pair, Expected]:
+        runs = [(run, digests) for run, digests in runs if digests]
+        first_seen: dict[Pair, int] = {}
+        last_seen: dict[Pair, tuple[int, Json]] = {}
+        last_missed: dict[Pair, int] = {}
+        for place, (run, digests) in enumerate(runs):
+            last_missed.update(((host, job), place) for host, job in run["missed"] * self.insists)
+            for digest in digests:
+                first_seen.setdefault((digest["host"], digest["job"]), place)
+                last_seen[digest["host"], digest["job"]] = place, digest
+        expected, known = {}, {}
+        for pair, (place, digest) in last_seen.items():
+            age = len(runs) - 1 - max(place, last_missed.get(pair, 0))
             if age < _REMEMBERED_RUNS:
-                self.expected.setdefault(pair, Expected(digest["job_name"], run_id, recent=age == 0))
-            if digest["good_repeats"]:
-                self._run_ids.setdefault(pair, []).append(run_id)
+                if place not in known:
+                    known[place] = {other for other, first in first_seen.items() if first <= place}
+                recent = age == 0 or last_missed.get(pair, 0) > place
+                expected[pair] = Expected(digest["job_name"], runs[place][0]["run_id"], known[place], recent)
+        return expected
 
-    def of(self, pair: Pair) -> Baseline:
+    def _usable(self, result: JobResults) -> Series:
+        series = self._series.get(result.pair, [])
+        return [(run, digest) for run, digest in series if result.is_experiment or not digest["experiment"]]
+
+    def _read(self, pair: Pair, series: Series) -> dict[str, JobResults]:
         results: dict[str, JobResults] = {}
-        for run_id in self._run_ids.get(pair, []):
+        for run_id in (run["run_id"] for run, digest in reversed(series) if digest["good_repeats"]):
             results = _baseline(run_id, read_result(self._results_dir / run_id, pair)).results | results
             if len(results) == self._count:
                 break
-        return Baseline(results)
+        return results
+
+    def of(self, result: JobResults) -> Baseline:
+        return Baseline(self._read(result.pair, self._usable(result)))
+
+
+class _Auto(_Earlier):
+    """The accepted baseline, or else the newest sound run."""
+
+    insists = True
+
+    def __init__(self, results_folder: ResultsFolder, candidate: Run, chosen: Choice) -> None:
+        super().__init__(results_folder, candidate, 1, chosen)
+        self._accepted = _Accepted(results_folder.results_dir / ACCEPTED)
+
+    def of(self, result: JobResults) -> Baseline:
+        if result.pair in self._accepted.expected:
+            return self._accepted.of(result)
+        series = self._usable(result)
+        sound = _sound(series)
+        own, flaws = {"conditions": conditions_of(result), "method": method_of(result)}, set(flaws_of(result))
+        alike = [(run, digest) for run, digest in sound if are_alike(digest, own)]
+        chosen = [(run, digest) for run, digest in alike if flaws >= set(digest["flaws"])] or alike or sound
+        if series and not sound:
+            message = "No earlier run of this job is sound: each failed, or is unfinished, in doubt or unconfirmed."
+            return Baseline(findings=[finding("no_baseline", message)])
+        passed_through = () if result.is_experiment else chosen
+        return Baseline(self._read(result.pair, chosen), passed_through=passed_through)
+
+
+def _sound(series: Series) -> Series:
+    """A first run fails compare for want of a baseline alone. One that improved may have been lucky."""
+    whole = [(run, digest) for run, digest in series if digest["status"] == "ok" and not digest["unfinished"]]
+    following = [*(digest["verdict"] for _, digest in whole[1:]), None]
+    return [
+        (run, digest)
+        for (run, digest), then in zip(whole, following, strict=False)
+        if (digest["verdict"] is Verdict.NO_BASELINE or not digest["fails"])
+        and digest["verdict"] is not Verdict.INCONCLUSIVE
+        and (digest["verdict"] is not Verdict.IMPROVED or then is Verdict.IMPROVED)
+    ]
 
 
 def _baseline(run_id: str, result: JobResults | None) -> Baseline:

@@ -9,6 +9,7 @@ from ...module_utils._records.finding import Finding, finding
 from ...module_utils._typing import Json
 from .._runs.comparison import ChangePoint
 from .._runs.wording import amount, change, labelled
+from .conditions import are_alike
 from .shifts import Shift, find_shifts
 
 RUNS_SEARCHED = 60
@@ -25,12 +26,10 @@ def figure_in(digest: Json, key: str) -> Json | None:
 def change_points(series: Series, figure: Json, accepted_run: str = "") -> list[ChangePoint]:
     """Of one of the last run's figures. Runs under other conditions than the last are left out."""
     order = {run["run_id"]: place for place, (run, _) in enumerate(series)}
-    conditions = series[-1][1]["conditions"]
     runs, values = [], []
     for run, digest in series[-RUNS_SEARCHED:]:
         found = figure_in(digest, figure["key"])
-        alike = digest["conditions"] == conditions or not (digest["conditions"] and conditions)
-        if found and found["unit"] == figure["unit"] and alike:
+        if found and found["unit"] == figure["unit"] and are_alike(digest, series[-1][1]):
             runs.append(run)
             values.append(found["value"])
     accepted = sum(order[run["run_id"]] <= order.get(accepted_run, -1) for run in runs) - 1

@@ -12,25 +12,31 @@ from ...module_utils._records.finding import Finding, finding
 from .._config.coerce import suggestion
 from .._config.gates import FIGURES, Gate
 from .._config.quantities import unit_remedy
-from .._runs.comparison import Check
-from .._runs.gated import gated_measures
-from .._runs.measures import Measure, own_measures
+from .._figures.measures import LATENCY, OWN, ROW_WORDS, Measure, own_measures, ran_for_a_set_time
+from .._figures.rows import matching, process_names, rows_by_name
+from .._figures.soundness import is_of_an_earlier_release, masked_rows
+from .._runs.comparison import Check, Verdict
 from .._runs.result import Repeat
-from .._runs.rows import rows_by_name
 from .._runs.wording import short_name
+from .accounting import Account, Accounting
 from .default_gate import default_limit, further_measures
+from .gates import gated_measures
 from .noise import judge
 
 _NAMED = 5
 
 
 @dataclass
-class _Demands:
+class Limits:
     """What all the gates on one figure ask of it."""
 
-    limit_percent: float | None = None
+    percent: float | None = None
     max: list[float] = field(default_factory=list)
     min: list[float] = field(default_factory=list)
+    # Whether a gate asks for this very figure, and not for a pattern or the default.
+    named: bool = False
+    # Where it is checked only so that all work is accounted for.
+    account: Account | None = None
 
 
 class Checking:
@@ -38,8 +44,11 @@ class Checking:
 
     def __init__(self, before: list[list[Repeat]], now: list[Repeat], limit_percent: float) -> None:
         self.findings: list[Finding] = []
+        self.limits: dict[Measure, Limits] = {}
+        # The job's own figures whose unit the baseline's cannot be converted to.
+        self.other_units: list[Measure] = []
         self._before, self._now, self._limit = before, now, limit_percent
-        self._demands: dict[Measure, _Demands] = {}
+        self._accounts: list[Account] = []
 
     def add(self, gate: Gate) -> None:
         last = self._before[-1] if self._before else []
@@ -50,30 +59,77 @@ class Checking:
             self.findings.append(self._unmatched(gate))
         for measure in offered if gate.budgets else ():
             self._add_budgets(gate, measure)
+        for measure in offered if gate.figure or (gate.table and "*" not in gate.pattern) else ():
+            self.limits.get(measure, Limits()).named = True
 
     def checks(self) -> dict[Measure, Check]:
-        return {measure: self._check(measure, demands) for measure, demands in self._demands.items()}
+        for account in self._accounts:
+            if account.measure.values(self._before[-1]) and account.measure.values(self._now):
+                self.limits.setdefault(account.measure, Limits(account.limit_percent, account=account))
+        return {measure: self._check(measure, limits) for measure, limits in self.limits.items()}
 
     def _add_limits(self, gate: Gate, before: list[Repeat], offered: list[Measure]) -> None:
-        wanted = [measure for measure in gated_measures(gate, before, self._now) if measure.values(before)]
-        # Where both sides have a figure, it is today's job that says which way is better.
+        is_default = not (gate.table or gate.figure)
+        limit = self._limit if gate.percent is None else gate.percent
+        # Where both sides have a figure, it is today's job that gives its unit and says which way is better.
         today = {measure: measure for measure in offered}
-        either = (today.get(measure, measure) for measure in dict.fromkeys(wanted + offered))
+        wanted = [measure for measure in gated_measures(gate, before, self._now) if measure.values(before)]
+        wanted, skipped = self._without_skipped([today.get(measure, measure) for measure in wanted], offered, before)
+        accounting = self._accounting(gate, before)
+        if accounting:
+            wanted = [accounting.as_it_is_now(measure) for measure in wanted]
+            self._accounts += accounting.accounts(limit, of_calls=is_default)
+        either = dict.fromkeys(wanted + offered)
         shared = [measure for measure in either if measure.values(before) and measure.values(self._now)]
         if lost := [measure for measure in wanted if not measure.values(self._now)]:
             names = ", ".join(measure.label for measure in lost[:_NAMED])
-            severity = "error" if lost == wanted else "warning"
+            severity = "error" if lost == wanted and not (accounting and accounting.judges_new_rows) else "warning"
             self.findings.append(finding("gate_unmatched", f"Only the baseline has {names}.", severity=severity))
-        elif offered and not shared:
+        elif offered and not (shared or skipped):
             self.findings.append(finding("no_baseline", f"The gate ({gate.subject}) matches nothing in the baseline."))
-        elif not shared:
+        elif not (shared or offered):
             self.findings.append(self._unmatched(gate))
-        is_default = not (gate.table or gate.figure)
-        limit = self._limit if gate.percent is None else gate.percent
         for measure in shared + (further_measures(shared, before, self._now) if is_default else []):
-            demands = self._demands.setdefault(measure, _Demands())
-            if demands.limit_percent is None:
-                demands.limit_percent = default_limit(measure, limit, before, self._now) if is_default else limit
+            limits = self.limits.setdefault(measure, Limits())
+            if limits.percent is None:
+                limits.percent = default_limit(measure, limit, before, self._now) if is_default else limit
+
+    def _without_skipped(
+        self, wanted: list[Measure], offered: list[Measure], before: list[Repeat]
+    ) -> tuple[list[Measure], bool]:
+        """Leaves out what the baseline holds in a form that cannot be compared, and says whether there is any."""
+        masks = {
+            table: masked_rows(before[0], table)
+            for table in {item.subject for item in wanted + offered if item.subject in ROW_WORDS}
+        }
+        unshared = [
+            item for item in dict.fromkeys(wanted + offered) if not (item.values(before) and item.values(self._now))
+        ]
+        masked = [item for item in unshared if any(mask.fullmatch(item.name) for mask in masks.get(item.subject, ()))]
+        own = [item for item in offered if item.subject == OWN and item in unshared]
+        older = [item for item in own if item.stat and is_of_an_earlier_release(before[0])]
+        units = [item for item in own if item in wanted]
+        for reason, skipped in (("under a masked name", masked), ("only as a median", older)):
+            if skipped:
+                message = f"An earlier release stored {skipped[0].label} {reason}, so it was not compared."
+                self.findings.append(finding("figure_skipped", message))
+        self.other_units += units
+        return [item for item in wanted if item not in masked + units], bool(masked or older or units)
+
+    def _accounting(self, gate: Gate, before: list[Repeat]) -> Accounting | None:
+        if gate.figure or gate.process or gate.table == "functions":
+            return None
+        if gate.table:
+
+            def covers(name: str) -> bool:
+                return bool(matching(gate.pattern, [name], gate.table))
+
+            return Accounting(gate.table, before, self._now, covers) if "*" in gate.pattern else None
+        if LATENCY.values(self._now) and LATENCY.values(before):
+            return None
+        # Unless the time is set, the GPU time accounts for all kernels.
+        tables = ("nvtx", "graphs", "kernels") if ran_for_a_set_time([*before, *self._now]) else ("nvtx",)
+        return next((each for table in tables if (each := Accounting(table, before, self._now)).has_work), None)
 
     def _add_budgets(self, gate: Gate, measure: Measure) -> None:
         for key, quantity in gate.budgets.items():
@@ -84,33 +140,36 @@ class Checking:
                 message = f"The {key} of {measure.label} is {quantity.document()}, but that figure {unit}."
                 self.findings.append(finding("gate_unmatched", message, remedy=unit_remedy(measure.unit)))
             else:
-                getattr(self._demands.setdefault(measure, _Demands()), key).append(value)
+                getattr(self.limits.setdefault(measure, Limits()), key).append(value)
 
     def _unmatched(self, gate: Gate) -> Finding:
         return finding("gate_unmatched", f"The gate ({gate.subject}) matches nothing.", remedy=_hint(gate, self._now))
 
-    def _check(self, measure: Measure, demands: _Demands) -> Check:
+    def _check(self, measure: Measure, limits: Limits) -> Check:
         values = measure.values(self._now)
         check: Check = {
             "label": measure.label,
             "name": measure.name,
             "unit": measure.unit,
-            "limit_percent": demands.limit_percent,
-            "max": min(demands.max, default=None),
-            "min": max(demands.min, default=None),
+            "limit_percent": limits.percent,
+            "max": min(limits.max, default=None),
+            "min": max(limits.min, default=None),
             "baseline": None,
             "candidate": statistics.median(values),
             "change_percent": None,
             "noise_percent": None,
-            "verdict": "passed",
+            "verdict": Verdict.PASSED,
         }
         if samples := [sample for sample in map(measure.values, self._before) if sample]:
-            limit = math.inf if demands.limit_percent is None else demands.limit_percent
+            limit = math.inf if limits.percent is None else limits.percent
             judged = judge(samples, values, limit, measure.higher_is_better, counted=measure.unit == "samples")
             check["baseline"], check["verdict"] = judged.baseline, judged.verdict
             check["change_percent"], check["noise_percent"] = judged.change_percent, judged.noise_percent
-        if not max(demands.min, default=-math.inf) <= check["candidate"] <= min(demands.max, default=math.inf):
-            check["verdict"] = "over_budget"
+        if not max(limits.min, default=-math.inf) <= check["candidate"] <= min(limits.max, default=math.inf):
+            check["verdict"] = Verdict.OVER_BUDGET
+        elif limits.account and check["verdict"].is_fine:
+            # Less time in ranges may only mean fewer ranges.
+            check["verdict"] = Verdict.PASSED
         return check
 
 
@@ -121,7 +180,7 @@ def _hint(gate: Gate, repeats: Sequence[Repeat]) -> str | None:
         return "Check that the job and the board give it." if gate.figure in known else suggestion(gate.figure, known)
     parts = {
         "The largest rows are": list(rows_by_name(summary, gate.table)) if gate.table else [],
-        "The processes are": [process["name"] for process in summary.processes] if gate.process else [],
+        "The processes are": process_names(summary) if gate.process else [],
     }
     lists = [
         f"{title}: {', '.join(short_name(gate.table, name) for name in list(dict.fromkeys(names))[:_NAMED])}."

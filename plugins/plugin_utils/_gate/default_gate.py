@@ -1,16 +1,34 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What the default gate watches besides medians, which hide stalls, and one slow process among several."""
+"""The figures of the default gate: a few medians, and what medians hide, such as stalls and one slow process."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import itertools
+import statistics
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from .._runs.gated import MAJOR_SHARE, SHORTEST_RANGE_NS, steady_ranges
-from .._runs.measures import LATENCY, WALL_TIME, Measure, ranked
+from .._config.gates import ENERGY_PER_UNIT
+from .._figures.measures import (
+    GPU_BUSY_TIME,
+    GPU_TIME,
+    LATENCY,
+    STEADY_GPU_TIME,
+    WALL_TIME,
+    Measure,
+    own_measures,
+    ran_for_a_set_time,
+    ranked,
+)
+from .._figures.rows import ANY_PROCESS, folded_rows, loading_ranges, processes_with, rows_by_process
 from .._runs.result import Repeat
-from .._runs.rows import ANY_PROCESS, processes_with, rows_by_process
 
+# The default gate looks only at rows that matter, since among many small ones some always move.
+MAJOR_SHARE = 0.1
+SHORTEST_RANGE_NS = 10_000_000
+_MAJOR_ROWS = 3
+_ROWS_CONSIDERED = 100
+_LOADING_SHARE = 0.03
 _MOST_PROCESSES = 8
 _CALLS_FOR_A_TAIL = 20
 # With fewer calls, the 99th percentile is the one longest call.
@@ -20,6 +38,85 @@ _MEAN, _PERCENTILE, _CHANCY_PERCENTILE = 4, 10, 40
 _LEAST_MULTIPLIED = 5
 # The scheduler can add this much to any call, and starting a process under a profiler varies by about this much.
 _CALL_JITTER_NS, _WALL_TIME_JITTER_NS = 1_000_000, 100_000_000
+
+
+def default_measures(repeats: Sequence[Repeat], other: Sequence[Repeat]) -> list[Measure]:
+    """The few figures that say how fast a result is, the most telling first."""
+    # Either side may be from a release that did not record it.
+    set_time = ran_for_a_set_time([*repeats, *other])
+    # Like all energy, that for each unit of work is judged only where a gate asks for it.
+    measures = [measure for measure in own_measures(repeats) if not measure.name.startswith(ENERGY_PER_UNIT)]
+    # In a set time, more work is done when the rest gets faster. Tools that report a latency run for a set time too.
+    totals = [LATENCY] if set_time else [LATENCY, _gpu_total([*repeats, *other])]
+    measures += [measure for measure in totals if measure.values(repeats)][:1]
+    measures += _major(_steady_ranges(repeats, other))
+    measures += _major(_gpu_totals(repeats), MAJOR_SHARE * (GPU_TIME.median(repeats) or 0))
+    # What looks like loading may be all that the program does.
+    measures = measures or _major(_long_ranges(repeats, ()))
+    return measures if measures or set_time else [WALL_TIME]
+
+
+def major_rows_of(process: str, repeats: Sequence[Repeat], other: Sequence[Repeat]) -> list[Measure]:
+    return _major(_steady_ranges(repeats, other, process)) + _major(_gpu_totals(repeats, process))
+
+
+def _gpu_total(repeats: Sequence[Repeat]) -> Measure:
+    steady = STEADY_GPU_TIME.values(repeats)
+    if len(steady) < len(repeats):
+        return GPU_TIME
+    whole = GPU_BUSY_TIME.values(repeats)
+    return STEADY_GPU_TIME if sum(steady) < (1 - _LOADING_SHARE) * sum(whole) else GPU_TIME
+
+
+def _steady_ranges(repeats: Sequence[Repeat], other: Sequence[Repeat], process: str = "") -> dict[Measure, float]:
+    """With their total times. Results that do not mark the loading borrow the marks of the other side."""
+    marks = (loading_ranges([repeat.summary for repeat in side]) for side in (repeats, other))
+    return _long_ranges(repeats, next((names for names in marks if names is not None), ()), process)
+
+
+def _long_ranges(repeats: Sequence[Repeat], loading: Collection[str], process: str = "") -> dict[Measure, float]:
+    totals = _median_totals(repeats, "nvtx", process, loading)
+    ranges = {measure: ns for measure, ns in totals.items() if ns >= SHORTEST_RANGE_NS}
+    # A range that runs once is often loading or warming up, which depends on caches.
+    repeated = {row: ns for row, ns in ranges.items() if (replace(row, stat="count").of(repeats[0]) or 0) > 1}
+    numbered = [row.row_in(repeats[0]).get("members", ()) for row in repeated]
+    if all(0 < len(names) < _CALLS_FOR_A_TAIL for names in numbered):
+        # A few numbered ranges may be stages that have nothing else in common.
+        stages = _totals(repeats, "nvtx", process, itertools.chain.from_iterable(numbered))
+        return ranges | {row: ns for row, ns in stages.items() if ns >= SHORTEST_RANGE_NS}
+    return repeated
+
+
+def _gpu_totals(repeats: Sequence[Repeat], process: str = "") -> dict[Measure, float]:
+    return _median_totals(repeats, "graphs", process) | _median_totals(repeats, "kernels", process)
+
+
+def _median_totals(
+    repeats: Sequence[Repeat], table: str, process: str, left_out: Collection[str] = ()
+) -> dict[Measure, float]:
+    """The largest rows that every repeat has, with their total times."""
+    if not repeats:
+        return {}
+    names = (name for name in folded_rows(repeats[0].summary, table) if name not in left_out)
+    if process:
+        names = (name for name in names if process in processes_with(repeats[0].summary, table, name))
+    return _totals(repeats, table, process, names)
+
+
+def _totals(repeats: Sequence[Repeat], table: str, process: str, names: Iterable[str]) -> dict[Measure, float]:
+    considered = itertools.islice(names, _ROWS_CONSIDERED)
+    totals = {name: Measure(table, name, "total_ns", process).values(repeats) for name in considered}
+    return {
+        Measure(table, name, "median_ns", process): statistics.median(values)
+        for name, values in totals.items()
+        if len(values) == len(repeats)
+    }
+
+
+def _major(totals: dict[Measure, float], least_ns: float | None = None) -> list[Measure]:
+    least_ns = MAJOR_SHARE * max(totals.values(), default=0) if least_ns is None else least_ns
+    largest = sorted(totals, key=lambda measure: -totals[measure])[:_MAJOR_ROWS]
+    return [measure for measure in largest if totals[measure] >= least_ns]
 
 
 def further_measures(medians: Sequence[Measure], before: Sequence[Repeat], now: Sequence[Repeat]) -> list[Measure]:
@@ -47,12 +144,17 @@ def default_limit(measure: Measure, limit: float, before: Sequence[Repeat], now:
     if measure == WALL_TIME:
         return max(limit, allowing(_WALL_TIME_JITTER_NS))
     if measure.stat == "mean_ns":
-        return _MEAN * max(limit, _LEAST_MULTIPLIED)
+        return wide_limit(limit)
     if measure.stat == "p99_ns":
         few_calls = measure.subject == "nvtx" and _calls(measure, [*before, *now]) < _CALLS_FOR_A_PERCENTILE
         factor = _CHANCY_PERCENTILE if few_calls or len(now) == 1 else _PERCENTILE
         return max(factor * max(limit, _LEAST_MULTIPLIED), allowing(_CALL_JITTER_NS))
     return limit
+
+
+def wide_limit(limit: float) -> float:
+    """For a figure that one interrupted call, or a slow start, can move."""
+    return _MEAN * max(limit, _LEAST_MULTIPLIED)
 
 
 def _calls(measure: Measure, repeats: Sequence[Repeat]) -> float:
@@ -63,7 +165,7 @@ def _largest_ranges(repeats: Sequence[Repeat], other: Sequence[Repeat]) -> Itera
     """Of each process, however small beside the ranges of the others."""
     processes = [process for process, rows in rows_by_process(repeats[0].summary, "nvtx") if rows]
     for process in list(dict.fromkeys(processes))[:_MOST_PROCESSES] if len(processes) > 1 else ():
-        totals = steady_ranges(repeats, other, process)
+        totals = _steady_ranges(repeats, other, process)
         largest = max(totals, key=totals.__getitem__, default=None)
         if largest and _calls(largest, repeats) > 1:
             yield replace(largest, process="")

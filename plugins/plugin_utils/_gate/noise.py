@@ -9,6 +9,8 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .._runs.comparison import Verdict
+
 Sample = Sequence[float]
 
 # Student's t at 95%, one-sided, by degrees of freedom. Between entries the larger value is used.
@@ -19,6 +21,7 @@ MEDIAN_DISTANCE = 0.954
 _MEDIAN_SCATTER = 1.253
 _RUNS_FOR_DRIFT = 3
 _COUNT_MARGIN = 3
+_REPEATS_FOR_A_RANK = 3
 # Stands for a baseline of zero, so that an infinite limit stays one.
 _TINY = 1e-300
 # Distances are taken only between values this near in order, which keeps long series linear.
@@ -30,7 +33,7 @@ class Judgement(NamedTuple):
     candidate: float
     change_percent: float | None  # None if the baseline is zero and the candidate is not.
     noise_percent: float | None  # None if no repeat shows it.
-    verdict: str
+    verdict: Verdict
 
 
 def judge(
@@ -54,16 +57,23 @@ def judge(
     ]
     noise = max((margin for margin in margins if margin is not None), default=None)
     worse_by = before - after if higher_is_better else after - before
-    verdict = _verdict(worse_by, (abs(before) or _TINY) * limit_percent / 100, noise or 0)
+    apart = _all_worse([value for run in baseline_runs for value in run], candidate, higher_is_better)
+    verdict = _verdict(worse_by, (abs(before) or _TINY) * limit_percent / 100, noise or 0, apart and not counted)
     if not before:
         return Judgement(before, after, None if after else 0, None, verdict)
     return Judgement(before, after, 100 * (after - before) / abs(before), noise and 100 * noise / abs(before), verdict)
 
 
-def _verdict(worse_by: float, limit: float, noise: float) -> str:
+def _verdict(worse_by: float, limit: float, noise: float, all_worse: bool) -> Verdict:
     if worse_by > limit:
-        return "regressed" if worse_by > noise else "inconclusive"
-    return "improved" if -worse_by > max(limit, noise) else "passed"
+        return Verdict.REGRESSED if worse_by > noise or all_worse else Verdict.INCONCLUSIVE
+    return Verdict.IMPROVED if -worse_by > max(limit, noise) else Verdict.PASSED
+
+
+def _all_worse(baseline: Sample, candidate: Sample, higher_is_better: bool) -> bool:
+    """However widely they scatter. With three repeats on each side, chance does this 1 time in 20."""
+    apart = max(candidate) < min(baseline) if higher_is_better else min(candidate) > max(baseline)
+    return apart and len(candidate) >= _REPEATS_FOR_A_RANK
 
 
 def _margin(samples: Sequence[Sample], left: int, right: int) -> float | None:

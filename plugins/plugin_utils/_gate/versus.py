@@ -4,34 +4,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ...module_utils._records.finding import finding, with_severity
-from .._config.gates import Gate
-from .._runs.comparison import Comparison, Versus, new_comparison
+from ...module_utils._records.finding import as_warnings, finding
+from .._runs.comparison import Comparison, Verdict, Versus
 from .._runs.result import JobResults
-from .._runs.run import Run
 from .baselines import Baseline
-from .verdicts import compare_result
+from .contract import Case, judge_case, shortfall_of
+from .gates import gates_of
 
 _IF_MISSING = "Profile the whole job again."
 _IF_SLOWER = "The table What changed, in report.html, ranks the causes. If this is intended, raise the gate's percent."
+_NOT_WHOLE = 2
 
 
-def compare_versus(run: Run, result: JobResults, gates: list[Gate], limit: float) -> Comparison:
+def judge_versus(case: Case, typed_gates: object) -> Comparison:
+    result = case.result
     stored = result.manifest["versus"] or {}
     axis, first = stored["axis"], stored["first"]
-    rivals = _rivals(run.results, result, axis)
+    rivals = _rivals(case.run.results, result, axis)
     value = result.manifest["matrix"].get(axis, "")
     if value == first:
-        comparison = _reference(result, gates, bool(rivals))
+        comparison = _reference(case, bool(rivals))
     else:
         reference = next((rival for rival in rivals if rival.manifest["matrix"].get(axis) == first), None)
         if reference and reference.good:
-            baseline = Baseline({run.run_id: reference}, in_same_run=True)
+            baseline = Baseline({case.run.run_id: reference}, in_same_run=True)
         else:
             message = f"This run has no good result for {axis} {first}, with which {value} is to be compared."
             baseline = Baseline(findings=[finding("result_missing", message, remedy=_IF_MISSING)], in_same_run=True)
-        comparison = compare_result(result, baseline, gates, limit, strict=True)
+        comparison = judge_case(replace(case, baseline=baseline, gates=gates_of(result, typed_gates, reference)))
         for item in comparison["findings"]:
             item["remedy"] = _IF_SLOWER if item["code"] == "regression" else item["remedy"]
     comparison["versus"] = Versus(axis=axis, first=first, value=value)
@@ -48,17 +50,15 @@ def _rivals(results: Sequence[JobResults], result: JobResults, axis: str) -> lis
     return [other for other in results if other.host == result.host and other is not result and place(other) == own]
 
 
-def _reference(result: JobResults, gates: list[Gate], has_rivals: bool) -> Comparison:
+def _reference(case: Case, has_rivals: bool) -> Comparison:
     """Its budgets only warn, or the change that mends a broken budget could never pass."""
-    budgets = [gate._replace(percent=None) for gate in gates if gate.budgets]
-    comparison = new_comparison(result.pair, result.job_name, "reference", [])
-    if budgets or not result.ok:
-        comparison = compare_result(result, Baseline(), budgets, 0, strict=True)
-    if result.ok:
-        comparison["verdict"] = "reference"
-        comparison["findings"] = [with_severity("warning", item) for item in comparison["findings"]]
-    if result.ok and not has_rivals:
+    comparison = judge_case(replace(case, gates=[gate._replace(percent=None) for gate in case.gates if gate.budgets]))
+    if shortfall_of(case.run, case.result):
+        return comparison
+    comparison["verdict"], comparison["step"] = Verdict.REFERENCE, None
+    comparison["findings"] = as_warnings(comparison["findings"])
+    if not has_rivals:
         message = "This run has no result to judge against this one."
-        comparison["verdict"] = "missing"
+        comparison["verdict"], comparison["step"] = Verdict.MISSING, _NOT_WHOLE
         comparison["findings"].append(finding("result_missing", message, remedy=_IF_MISSING))
     return comparison

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...module_utils._analysis.formats import viewer_for
-from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
-from ...module_utils._counting import counted
 from ...module_utils._records.finding import Finding
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
-from .._runs.causes import Cause, cause_sentence, telling_causes
-from .._runs.explanation import explain
-from .._runs.wording import amount, short_name
+from .._figures.causes import cause_sentence, telling_causes
+from .._figures.explanation import explain, has_activity
+from .._figures.outline import outline
+from .._runs.comparison import Cause
 from .._terminal import shown
 from .limits import LOG_END_BYTES, size_in_words
 from .texts.registry import FORMATS
@@ -38,8 +37,6 @@ _VIEWERS = {
     "qdstrm": "Nsight Systems",
     "ncu-rep": "Nsight Compute",
 }
-
-_LATENCY = (("gpu_median_ns", "ns", "{} on the GPU"), ("throughput_qps", "", "{} inferences a second"))
 
 
 @dataclass
@@ -96,9 +93,9 @@ class Inspection:
     def details(self) -> list[str]:
         lines = self.viewer_lines()
         if self.summary:
-            lines += _figures(self.summary)
+            lines += outline(self.summary)
             # Of other files, the lines above say as much.
-            lines += explain(self.summary) if self.summary.gpu or self.summary.cpu else []
+            lines += explain(self.summary) if has_activity(self.summary) else []
         if self.baseline:
             lines.append(f"against {shown(self.baseline.path)}:")
             sentences = [cause_sentence(cause) for cause in telling_causes(self.causes, _CAUSES_TOLD)]
@@ -107,35 +104,3 @@ class Inspection:
         if self.folder and made:
             lines.append(f"wrote {', '.join(made)} in {shown(self.folder)}")
         return lines
-
-
-def _figures(summary: Summary) -> list[str]:
-    lines = []
-    for table, rows in summary.timings.items():
-        if rows:
-            events = counted(summary.count(table), TIMING_TABLES[table].event)
-            first = f"{short_name(table, rows[0]['name'])} ({amount(rows[0]['total_ns'], 'ns')})"
-            lines.append(f"{events} in {amount(summary.total_ns(table), 'ns')}, most of all {first}")
-    for table, metrics in summary.metrics.items():
-        if metrics:
-            lines.append(counted(len(metrics), f"{METRIC_TABLES[table].device} metric"))
-    if latency := summary.latency:
-        parts = [f"{latency['source']} median latency {amount(latency['median_ns'], 'ns')}"]
-        parts += [text.format(amount(latency[key], unit)) for key, unit, text in _LATENCY if latency.get(key)]
-        lines.append(", ".join(parts))
-    # A report may hold several engines, whose layers make no one inference.
-    if (layers := summary.layers) and not summary.gpu:
-        count = counted(len(layers) + summary.left_out("layers")["names"], "layer")
-        first = f"{short_name('layers', layers[0]['name'])} ({amount(layers[0]['mean_ns'], 'ns')})"
-        lines.append(f"{count} in {amount(summary.inference_ns(), 'ns')} for each inference, most of all {first}")
-    if telemetry := summary.telemetry:
-        lines.append(
-            f"{counted(telemetry['samples'], 'sample')}, mean power {amount(telemetry['mean_power_mw'], 'mW')}, "
-            f"peak {amount(telemetry['peak_power_mw'], 'mW')}, hottest {amount(telemetry['peak_temperature_c'], 'C')}"
-        )
-        if telemetry["duration_s"] is None:
-            lines.append("its length and energy are unknown, since its times do not show them")
-        else:
-            energy = f", using {amount(telemetry['energy_j'], 'J')}" if telemetry["energy_j"] is not None else ""
-            lines.append(f"over {amount(telemetry['duration_s'], 's')}{energy}")
-    return lines

@@ -25,7 +25,7 @@ from ...module_utils._records.summary import Summary
 from ...module_utils._tools.reader import SUMMARY_FILE
 from ...module_utils._tools.registry import reader_of
 from .._config.builds import BuildSettings
-from .._runs.causes import causes_of
+from .._figures.causes import causes_of
 from .._runs.layout import INSPECTED, make_private
 from .._task_result import explain_here
 from .._terminal import shown

@@ -28,10 +28,10 @@ from .._cleaning.arrivals import clean_result
 from .._config.boards import BoardSettings, OutputSettings
 from .._config.jobs import WaitSettings
 from .._config.results import CleaningSettings
+from .._gate.gates import figures_of
 from .._remote.board import Unreachable
 from .._remote.work import BoardWork
 from .._runs.board_notes import changing_notes
-from .._runs.gated import figures_of
 from .._runs.layout import UNCLEAN, folder_name, result_folder
 from .._runs.result import Repeat, read_repeat
 from .._runs.secrets import secrets_of

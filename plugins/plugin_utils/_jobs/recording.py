@@ -3,11 +3,13 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._records.finding import distinct
 from ...module_utils._typing import Json
+from .._gate.digests import describe
 from .._pages.pages import INDEX
 from .._pages.publishing import publish
 from .._pages.terminal_tables import say_results
@@ -43,10 +45,13 @@ def record_arrivals(terminal: Terminal, results_dir: Path, keep_reports: int, ar
     if not run_ids:
         return None
     last_night = max((run_id for run_id in run_ids if run_id.endswith(SCHEDULED)), default="")
-    with open_results_folder(results_dir, filling=run_ids) as results_folder:
+    with open_results_folder(results_dir, describe, filling=run_ids) as results_folder:
         runs = sorted((Run.read(results_dir / run_id) for run_id in run_ids), key=lambda run: run.started)
+        now = datetime.now(timezone.utc)
         for run in runs:
-            _note_boards(run, arrivals, {host for run_id, host, _ in fetched if run_id == run.run_id}, last_night)
+            pairs = {(host, job) for run_id, host, job in fetched if run_id == run.run_id}
+            _note_boards(run, arrivals, {host for host, _ in pairs}, last_night)
+            run.note_arrival(now, pairs)
             results_folder.record(run)
         say_results(terminal, runs, {item for arrival in arrivals if not arrival.hidden for item in arrival.fetched()})
         freed = results_folder.drop_old_reports(keep_reports)
@@ -71,8 +76,6 @@ def _note_boards(run: Run, arrivals: list[Arrival], senders: set[str], last_nigh
             run.hosts[host] = distinct(result.findings)
         elif host in senders:
             run.hosts[host] = []
-    # A verdict on other results than the run now holds would mislead.
-    run.comparisons = {pair: item for pair, item in run.comparisons.items() if pair[0] not in senders}
 
 
 def _summary(run: Run) -> Json:

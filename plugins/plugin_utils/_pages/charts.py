@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._typing import Json
+from .._config.quantities import Quantity
 from .._gate.change_points import RUNS_SEARCHED, Series, change_point_sentence, change_points, figure_in
 
 # A flat series must look flat, so the vertical axis spans at least this share of the values.
@@ -14,7 +15,10 @@ _LEAST_SPAN = 0.2
 
 def trends(series: Series, accepted_run: str = "") -> list[Json]:
     """Of one board and job: the headline, the job's own figures, and the others that have a change point."""
-    charts = [(figure, _trend(series, figure, accepted_run)) for figure in _latest_figures(series)]
+    figures = [
+        figure for place, figure in enumerate(_latest_figures(series)) if not place or figure["gated"] or figure["own"]
+    ]
+    charts = [(figure, _trend(series, figure, accepted_run)) for figure in figures]
     return [chart for place, (figure, chart) in enumerate(charts) if not place or figure["own"] or chart["marks"]]
 
 
@@ -31,7 +35,8 @@ def _trend(series: Series, figure: Json, accepted_run: str) -> Json:
     """A run without that figure has no value."""
     found = change_points(series, figure, accepted_run)
     series = series[-RUNS_SEARCHED:]
-    shown = [(figure_in(digest, figure["key"]) or {}).get("value") for _, digest in series]
+    stored = (figure_in(digest, figure["key"]) for _, digest in series)
+    shown = [Quantity(each["value"], each["unit"]).in_unit(figure["unit"]) if each else None for each in stored]
     values = [value for value in shown if value is not None]
     low, high = axis(values)
     points = []
@@ -40,15 +45,18 @@ def _trend(series: Series, figure: Json, accepted_run: str) -> Json:
         y = 100 if value is None else height(value, low, high)
         points.append({"x": x, "y": y, "value": value, "run_id": run["run_id"], "failed": digest["status"] != "ok"})
     places = {point["run_id"]: point["x"] for point in points}
+    is_judged = figure["change_percent"] is not None
+    since = 100 * (values[-1] - values[-2]) / abs(values[-2]) if len(values) > 1 and values[-2] else None
     return {
         "label": figure["label"],
         "unit": figure["unit"],
         "points": points,
         "line": " ".join(f"{point['x']},{point['y']}" for point in points if point["value"] is not None),
         "marks": [{**mark, "x": places[mark["run_id"]], "sentence": change_point_sentence(mark)} for mark in found],
-        "verdict": series[-1][1]["verdict"],
+        "verdict": figure["verdict"],
         "last": values[-1],
-        "change": 100 * (values[-1] - values[-2]) / abs(values[-2]) if len(values) > 1 and values[-2] else None,
+        "change": figure["change_percent"] if is_judged else since,
+        "change_is": "against its baseline" if is_judged else "since the run before",
         "min": min(values),
         "max": max(values),
     }

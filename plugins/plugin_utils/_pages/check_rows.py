@@ -5,11 +5,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._runs.comparison import Check, Comparison
-from .._runs.gated import telling_measures
-from .._runs.measures import own_measures
+from .._figures.causes import cause_sentence, main_cause
+from .._figures.measures import own_measures
+from .._gate.gates import telling_measures
+from .._runs.comparison import Check, Comparison, Verdict, failed_step
 from .._runs.result import JobResults
-from .._runs.wording import amount, change
+from .._runs.wording import MANIFOLD_PERCENT, amount, change
 
 # Of a gate that covers many rows, a table shows all that moved, and this many that did not.
 _PASSED_CHECKS = 4
@@ -31,16 +32,26 @@ def main_figures(result: JobResults) -> str:
     return ", ".join(f"{measure.label} {amount(measure.median(result.good), measure.unit)}" for measure in measures)
 
 
+def good_repeats(result: JobResults) -> str:
+    return f"{len(result.good)} of {result.ordered}"
+
+
+def closing_lines(comparison: Comparison) -> list[str]:
+    """What follows its findings: the top cause, and the step that it fails."""
+    cause = main_cause(comparison)
+    return list(filter(None, [cause and f"Top cause: {cause_sentence(cause)}", failed_step(comparison["step"])]))
+
+
 def comparison_rows(comparison: Comparison) -> list[Cells]:
     checks = comparison["checks"]
-    plain = [place for place, check in enumerate(checks) if check["verdict"] == "passed"]
+    plain = [place for place, check in enumerate(checks) if check["verdict"] is Verdict.PASSED]
     # Budgets come first, since someone asked for them by name.
     plain.sort(key=lambda place: checks[place]["max"] is None and checks[place]["min"] is None)
     unshown = set(plain[_PASSED_CHECKS:])
     rows = [check_cells(check) for place, check in enumerate(checks) if place not in unshown]
     if unshown:
-        rows.append(Cells(f"{len(unshown)} more", verdict="passed"))
-    verdict = comparison["verdict"].replace("_", " ")
+        rows.append(Cells(f"{len(unshown)} more", verdict=Verdict.PASSED.words))
+    verdict = comparison["verdict"].words
     return rows if verdict in [row.verdict for row in rows] else [*rows, Cells(verdict=verdict)]
 
 
@@ -56,6 +67,10 @@ def check_cells(check: Check) -> Cells:
         amount(check["candidate"], unit),
         change(check["change_percent"]) if compared else "–",
         ", ".join(limits),
-        "–" if not compared else "unknown" if noise is None else f"{noise:.1f}%",
-        check["verdict"].replace("_", " "),
+        "–"
+        if not compared or (check["change_percent"] or 0) >= MANIFOLD_PERCENT
+        else "unknown"
+        if noise is None
+        else f"{noise:.1f}%",
+        check["verdict"].words,
     )

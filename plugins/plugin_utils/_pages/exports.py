@@ -11,14 +11,14 @@ from xml.etree import ElementTree
 
 from ...module_utils._files import write_atomically
 from ...module_utils._records.finding import Finding, errors, finding
-from .._runs.causes import cause_sentence
-from .._runs.comparison import Check, main_cause
+from .._figures.measures import OWN, WALL_TIME, own_measures
+from .._figures.tables import stored_rows
+from .._runs.comparison import Check
 from .._runs.layout import JUNIT, TABLE
-from .._runs.measures import OWN, WALL_TIME, own_measures
 from .._runs.result import Repeat
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.wording import printable
-from .check_rows import check_cells
+from .check_rows import check_cells, closing_lines
 
 _COLUMNS = (
     *("name", "count", "total_ns", "median_ns", "mean_ns", "min_ns", "max_ns", "stddev_ns"),
@@ -42,10 +42,7 @@ def write_table(run: Run) -> None:
 
 
 def _rows(repeat: Repeat) -> Iterator[tuple[str, Mapping[str, object]]]:
-    for table, rows in repeat.summary.timings.items():
-        yield from ((table, row) for row in rows)
-    for layer in repeat.summary.layers:
-        yield "layers", {**layer, "total_ns": layer["gpu_busy_ns"]}
+    yield from stored_rows(repeat.summary)
     # With no profiler, the wall time may be all that was measured.
     bare = [WALL_TIME] if repeat.manifest["tool"]["name"] == "none" else []
     for measure in [*own_measures([repeat]), *bare]:
@@ -81,6 +78,7 @@ def _count(element: ElementTree.Element) -> None:
 
 
 def _profile_cases(run: Run) -> Iterator[ElementTree.Element]:
+    awaited = run.awaited
     profiled = {result.host for result in run.results}
     for host in run.host_names:
         if errors(run.hosts[host]) or (run.hosts[host] and host not in profiled):
@@ -91,6 +89,8 @@ def _profile_cases(run: Run) -> Iterator[ElementTree.Element]:
             findings = [item for item in findings if item not in errors(findings)]
         elif not errors(findings):
             findings.append(finding("result_failed", "The job failed."))
+        if result.pair in awaited:
+            findings.append(finding("run_unfinished", awaited[result.pair].sentence))
         case = _case(f"profile.{result.host}", result.job, findings)
         case.set("time", f"{sum(repeat.manifest['duration_s'] or 0 for repeat in result.repeats):.3f}")
         yield case
@@ -98,11 +98,8 @@ def _profile_cases(run: Run) -> Iterator[ElementTree.Element]:
 
 def _compare_cases(run: Run) -> Iterator[ElementTree.Element]:
     for (host, job), comparison in run.comparisons.items():
-        skipped = comparison["verdict"] not in ("passed", "improved", "reference")
-        figures = [_figures(check) for check in comparison["checks"]]
-        if cause := main_cause(comparison):
-            figures.append(f"Top cause: {cause_sentence(cause)}")
-        yield _case(f"compare.{host}", job, comparison["findings"], skipped, figures)
+        figures = [*map(_figures, comparison["checks"]), *closing_lines(comparison)]
+        yield _case(f"compare.{host}", job, comparison["findings"], not comparison["verdict"].is_fine, figures)
 
 
 def _figures(check: Check) -> str:

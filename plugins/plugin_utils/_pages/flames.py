@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...module_utils._analysis.functions import STACKS_FILE
 from ...module_utils._typing import Json
-from .._runs.causes import period_of, shared_period
+from .._figures.rows import period_of, shared_period
 from .._runs.result import Profile
 from .._runs.wording import amount, change, share, short_name
 

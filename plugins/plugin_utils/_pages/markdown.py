@@ -10,17 +10,16 @@ from collections.abc import Iterator, Sequence
 from ...module_utils._counting import counted
 from ...module_utils._files import write_atomically
 from ...module_utils._records.finding import errors
-from .._runs.causes import cause_sentence
-from .._runs.comparison import Comparison, main_cause
+from .._runs.comparison import Comparison, Verdict, fails
 from .._runs.layout import MARKDOWN
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.wording import labelled, printable, when
-from .check_rows import Cells, comparison_rows, main_figures
+from .check_rows import Cells, closing_lines, comparison_rows, good_repeats, main_figures
 
 # GitHub takes 65,536 characters in a comment.
 _LONGEST_SECTION = 18_000
 _LONGEST_TEXT = 600
-_QUIET = ("passed", "reference")
+_QUIET = (Verdict.PASSED, Verdict.REFERENCE)
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&!]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub makes mentions, links, emoji and formulas of these even when they are escaped, but not in code.
 _ACTIVE = re.compile(r"[@#$]|://|www\.|:[\w+-]+:|GH-\d", re.IGNORECASE)
@@ -40,10 +39,15 @@ def write_markdown(run: Run) -> None:
 def _outcome(run: Run) -> str:
     failed = sum(not result.ok for result in run.results)
     if not run.comparisons:
-        parts = [f"{counted(len(run.results), 'result')}, {failed or 'none'} failed, not compared"]
+        parts = [
+            f"{counted(len(run.results), 'result')}, {failed or 'none'} failed, not compared",
+            *["unfinished"] * bool(run.awaited),
+        ]
         return ", ".join(parts + ([f"{counted(len(run.failed_hosts), 'board')} failed"] if run.failed_hosts else []))
-    verdicts = Counter(entry["verdict"] for entry in run.comparisons.values() if entry["verdict"] != "reference")
-    counts = ", ".join(f"{number} {verdict.replace('_', ' ')}" for verdict, number in verdicts.items())
+    verdicts = Counter(
+        entry["verdict"] for entry in run.comparisons.values() if entry["verdict"] is not Verdict.REFERENCE
+    )
+    counts = ", ".join(f"{number} {verdict.words}" for verdict, number in verdicts.items())
     return f"{run.verdict or 'partly compared'} ({counts or 'nothing compared'})"
 
 
@@ -60,8 +64,7 @@ def _notes(run: Run) -> Iterator[str]:
             for item in entry["findings"]
             if item["severity"] != "info" and entry["job"] != WHOLE_BOARD
         ]
-        if cause := main_cause(entry):
-            lines.append(f"  - Top cause: {_text(run, cause_sentence(cause))}")
+        lines += [f"  - {_text(run, line)}" for line in closing_lines(entry) if entry["job"] != WHOLE_BOARD]
         if lines:
             place = f"{entry['host']} / {entry['job']}{_against(entry)}:"
             yield f"- On {_text(run, place)}"
@@ -78,7 +81,7 @@ def _against(entry: Comparison) -> str:
 
 
 def _worst_first(run: Run) -> list[Comparison]:
-    return sorted(run.comparisons.values(), key=lambda item: (not errors(item["findings"]), item["verdict"] in _QUIET))
+    return sorted(run.comparisons.values(), key=lambda item: (not fails(item), item["verdict"] in _QUIET))
 
 
 def _comparisons(run: Run) -> str:
@@ -88,7 +91,7 @@ def _comparisons(run: Run) -> str:
 
 def _results(run: Run) -> str:
     rows = [
-        [*result.pair, result.status, f"{len(result.good)} of {len(result.repeats)}", main_figures(result)]
+        [*result.pair, result.status, good_repeats(result), main_figures(result)]
         for result in sorted(run.results, key=lambda result: result.ok)
     ]
     return _table(run, ["board", "job", "status", "good repeats", "figures"], "|---|---|---|--:|---|", rows)

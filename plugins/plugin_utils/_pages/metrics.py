@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 from ...module_utils._files import write_atomically
 from ...module_utils._records.finding import errors
-from .._runs.gated import every_measure
+from .._figures.measures import OWN
+from .._gate.gates import every_measure
+from .._runs.comparison import Verdict, fails
 from .._runs.layout import METRICS, parse_time
-from .._runs.measures import OWN
 from .._runs.run import Run
 from .._runs.wording import printable
 
@@ -25,7 +26,7 @@ _HELP = {
     "figure_joules": "An energy, as the median over the good repeats.",
     "figure_watts": "A power, as the median over the good repeats.",
     "figure_value": "Any other figure, in the unit that its label gives, as the median over the good repeats.",
-    "comparison_ok": "1 if the board and job do not fail compare.",
+    "comparison_ok": "1 if the board and job neither fail compare nor stay inconclusive.",
     "comparison_info": "The verdict of compare.",
     "change_ratio": "How a gated figure changed against its baseline. 0.1 is 10% more.",
     "open_change_points": "Steps and drifts for the worse that were neither accepted nor undone.",
@@ -84,7 +85,7 @@ def _of_results(run: Run) -> Iterator[_Sample]:
 def _of_comparisons(run: Run) -> Iterator[_Sample]:
     for pair, entry in run.comparisons.items():
         place = _place(*pair)
-        yield "comparison_ok", place, not errors(entry["findings"])
+        yield "comparison_ok", place, not fails(entry) and entry["verdict"] is not Verdict.INCONCLUSIVE
         yield "comparison_info", {**place, "verdict": entry["verdict"]}, 1
         yield "open_change_points", place, sum(point["state"] == "worse" for point in entry["change_points"])
         for check in entry["checks"]:

@@ -7,7 +7,6 @@ import math
 import statistics
 from pathlib import Path
 
-from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
 from .._runs.wording import amount, share
 from .telemetry import series_in
@@ -17,10 +16,7 @@ _VISIBLE = 0.02
 _SENSORS = {"cpu_percent": ("CPU", "%", "cpu"), "power_mw": ("Power", "mW", "power")}
 
 
-def overview_of(summary: Summary, telemetry: Path) -> Json | None:
-    stored = summary.overview
-    if not stored:
-        return None
+def overview_of(stored: Json, telemetry: Path) -> Json | None:
     curves = stored["curves"]
     length_ns = stored["step_ns"] * max(map(len, curves.values()))
     lanes = [_curve_lane(name, curves[name]) for name in _CURVES if max(curves.get(name, [0])) >= _VISIBLE]
@@ -31,12 +27,12 @@ def overview_of(summary: Summary, telemetry: Path) -> Json | None:
             lanes += _sensor_lanes(column, [point for point in placed if 0 <= point[0] <= 100])
     if not lanes:
         return None
-    steady = (summary.gpu or {}).get("steady")
+    loading_ns = 0 if stored["steady_ns"] is None else stored["steady_ns"] - stored["start_ns"]
     return {
         "lanes": lanes,
         "start_ns": stored["start_ns"],
         "stop_ns": stored["start_ns"] + length_ns,
-        "loading_percent": round(100 * (steady["start_ns"] - stored["start_ns"]) / length_ns, 1) if steady else 0,
+        "loading_percent": round(100 * loading_ns / length_ns, 1),
     }
 
 

@@ -17,6 +17,7 @@ from ...module_utils._records.finding import CAPABILITIES
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._runs import wording
+from .._runs.comparison import Verdict
 from .._runs.history import History
 from .._runs.layout import PAGE, make_private, timestamp
 from .._runs.result import Pair
@@ -33,9 +34,9 @@ _SECRETS = "nsight.secrets"
 _TEXTS = re.compile(r'((?<=>)[^<]+|(?<==")[^"]+)')
 
 
-def write_run_page(run: Run, series: Series) -> Path:
+def write_run_page(run: Run, series: Series, accepted: dict[Pair, Json], indexed: bool) -> Path:
     """`series` is the history of the folder that holds the run; it is empty for a run that lies alone."""
-    return _write(run.folder / PAGE, {**run_view(run, series), "indexed": bool(series)}, run.secrets)
+    return _write(run.folder / PAGE, {**run_view(run, series, accepted), "indexed": indexed}, run.secrets)
 
 
 def write_index_page(history: History, accepted: dict[Pair, Json]) -> Path:
@@ -43,6 +44,7 @@ def write_index_page(history: History, accepted: dict[Pair, Json]) -> Path:
     by_job = sorted(series, key=lambda pair: wording.natural(pair[::-1]))
     view = {
         "runs": history.runs[::-1],
+        "last": history.latest(experiments=False),
         "trends": [
             (pair, chart) for pair in by_job for chart in trends(series[pair], accepted.get(pair, {}).get("run_id", ""))
         ],
@@ -108,5 +110,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         amount=wording.amount, change=wording.change, counted=counted, when=wording.when, href=quote, cut=_cut
     )
-    environment.globals.update(short_name=wording.short_name, share=wording.share, check_cells=check_cells)
+    environment.globals.update(
+        short_name=wording.short_name, share=wording.share, check_cells=check_cells, Verdict=Verdict
+    )
     return environment

@@ -7,63 +7,46 @@ from collections.abc import Sequence
 
 from ...module_utils._board.telemetry_csv import TELEMETRY_FILE
 from ...module_utils._typing import Json
-from .._runs.advice import advice_of
-from .._runs.causes import Cause, cause_subject, difference_ns, telling_causes, work_ratio
-from .._runs.explanation import explain
+from .._figures.advice import advice_of
+from .._figures.causes import cause_subject, difference_ns, telling_causes, work_ratio
+from .._figures.explanation import explain
+from .._figures.outline import sections_of
+from .._figures.tables import Table, process_tables, tables_of
+from .._runs.comparison import Cause
 from .._runs.result import Profile
 from .flames import differential_graphs, flame_graph
 from .overview import overview_of
-from .tables import process_tables, table_view, tables_of
+from .tables import table_view
 from .telemetry import telemetry_charts
 
 # What one table may list, shared among a page's results. More rows make a fleet's page slow to write and to open.
 _ROWS_OF_A_TABLE = 2500
 _FLAME_GRAPHS = 12
 _PROCESSES = 16
-_STEADY_PARTS = {
-    "compute": "GPU work",
-    "upload": "copies in",
-    "download": "copies out",
-    "host": "waiting for the host",
-    "launch": "gaps under 0.1 ms",
-}
-_VISIBLE_SHARE = 0.001
 _CAUSES_SHOWN = 10
 
 
 def profile_view(profile: Profile, results: int = 1) -> Json:
     """`results` says how many of these the page holds."""
     summary, telemetry = profile.summary, profile.folder / TELEMETRY_FILE
-    overview = overview_of(summary, telemetry)
+    sections = sections_of(summary)
+    overview = sections.overview and overview_of(sections.overview, telemetry)
     drawn = [lane["title"] for lane in overview["lanes"]] if overview else []
-    tables = [table for table in tables_of(summary) if table.rows]
     return {
-        "summary": summary,
+        "sections": sections,
         "answer": explain(summary),
         "overview": overview,
-        "waits": summary.gpu and _waits(summary.gpu),
+        "waits": sections.waits,
         "advice": advice_of(summary),
-        "tables": [
-            table_view(table, _ROWS_OF_A_TABLE // results, summary.left_out(table.kind)["names"]) for table in tables
-        ],
-        "flame": flame_graph(profile.folder) if summary.functions and results <= _FLAME_GRAPHS else [],
-        "processes": _processes(summary.processes),
+        "tables": [table_view(table, _ROWS_OF_A_TABLE // results) for table in tables_of(summary)],
+        "flame": flame_graph(profile.folder) if sections.has_samples and results <= _FLAME_GRAPHS else [],
+        "processes": _processes(process_tables(summary)),
         "telemetry": [chart for chart in telemetry_charts(telemetry) if chart["title"] not in drawn],
     }
 
 
-def _waits(gpu: Json) -> Json:
-    steady = gpu.get("steady") or {}
-    parts = [{"hue": name, "title": title, "ns": steady.get(f"{name}_ns")} for name, title in _STEADY_PARTS.items()]
-    visible = [part for part in parts if steady and part["ns"] > _VISIBLE_SHARE * steady["window_ns"]]
-    longest = max((gap["duration_ns"] for gap in gpu["gaps"] if not gap["loading"]), default=0)
-    gaps = [gap for gap in gpu["gaps"] if not gap["loading"] or gap["duration_ns"] >= longest]
-    return {"gpu": gpu, "parts": visible, "gaps": gaps}
-
-
-def _processes(processes: list[Json]) -> list[Json]:
+def _processes(working: list[tuple[Json, list[Table]]]) -> list[Json]:
     """A single one has the rows that the page shows already."""
-    working = [(process, tables) for process in processes if (tables := process_tables(process))]
     return [
         {"name": process["name"], "pid": process["pid"], "tables": [table_view(table, 0) for table in tables]}
         for process, tables in (working[:_PROCESSES] if len(working) > 1 else ())

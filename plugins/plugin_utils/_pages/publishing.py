@@ -14,13 +14,14 @@ def publish(results_folder: ResultsFolder) -> None:
     if results_folder.read_only:
         return
     history = results_folder.history
-    series = history.by_pair()
+    series, accepted = history.by_pair(), results_folder.accepted() or {}
     for run in results_folder.recorded.values():
-        write_run_page(run, series if results_folder.holds(run.folder) else {})
+        is_held = results_folder.holds(run.folder)
+        write_run_page(run, series if is_held else {}, accepted, indexed=is_held)
         write_junit(run)
         write_table(run)
         write_markdown(run)
         write_metrics(run)
     if history.runs:
         results_folder.save_history()
-        write_index_page(history, results_folder.accepted() or {})
+        write_index_page(history, accepted)

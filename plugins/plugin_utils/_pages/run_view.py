@@ -4,14 +4,17 @@
 from __future__ import annotations
 
 import shlex
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from ...module_utils._records.finding import Finding
 from ...module_utils._typing import Json
-from .._runs.causes import cause_sentence, top_cause
-from .._runs.gated import headline, telling_measures
-from .._runs.measures import Measure, ran_for_a_set_time
+from .._figures.causes import cause_sentence, top_cause
+from .._figures.measures import Measure, own_measures, ran_for_a_set_time, typical_repeat
+from .._figures.outline import sections_of
+from .._gate.gates import headline, telling_measures
+from .._runs.comparison import Verdict, failed_step
 from .._runs.result import JobResults, Pair, Repeat, read_repeats
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.wording import amount, natural
@@ -25,16 +28,17 @@ _SEVERITIES = {"error": 0, "warning": 1}
 Series = dict[Pair, list[tuple[Json, Json]]]
 
 
-def run_view(run: Run, series: Series) -> Json:
+def run_view(run: Run, series: Series, accepted: dict[Pair, Json]) -> Json:
     details = {
-        result.pair: _details(run, result, series.get(result.pair, [])) | {"anchor": f"result-{number}"}
+        result.pair: _details(run, result, series.get(result.pair, []), accepted.get(result.pair, {}))
+        | {"anchor": f"result-{number}"}
         for number, result in enumerate(run.results, 1)
     }
     placed = [(host, item) for host in run.host_names for item in run.hosts[host]]
     placed += [(" / ".join(result.pair), item) for result in run.results for item in result.findings]
     for pair, entry in run.comparisons.items():
         # Of a failed result or board, compare only repeats what is listed already.
-        if entry["verdict"] != "failed" and entry["job"] != WHOLE_BOARD:
+        if entry["verdict"] is not Verdict.FAILED and entry["job"] != WHOLE_BOARD:
             placed += [(" / ".join(pair), item) for item in entry["findings"]]
     pairs = [*details, *run.comparisons]
     return {
@@ -44,6 +48,10 @@ def run_view(run: Run, series: Series) -> Json:
         "models": {result.host: result.manifest["board"]["model"] for result in run.results},
         "details": details,
         "top_causes": _top_causes(run),
+        "verdicts": Counter(entry["verdict"] for entry in run.comparisons.values()),
+        "failed_steps": [
+            failed_step(step) for step in sorted({item["step"] or 0 for item in run.comparisons.values()}) if step
+        ],
         "findings": grouped_findings(placed),
         "groups": side_by_side(run.results),
     }
@@ -60,37 +68,30 @@ def grouped_findings(placed: Iterable[tuple[str, Finding]]) -> list[Json]:
     return sorted(groups.values(), key=lambda group: _SEVERITIES.get(group["severity"], len(_SEVERITIES)))
 
 
-def _details(run: Run, result: JobResults, series: list[tuple[Json, Json]]) -> Json:
+def _details(run: Run, result: JobResults, series: list[tuple[Json, Json]], accepted: Json) -> Json:
     measure = next(iter(telling_measures(result)), None)
-    typical = _typical(result, measure)
-    so_far = [(entry, digest) for entry, digest in series if entry["started"] <= run.started]
+    typical = typical_repeat(result, measure)
+    so_far = [(entry, digest) for entry, digest in series if entry["joined"] <= run.joined and not result.is_experiment]
+    # Accepting a later run settles all that began before it.
+    later = {entry["run_id"] for entry, _ in series[len(so_far) :]}
+    accepted_run = run.run_id if accepted.get("run_id") in later else accepted.get("run_id", "")
     return {
         "result": result,
         "typical": typical,
         "command": shlex.join(typical.manifest["command"]),
         "headline": headline(result),
-        "bound": (typical.summary.gpu or {}).get("bound"),
+        "bound": sections_of(typical.summary).bound,
         "figures": _own_figures(typical),
         "profile": profile_view(typical.profile, len(run.results)),
         "changes": _changes(run, result),
-        "trend": trend(so_far) if len(so_far) > 1 else None,
-        "repeats": [_repeat_row(run.folder, repeat, measure) for repeat in result.repeats],
+        "trend": trend(so_far, accepted_run) if len(so_far) > 1 else None,
+        "repeats": [_repeat_row(run.folder, repeat, measure) for repeat in result.every_repeat],
     }
 
 
-def _typical(result: JobResults, measure: Measure | None) -> Repeat:
-    """The repeat in the middle. Its figures belong together, as medians of all repeats would not."""
-    if measure is None:
-        return (result.good or result.repeats)[-1]
-    return sorted(result.good, key=lambda repeat: measure.of(repeat) or 0)[(len(result.good) - 1) // 2]
-
-
 def _own_figures(repeat: Repeat) -> list[tuple[str, str]]:
-    declared = repeat.manifest["figures"]
-    return [
-        (name, amount(value, declared.get(name, {}).get("unit") or ""))
-        for name, value in repeat.summary.figures.items()
-    ]
+    measures = (measure for measure in own_measures([repeat]) if measure.values([repeat]))
+    return [(measure.label, amount(measure.of(repeat), measure.unit)) for measure in measures]
 
 
 def _changes(run: Run, result: JobResults) -> Json | None:
@@ -99,13 +100,14 @@ def _changes(run: Run, result: JobResults) -> Json | None:
         return None
     folder = result.good[0].folder.parent / comparison["baseline_folder"]
     # Only the flame graphs need the baseline's files.
-    before = [repeat for repeat in read_repeats(folder) if repeat.ok] if result.good[0].summary.functions else []
+    has_samples = sections_of(result.good[0].summary).has_samples
+    before = [repeat for repeat in read_repeats(folder) if repeat.ok] if has_samples else []
     old, new = ([repeat.profile for repeat in side] for side in (before, result.good))
     return changes_view(comparison["causes"], old, new, set_time=ran_for_a_set_time([*before, *result.good]))
 
 
 def _top_causes(run: Run) -> list[tuple[str, str]]:
-    regressed = (entry for entry in run.comparisons.values() if entry["verdict"] == "regressed")
+    regressed = (entry for entry in run.comparisons.values() if entry["verdict"] is Verdict.REGRESSED)
     causes = ((entry, top_cause(entry["causes"], slower=True)) for entry in regressed)
     return [(f"{entry['host']} / {entry['job']}", cause_sentence(cause)) for entry, cause in causes if cause]
 

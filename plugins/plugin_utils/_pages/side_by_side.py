@@ -4,9 +4,9 @@
 from __future__ import annotations
 
 from ...module_utils._typing import Json
+from .._figures.measures import WALL_TIME, Measure
+from .._gate.gates import telling_measures
 from .._gate.noise import judge
-from .._runs.gated import telling_measures
-from .._runs.measures import WALL_TIME, Measure
 from .._runs.result import JobResults
 from .._runs.wording import natural
 

@@ -6,20 +6,18 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from ...module_utils._counting import counted
-from .._runs.causes import cause_sentence
-from .._runs.comparison import Comparison, main_cause
-from .._runs.explanation import explain
+from .._figures.explanation import what_bounds
+from .._figures.measures import typical_repeat
+from .._gate.gates import telling_measures
+from .._runs.comparison import Comparison, Verdict
 from .._runs.result import JobResults
 from .._runs.run import Run
 from .._terminal import Terminal, shown
-from .check_rows import Cells, comparison_rows, main_figures
+from .check_rows import Cells, closing_lines, comparison_rows, main_figures
 
 _RESULTS_EXPLAINED = 12
-_COLOURS = {
-    **dict.fromkeys(("passed", "reference")),
-    **dict.fromkeys(("regressed", "over budget", "failed"), "red"),
-    "improved": "green",
-}
+_TONES = {"bad": "red", "warn": "bright purple"}
+_COLOURS = {**{verdict.words: _TONES.get(verdict.tone) for verdict in Verdict}, Verdict.IMPROVED.words: "green"}
 
 
 def say_results(terminal: Terminal, runs: Sequence[Run], fetched: Collection[tuple[str, str, str]]) -> None:
@@ -30,8 +28,10 @@ def say_results(terminal: Terminal, runs: Sequence[Run], fetched: Collection[tup
     rows = [[*([run.run_id] if len(runs) > 1 else []), *result.pair, *_outcome(result)] for run, result in listed]
     for line, (_, result) in zip(_aligned(terminal, rows), listed, strict=True):
         terminal.say(line, None if result.ok else "red")
-        if result.good and result.good[-1].summary.gpu and len(listed) <= _RESULTS_EXPLAINED:
-            terminal.say(f"  {explain(result.good[-1].summary)[0]}")
+        if result.good and len(listed) <= _RESULTS_EXPLAINED:
+            typical = typical_repeat(result, next(iter(telling_measures(result)), None))
+            if sentence := what_bounds(typical.summary):
+                terminal.say(f"  {sentence}")
         terminal.say_findings(result.findings)
         if not result.ok:
             terminal.say(f"  files: {shown(next(repeat.folder for repeat in result.repeats if not repeat.ok))}")
@@ -43,6 +43,8 @@ def _outcome(result: JobResults) -> list[str]:
     if len(result.repeats) > 1:
         failed = len(result.repeats) - len(result.good)
         text = ", ".join(filter(None, [text, f"{failed} of {repeats} failed" if failed else f"over {repeats}"]))
+    if result.set_aside:
+        text += f"; {counted(len(result.set_aside), 'earlier repeat')} set aside"
     return [result.status, text]
 
 
@@ -50,14 +52,14 @@ def say_comparisons(terminal: Terminal, comparisons: Sequence[Comparison]) -> No
     rows = [["board", "job", *Cells._fields]]
     rows += [[entry["host"], entry["job"], *cells] for entry in comparisons for cells in comparison_rows(entry)]
     for line, row in zip(_aligned(terminal, rows), rows, strict=True):
-        terminal.say(line, _COLOURS.get(row[-1], "bright purple") if row is not rows[0] else None)
+        terminal.say(line, _COLOURS.get(row[-1]))
     for comparison in comparisons:
-        cause = main_cause(comparison)
-        if cause or any(map(terminal.shows, comparison["findings"])):
+        closing = closing_lines(comparison)
+        if closing or any(map(terminal.shows, comparison["findings"])):
             terminal.say(f"{comparison['host']} {comparison['job']}:")
         terminal.say_findings(comparison["findings"])
-        if cause:
-            terminal.say(f"  Top cause: {cause_sentence(cause)}")
+        for line in closing:
+            terminal.say(f"  {line}")
 
 
 def _aligned(terminal: Terminal, rows: Sequence[Sequence[str]]) -> list[str]:

@@ -3,14 +3,14 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._records.summary import Summary
-from .._runs.causes import cause_sentence, causes_of, period_of, shared_period
+from .._figures.causes import cause_sentence, causes_of, work_ratio
+from .._figures.measures import ran_for_a_set_time
+from .._figures.rows import shared_period
+from .._figures.tables import ranking
 from .._runs.history import History
 from .._runs.result import JobResults, Pair, read_result
 from .._runs.secrets import secrets_of
@@ -23,13 +23,7 @@ _TABLES = 3
 # By what is likeliest to be the program's own work. Time in the OS and in CUDA's calls is mostly waiting.
 _ORDER = ("layers", "kernels", "graphs", "nvtx", "functions", "memcpy", "osrt", "cuda_api")
 _WORTH_A_WORD = 0.05
-
-
-class _Table(NamedTuple):
-    title: str
-    unit: str
-    # By name, the largest first.
-    values: dict[str, float]
+_SCALED = "; the change is for equal work"
 
 
 def say_top_rows(terminal: Terminal, results_dir: Path, run_id: str, pair: Pair) -> None:
@@ -38,14 +32,15 @@ def say_top_rows(terminal: Terminal, results_dir: Path, run_id: str, pair: Pair)
         return
     earlier_id, earlier = _run_before(results_dir, run_id, pair)
     now, before = _summaries(result), _summaries(earlier)
-    rows = list(_rows(now, before))
+    set_time = bool(earlier and ran_for_a_set_time([*result.good, *earlier.good]))
+    rows = list(_rows(now, before, work_ratio(before, now) if set_time else 1))
     if not rows:
         return
     lines = [f"{' '.join(pair)}, " + (f"against {earlier_id}:" if earlier else "first run:")]
     widths = [max(len(row[column]) for row in rows) for column in range(2)]
     for value, moved, name in rows:
         lines.append(f"    {value:>{widths[0]}}  {moved:>{widths[1]}}  {name}" if value else f"  {name}")
-    for cause in causes_of(before, now)[:1] if before else []:
+    for cause in causes_of(before, now, set_time)[:1] if before else []:
         old, new = cause["before_ns"] or 0, cause["after_ns"] or 0
         if abs(new - old) > _WORTH_A_WORD * max(old, new):
             lines.append(f"  Largest change: {cause_sentence(cause)}")
@@ -55,7 +50,7 @@ def say_top_rows(terminal: Terminal, results_dir: Path, run_id: str, pair: Pair)
 
 def _run_before(results_dir: Path, run_id: str, pair: Pair) -> tuple[str, JobResults | None]:
     """The last one in which this job went well on this board."""
-    for run, digest in reversed(History(results_dir).by_pair().get(pair, [])):
+    for run, digest in reversed(History(results_dir).by_pair(experiments=True).get(pair, [])):
         if run["run_id"] != run_id and digest["good_repeats"]:
             result = read_result(results_dir / run["run_id"], pair)
             if result and result.good:
@@ -67,37 +62,15 @@ def _summaries(result: JobResults | None) -> list[Summary]:
     return [repeat.summary for repeat in result.good] if result else []
 
 
-def _rows(now: list[Summary], before: list[Summary]) -> Iterator[tuple[str, str, str]]:
-    """A value, its change and a name. A table's title has only the last."""
+def _rows(now: list[Summary], before: list[Summary], scale: float) -> Iterator[tuple[str, str, str]]:
+    """A value, its change and a name. A table's title has only the last. `scale` is for the earlier side's work."""
     period_ns = shared_period([*now, *before])
-    tables = [(name, table) for name in _ORDER if (table := _median_table(name, now, period_ns)).values]
+    tables = [(name, table) for name in _ORDER if (table := ranking(name, now, period_ns)).values]
     for place, (name, table) in enumerate(tables[:_TABLES]):
-        earlier = _median_table(name, before or now, period_ns)
+        earlier = ranking(name, before or now, period_ns)
         old = earlier.values if before and earlier.unit == table.unit else {}
-        yield "", "", table.title
+        factor = scale if table.are_totals else 1
+        yield "", "", table.title + (_SCALED if old and factor != 1 else "")
         for row, value in list(table.values.items())[: _ROWS_OF_LATER_TABLES if place else _ROWS]:
-            moved = change(100 * (value / old[row] - 1)) if old.get(row) else "new" if old else ""
+            moved = change(100 * (value / old[row] / factor - 1)) if old.get(row) else "new" if old else ""
             yield amount(value, table.unit), moved, short_name(name, function_name(row) if name == "functions" else row)
-
-
-def _median_table(name: str, summaries: list[Summary], period_ns: int) -> _Table:
-    """A repeat that lacks a row counts as zero for it."""
-    tables = [_table(name, summary, period_ns or period_of(summary)) for summary in summaries]
-    rows = dict.fromkeys(row for table in tables for row in table.values)
-    medians = {row: statistics.median(table.values.get(row, 0) for table in tables) for row in rows}
-    return tables[0]._replace(
-        values=dict(sorted((item for item in medians.items() if item[1]), key=lambda item: -item[1]))
-    )
-
-
-def _table(name: str, summary: Summary, period_ns: int) -> _Table:
-    if name == "layers":
-        return _Table("Layers, time for each inference", "ns", {row["name"]: row["mean_ns"] for row in summary.layers})
-    if name == "functions":
-        samples: dict[str, float] = {}
-        for row in summary.functions:
-            samples[row["name"]] = samples.get(row["name"], 0) + row["self_samples"] * (period_ns or 1)
-        # Counts alone would mislead: the rate of sampling changes with become, for one.
-        return _Table("Functions, CPU time", "ns", samples) if period_ns else _Table("Functions, samples", "", samples)
-    totals = {row["name"]: row["total_ns"] for row in reversed(summary.timings[name])}
-    return _Table(f"{TIMING_TABLES[name].title}, total time", "ns", totals)

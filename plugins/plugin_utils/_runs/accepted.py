@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...module_utils._files import write_json
@@ -15,16 +16,29 @@ from .wording import natural
 ACCEPTED = "accepted.json"
 
 
-def read_accepted(results_dir: Path) -> dict[Pair, Json]:
-    stored = read_checked(results_dir / ACCEPTED, _shape) or {"baselines": []}
-    return {(entry["host"], entry["job"]): entry for entry in stored["baselines"]}
+@dataclass
+class Accepted:
+    baselines: dict[Pair, Json] = field(default_factory=dict)
+    # The entries that were replaced or withdrawn, the oldest first.
+    replaced: list[Json] = field(default_factory=list)
+    # For each board and job that someone agreed may be gone, the runs that need not be followed by another result.
+    gone: dict[Pair, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> Accepted:
+        return read_checked(path, _shape) or cls()
+
+    def write(self, path: Path) -> None:
+        baselines = [self.baselines[pair] for pair in sorted(self.baselines, key=natural)]
+        gone = [{"host": host, "job": job, "after": run_ids} for (host, job), run_ids in sorted(self.gone.items())]
+        write_json(str(path), {"baselines": baselines, "replaced": self.replaced, "gone": gone})
+
+    def retire(self, pair: Pair) -> None:
+        if pair in self.baselines:
+            self.replaced.append({**self.baselines.pop(pair), "replaced": timestamp()})
 
 
-def write_accepted(results_dir: Path, accepted: dict[Pair, Json]) -> None:
-    write_json(str(results_dir / ACCEPTED), {"baselines": [accepted[pair] for pair in sorted(accepted, key=natural)]})
-
-
-def acceptance(run_id: str, result: JobResults, reason: str) -> Json:
+def acceptance(run_id: str, result: JobResults, reason: str, change: str) -> Json:
     """The repeats are named, so that results which join the run later do not move the baseline."""
     return {
         "host": result.host,
@@ -33,11 +47,12 @@ def acceptance(run_id: str, result: JobResults, reason: str) -> Json:
         "run_id": run_id,
         "repeats": [repeat.number for repeat in result.repeats],
         "reason": reason,
+        "change": change,
         "accepted": timestamp(),
     }
 
 
-def _shape(stored: Json) -> Json:
+def _shape(stored: Json) -> Accepted:
     def entry_shape(entry: Json) -> Json:
         return {
             **entry,
@@ -46,4 +61,8 @@ def _shape(stored: Json) -> Json:
             "repeats": [int(number) for number in entry["repeats"]],
         }
 
-    return {"baselines": [entry_shape(entry) for entry in stored["baselines"]]}
+    return Accepted(
+        {(entry["host"], entry["job"]): entry for entry in map(entry_shape, stored["baselines"])},
+        [entry_shape(entry) for entry in stored.get("replaced", [])],
+        {(item["host"], item["job"]): [str(run_id) for run_id in item["after"]] for item in stored.get("gone", [])},
+    )

@@ -3,13 +3,70 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Collection
 from typing import TypedDict, cast
 
 from ...module_utils._records.finding import Finding, errors, read_finding
 from ...module_utils._typing import Json
-from .causes import Cause, top_cause
 from .result import Pair
+
+# What a pass means. _gate/contract.py takes the steps in this order.
+STEPS = (
+    "the run is the one that was meant",
+    "the run is whole",
+    "the repeats measured one thing",
+    "the baseline is sound",
+    "all large work is accounted for",
+    "the figures are possible and complete",
+    "no figure is past its limit, and doubt is not a pass",
+)
+
+
+class Verdict(str, enum.Enum):
+    """Of a figure, a job or a run. The worst comes first."""
+
+    FAILED = "failed"
+    MISSING = "missing"
+    REGRESSED = "regressed"
+    OVER_BUDGET = "over_budget"
+    INCOMPARABLE = "incomparable"
+    NO_BASELINE = "no_baseline"
+    INCONCLUSIVE = "inconclusive"
+    IMPROVED = "improved"
+    PASSED = "passed"
+    REFERENCE = "reference"
+
+    def __str__(self) -> str:
+        return self.value
+
+    @property
+    def words(self) -> str:
+        return self.value.replace("_", " ")
+
+    @property
+    def is_fine(self) -> bool:
+        """Whether there is evidence that all is well. Not failing is less than that."""
+        return self in (Verdict.IMPROVED, Verdict.PASSED, Verdict.REFERENCE)
+
+    @property
+    def tone(self) -> str:
+        if self in (Verdict.FAILED, Verdict.REGRESSED, Verdict.OVER_BUDGET):
+            return "bad"
+        return "plain" if self is Verdict.REFERENCE else "good" if self.is_fine else "warn"
+
+    @classmethod
+    def worst(cls, verdicts: Collection[Verdict]) -> Verdict:
+        return min(verdicts, key=list(cls).index, default=cls.NO_BASELINE)
+
+
+class Cause(TypedDict):
+    """The time of one row on each side. None where that side lacks the row."""
+
+    table: str
+    name: str
+    before_ns: float | None
+    after_ns: float | None
 
 
 class Check(TypedDict):
@@ -30,7 +87,7 @@ class Check(TypedDict):
     change_percent: float | None
     # None if no repeat shows it.
     noise_percent: float | None
-    verdict: str
+    verdict: Verdict
 
 
 class ChangePoint(TypedDict):
@@ -62,7 +119,9 @@ class Comparison(TypedDict):
     host: str
     job: str
     job_name: str
-    verdict: str
+    verdict: Verdict
+    # The first step of a pass that it fails.
+    step: int | None
     baseline_runs: list[str]
     reason: str
     versus: Versus | None
@@ -74,13 +133,14 @@ class Comparison(TypedDict):
     findings: list[Finding]
 
 
-def new_comparison(pair: Pair, job_name: str, verdict: str, findings: list[Finding]) -> Comparison:
+def new_comparison(pair: Pair, job_name: str, verdict: Verdict, findings: list[Finding]) -> Comparison:
     host, job = pair
     return Comparison(
         host=host,
         job=job,
         job_name=job_name,
         verdict=verdict,
+        step=None,
         baseline_runs=[],
         reason="",
         versus=None,
@@ -94,12 +154,11 @@ def new_comparison(pair: Pair, job_name: str, verdict: str, findings: list[Findi
 
 def read_comparison(stored: Json) -> Comparison:
     findings = [read_finding(item) for item in stored["findings"]]
-    comparison = new_comparison((stored["host"], stored["job"]), stored["job_name"], stored["verdict"], findings)
+    pair, verdict = (stored["host"], stored["job"]), Verdict(stored["verdict"])
+    comparison = new_comparison(pair, stored["job_name"], verdict, findings)
+    comparison["step"] = stored.get("step")
     comparison["baseline_runs"], comparison["reason"] = list(stored["baseline_runs"]), stored["reason"]
-    comparison["checks"] = [
-        cast(Check, {key: {"max": None, "min": None, **check}[key] for key in Check.__annotations__})
-        for check in stored["checks"]
-    ]
+    comparison["checks"] = [_read_check(check) for check in stored["checks"]]
     comparison["versus"] = stored.get("versus")
     comparison["change_points"] = [
         cast(ChangePoint, {key: point[key] for key in ChangePoint.__annotations__})
@@ -110,19 +169,23 @@ def read_comparison(stored: Json) -> Comparison:
     return comparison
 
 
-def main_cause(comparison: Comparison) -> Cause | None:
-    """Causes are times, so they explain no change in memory."""
-    moved = {check["verdict"] for check in comparison["checks"] if check["unit"] != "B"}
-    if moved & {"regressed", "over_budget", "inconclusive"}:
-        return top_cause(comparison["causes"], slower=True)
-    return top_cause(comparison["causes"], slower=False) if "improved" in moved else None
+def _read_check(stored: Json) -> Check:
+    check = {"max": None, "min": None, **stored, "verdict": Verdict(stored["verdict"])}
+    return cast(Check, {key: check[key] for key in Check.__annotations__})
 
 
-def verdict_of(comparisons: Collection[Comparison]) -> str | None:
+def fails(comparison: Comparison) -> bool:
+    return bool(errors(comparison["findings"]))
+
+
+def failed_step(step: int | None) -> str:
+    return f"It fails step {step} of {len(STEPS)}: {STEPS[step - 1]}." if step else ""
+
+
+def verdict_of(comparisons: Collection[Comparison]) -> Verdict | None:
     """The worst that compare said, if it has been asked."""
-    failing = {item["verdict"] for item in comparisons if errors(item["findings"])}
-    if failing:
-        return "regressed" if "regressed" in failing else "failed"
-    if any(item["verdict"] == "inconclusive" for item in comparisons):
-        return "inconclusive"
-    return "passed" if comparisons else None
+    if failing := {item["verdict"] for item in comparisons if fails(item)}:
+        return Verdict.REGRESSED if Verdict.REGRESSED in failing else Verdict.FAILED
+    if any(item["verdict"] is Verdict.INCONCLUSIVE for item in comparisons):
+        return Verdict.INCONCLUSIVE
+    return Verdict.PASSED if comparisons else None

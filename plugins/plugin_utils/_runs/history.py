@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._config.run_ids import is_run_id
 from .._task_result import explain_here
+from .comparison import Check, Verdict, fails, read_comparison
 from .layout import INSPECTED, RECORD, timestamp
 from .result import Pair, read_checked
-from .tracked import read_tracked
 
 HISTORY = "history.json"
 
@@ -31,6 +32,7 @@ class History:
         self.warnings: list[Finding] = []
         # Folders with no finished run.json: a play is filling them, or was interrupted, or they are not ours.
         self.unrecorded: list[Path] = []
+        self.unreadable: list[Path] = []
         self._entries: dict[str, Json] = {}
         self._writable = True
         cached = self._read_cache()
@@ -39,16 +41,21 @@ class History:
 
     @property
     def runs(self) -> list[Json]:
-        """The oldest first. One that a board's wrong clock put in the future counts as the oldest."""
-        horizon = timestamp(datetime.now(timezone.utc) + timedelta(days=1))
-        return sorted(self._entries.values(), key=lambda run: (run["started"] < horizon, run["started"], run["run_id"]))
+        """By when a play last joined them, the oldest first."""
+        return in_order(self._entries.values(), "joined")
 
-    def by_pair(self) -> dict[Pair, list[tuple[Json, Json]]]:
+    def latest(self, experiments: bool = True) -> Json:
+        """The run that was written last. Where all are experiments, one of them serves."""
+        runs = in_order(self._entries.values(), "written")
+        return next((run for run in reversed(runs) if experiments or not run["experiment"]), runs[-1])
+
+    def by_pair(self, experiments: bool = False) -> dict[Pair, list[tuple[Json, Json]]]:
         """For each board and job, its runs and their digests of it, the oldest first."""
         series = defaultdict(list)
         for run in self.runs:
             for digest in run["results"]:
-                series[digest["host"], digest["job"]].append((run, digest))
+                if experiments or not digest["experiment"]:
+                    series[digest["host"], digest["job"]].append((run, digest))
         return dict(series)
 
     def refresh(self, run_id: str, cached: Json | None = None) -> None:
@@ -59,6 +66,7 @@ class History:
             entry = cached if fresh else read_checked(folder / RECORD, _recorded_entry)
         except (Refusal, OSError) as error:
             self.warn(error)
+            self.unreadable += [folder] * is_run_id(run_id)
             return
         if entry and is_run_id(run_id):
             self._entries[run_id] = {**entry, "run_id": run_id, "stamp": stamp}
@@ -82,6 +90,12 @@ class History:
                 self._writable = False
                 self.warn(error)
             return {}
+
+
+def in_order(runs: Iterable[Json], time: str) -> list[Json]:
+    """One that a board's wrong clock put in the future counts as the oldest."""
+    horizon = timestamp(datetime.now(timezone.utc) + timedelta(days=1))
+    return sorted(runs, key=lambda run: (run["started"] < horizon, run[time], run["started"], run["run_id"]))
 
 
 def not_a_run(folder: Path) -> Finding:
@@ -109,28 +123,63 @@ def _cache_shape(cache: Json) -> Json:
 
 
 def _recorded_entry(record: Json) -> Json:
-    return _entry_shape(record) if "results" in record else {}
+    """What earlier releases did not record is filled in here."""
+    if "results" not in record:
+        return {}
+    entries = {(item["host"], item["job"]): read_comparison(item) for item in record.get("comparisons", [])}
+    failing = {pair for pair, entry in entries.items() if fails(entry)}
+    results = []
+    for digest in record["results"]:
+        pair = digest["host"], digest["job"]
+        checks = {check["label"]: check for check in entries[pair]["checks"]} if pair in entries else {}
+        figures = [
+            _recorded_figure(figure, checks) for figure in digest.get("figures") or filter(None, [digest["headline"]])
+        ]
+        older = {"experiment": False, "unfinished": False, "flaws": [], "conditions": "", "method": ""}
+        results.append({**older, **digest, "figures": figures, "fails": pair in failing})
+    older = {"joined": record["started"], "written": record["started"], "experiment": False, "unfinished": False}
+    missed = [pair for pair in failing if entries[pair]["verdict"] is Verdict.MISSING]
+    return _entry_shape({**older, **record, "results": results, "missed": sorted(missed)})
 
 
-def _entry_shape(record: Json) -> Json:
+def _recorded_figure(figure: Json, checks: dict[str, Check]) -> Json:
+    older = {"key": figure["label"], "higher_is_better": figure["label"] == "throughput", "gated": True, "own": False}
+    check = checks.get(figure["label"])
+    judged = {"verdict": check and check["verdict"], "change_percent": check and check["change_percent"]}
+    return {**older, **figure, **judged}
+
+
+def _entry_shape(entry: Json) -> Json:
     return {
-        "started": str(record["started"]),
-        "labels": Secrets().mask_labels(record["labels"]),
-        "status": str(record["status"]),
-        "verdict": record["verdict"] and str(record["verdict"]),
-        "results": [_digest_shape(digest) for digest in record["results"]],
+        **{key: str(entry[key]) for key in ("started", "joined", "written", "status")},
+        **{key: bool(entry[key]) for key in ("experiment", "unfinished")},
+        "labels": Secrets().mask_labels(entry["labels"]),
+        "verdict": entry["verdict"] and Verdict(entry["verdict"]),
+        "results": [_digest_shape(digest) for digest in entry["results"]],
+        # The boards and jobs whose absence failed it.
+        "missed": [[str(host), str(job)] for host, job in entry["missed"]],
     }
 
 
 def _digest_shape(digest: Json) -> Json:
     figure = digest["headline"]
     return {
-        **{key: str(digest[key]) for key in ("host", "job", "job_name", "status")},
-        "verdict": digest["verdict"] and str(digest["verdict"]),
+        **{key: str(digest[key]) for key in ("host", "job", "job_name", "status", "conditions", "method")},
+        **{key: bool(digest[key]) for key in ("experiment", "unfinished", "fails", "raw_reports")},
+        "verdict": digest["verdict"] and Verdict(digest["verdict"]),
         "good_repeats": int(digest["good_repeats"]),
         "headline": figure
         and {"label": str(figure["label"]), "unit": str(figure["unit"]), "value": figure["value"] + 0},
-        "figures": read_tracked(digest),
-        "conditions": str(digest.get("conditions") or ""),
-        "raw_reports": bool(digest["raw_reports"]),
+        "figures": [_figure_shape(figure) for figure in digest["figures"]],
+        "flaws": [str(code) for code in digest["flaws"]],
+    }
+
+
+def _figure_shape(figure: Json) -> Json:
+    return {
+        **{key: str(figure[key]) for key in ("label", "key", "unit")},
+        **{key: bool(figure[key]) for key in ("higher_is_better", "gated", "own")},
+        "value": figure["value"] + 0,
+        "verdict": figure["verdict"] and Verdict(figure["verdict"]),
+        "change_percent": figure["change_percent"] and figure["change_percent"] + 0,
     }

@@ -3,12 +3,14 @@
 
 from __future__ import annotations
 
+import hmac
 import itertools
+import os
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from urllib.parse import quote
 
-from ...module_utils._files import locked, read_json, write_json
+from ...module_utils._files import locked, read_json, write_atomically, write_json
 from ...module_utils._records.finding import bad_input
 from .._config.run_ids import check_run_id
 from .._letter_case import twin_of
@@ -26,6 +28,7 @@ SCHEDULED = "-scheduled"
 # No run id can start with an underscore.
 INSPECTED = "_inspect"
 _LONGEST_NAME = 255
+_SALT = ".salt"
 
 
 def scheduled_run_id(due: str) -> str:
@@ -95,12 +98,26 @@ def new_run_id(results_dir: Path) -> str:
     return next(name for name in names if not (results_dir / name).exists())
 
 
-def open_run(results_dir: Path, run_id: str, labels: dict[str, str]) -> str:
+def open_run(results_dir: Path, run_id: str, labels: dict[str, str], experiment: bool = False) -> str:
     """Start a run, or join the one of that id. The controller's clock orders runs, since a board's may be wrong."""
     make_private(results_dir)
     with locked(str(results_dir)):
-        folder = results_dir / (run_id or new_run_id(results_dir))
+        folder, now = results_dir / (run_id or new_run_id(results_dir)), timestamp()
         _make_own(folder)
-        record = read_json(str(folder / RECORD)) or {"run_id": folder.name, "started": timestamp()}
-        write_json(str(folder / RECORD), {**record, "labels": {**record.get("labels", {}), **labels}})
+        record = read_json(str(folder / RECORD)) or {"run_id": folder.name, "started": now, "experiment": experiment}
+        record["labels"] = {**record.get("labels", {}), **labels}
+        record["experiment"] = experiment and bool(record.get("experiment"))
+        write_json(str(folder / RECORD), {**record, "joined": now, "written": now})
     return folder.name
+
+
+def salted_key(results_dir: Path, text: str) -> str:
+    """Stands for a text that may hold a secret. A plain checksum would let whoever reads it test guesses.
+
+    The caller holds the folder's lock.
+    """
+    path = results_dir / _SALT
+    if not path.exists():
+        make_private(results_dir)
+        write_atomically(str(path), os.urandom(16).hex().encode())
+    return hmac.new(path.read_bytes(), text.encode("utf-8", "replace"), "sha256").hexdigest()[:12]

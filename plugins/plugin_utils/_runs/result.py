@@ -3,11 +3,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 from urllib.parse import unquote
 
 from ...module_utils._analysis.tables.registry import TABLES
@@ -49,6 +50,14 @@ class Repeat:
         return self.manifest["status"] == "ok"
 
     @property
+    def batch(self) -> str:
+        """The play, or the firing of a timer, that made it. Empty if its manifest is damaged."""
+        return str(self.manifest["id"] or "").partition("/")[0]
+
+    def findings(self, code: str) -> list[Finding]:
+        return [item for item in self.manifest["findings"] if item["code"] == code]
+
+    @property
     def profile(self) -> Profile:
         return Profile(self.summary, self.folder)
 
@@ -60,11 +69,31 @@ class Repeat:
 
 @dataclass
 class JobResults:
-    """Every repeat of one job on one board in one run."""
+    """The repeats of one job on one board in one run."""
 
     host: str
     job: str
+    # Those that measured one thing, and the earlier ones that measured another.
     repeats: list[Repeat]
+    set_aside: list[Repeat] = field(default_factory=list)
+
+    @property
+    def every_repeat(self) -> list[Repeat]:
+        return sorted([*self.set_aside, *self.repeats], key=lambda repeat: repeat.number)
+
+    @property
+    def ordered(self) -> int:
+        """How many repeats there should be."""
+        arrived = Counter(repeat.batch for repeat in self.repeats)
+        asked = {repeat.batch: repeat.manifest["ordered"] or 0 for repeat in self.repeats}
+        return sum(max(count, asked[batch]) for batch, count in arrived.items())
+
+    @property
+    def is_experiment(self) -> bool:
+        return self.manifest["experiment"]
+
+    def latest_alone(self) -> JobResults:
+        return _split(self.pair, self.every_repeat, lambda repeat, latest: False)
 
     @property
     def pair(self) -> Pair:
@@ -104,7 +133,23 @@ def read_results(run_folder: Path) -> list[JobResults]:
 
 def read_result(run_folder: Path, pair: Pair) -> JobResults | None:
     repeats = read_repeats(run_folder.joinpath(*map(folder_name, pair)))
-    return JobResults(*pair, repeats) if repeats else None
+    return _split(pair, repeats, _measured_the_same) if repeats else None
+
+
+def _split(pair: Pair, repeats: list[Repeat], pools: Callable[[Manifest, Manifest], bool]) -> JobResults:
+    """The latest batch is not always the last to arrive. A damaged repeat may belong to it, and so does."""
+    latest = max(repeats, key=lambda repeat: (bool(repeat.batch), str(repeat.manifest["started"]), repeat.number))
+    result = JobResults(*pair, [])
+    for repeat in repeats:
+        counts = repeat.batch in (latest.batch, "") or pools(repeat.manifest, latest.manifest)
+        (result.repeats if counts else result.set_aside).append(repeat)
+    return result
+
+
+def _measured_the_same(first: Manifest, second: Manifest) -> bool:
+    """Results of earlier releases have no key, and only their commands to go by."""
+    keys = ("trigger", "labels", "tool", "experiment", "job_key", *(() if first["job_key"] else ("command",)))
+    return first["trigger"] == "profile" and all(cast(Json, first)[key] == cast(Json, second)[key] for key in keys)
 
 
 def read_repeats(job_folder: Path) -> list[Repeat]:

@@ -5,41 +5,42 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import hmac
+import functools
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ...module_utils._files import locked, remove_file, write_atomically
+from ...module_utils._files import locked, remove_file
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._typing import Json
 from .._config.run_ids import is_run_id
-from .accepted import read_accepted
+from .accepted import ACCEPTED, Accepted
 from .history import History, not_a_run
-from .layout import LATEST, RECORD, SCHEDULED, make_private
+from .layout import LATEST, RECORD, SCHEDULED, salted_key
 from .result import Pair
-from .run import Run
-
-_SALT = ".salt"
+from .run import Describe, Run
 
 
 @contextlib.contextmanager
 def open_results_folder(
-    results_dir: Path, read_only: bool = False, filling: Collection[str] = ()
+    results_dir: Path, describe: Describe, read_only: bool = False, filling: Collection[str] = ()
 ) -> Iterator[ResultsFolder]:
     """Hold the folder against other plays. `filling` names the runs that the caller will record itself."""
     with locked(str(results_dir)) if results_dir.is_dir() else contextlib.nullcontext():
-        results_folder = ResultsFolder(results_dir, read_only)
+        results_folder = ResultsFolder(results_dir, describe, read_only)
         results_folder.adopt_unrecorded(filling)
         yield results_folder
 
 
 class ResultsFolder:
-    def __init__(self, results_dir: Path, read_only: bool) -> None:
+    def __init__(self, results_dir: Path, describe: Describe, read_only: bool) -> None:
         self.results_dir = results_dir
         self.read_only = read_only
         self.history = History(results_dir)
         self.recorded: dict[Path, Run] = {}
+        # The runs that plays have opened, and that the history does not have yet.
+        self.opened: list[Run] = []
+        self._describe = describe
 
     def adopt_unrecorded(self, filling: Collection[str]) -> None:
         """Record the results that an interrupted play brought home, and warn of folders that are no runs."""
@@ -48,10 +49,13 @@ class ResultsFolder:
                 run = Run.read(folder) if is_run_id(folder.name) else None
             except (Refusal, OSError) as error:
                 self.history.warn(error)
+                self.history.unreadable.append(folder)
                 continue
-            if run and run.results:
+            if run and run.results and not self.read_only:
                 self.record(run)
-            elif not (run and ((folder / RECORD).exists() or folder.name.endswith(SCHEDULED))):
+            elif run and (run.results or (folder / RECORD).exists()):
+                self.opened.append(run)
+            elif not (run and folder.name.endswith(SCHEDULED)):
                 self.history.warnings.append(not_a_run(folder))
 
     def holds(self, folder: Path) -> bool:
@@ -61,10 +65,8 @@ class ResultsFolder:
         """The folder of the run that the user named: latest, an id, or a folder anywhere."""
         if name.lower() == LATEST:
             if not self.history.runs:
-                message = f"{self.results_dir} holds no run."
-                remedy = "Run boardlab.nsight.profile or collect first, or set nsight_results_dir."
-                raise Refusal(*self.history.warnings, finding("run_not_found", message, remedy=remedy))
-            name = self.history.runs[-1]["run_id"]
+                raise self.holds_no_run()
+            name = self.history.latest()["run_id"]
         if is_run_id(name) and (self.results_dir / name).is_dir():
             return self.results_dir / name
         folder = Path(os.path.expanduser(name)).resolve()
@@ -74,21 +76,19 @@ class ResultsFolder:
         message = f"{variable} is {name!r}, which is neither a run in {self.results_dir} nor a run's folder."
         raise Refusal(finding("run_not_found", f"{message} The newest runs: {newest}."))
 
+    def holds_no_run(self) -> Refusal:
+        remedy = "Run boardlab.nsight.profile or collect first, or set nsight_results_dir."
+        return Refusal(
+            *self.history.warnings, finding("run_not_found", f"{self.results_dir} holds no run.", remedy=remedy)
+        )
+
     def record(self, run: Run) -> None:
         if self.read_only:
             return
-        run.save(self._key_of)
+        run.save(self._describe, functools.partial(salted_key, self.results_dir))
         self.recorded[run.folder] = run
         if self.holds(run.folder):
             self.history.refresh(run.run_id)
-
-    def _key_of(self, label: str) -> str:
-        """A plain checksum would let whoever reads run.json test guesses at the secret."""
-        path = self.results_dir / _SALT
-        if not path.exists():
-            make_private(self.results_dir)
-            write_atomically(str(path), os.urandom(16).hex().encode())
-        return hmac.new(path.read_bytes(), label.encode("utf-8", "replace"), "sha256").hexdigest()[:12]
 
     def drop_old_reports(self, keep: int) -> int:
         """Delete raw reports beyond each board's and job's newest runs, and return the bytes freed."""
@@ -97,7 +97,7 @@ class ResultsFolder:
             return 0
         spared = {run.run_id for run in self.recorded.values()}
         old: dict[str, set[Pair]] = {}
-        for pair, series in self.history.by_pair().items():
+        for pair, series in self.history.by_pair(experiments=True).items():
             # A failed run must not push the last good reports out.
             good = [index for index, (_, digest) in enumerate(series) if digest["good_repeats"]]
             cut = good[-keep:][0] if good else max(len(series) - keep, 0)
@@ -110,7 +110,7 @@ class ResultsFolder:
         freed = 0
         try:
             run = Run.read(self.results_dir / run_id)
-            for repeat in (repeat for result in run.results if result.pair in pairs for repeat in result.repeats):
+            for repeat in (repeat for result in run.results if result.pair in pairs for repeat in result.every_repeat):
                 # A linked folder may lead to anything.
                 inside = repeat.folder.resolve().is_relative_to(self.results_dir.resolve())
                 for path in repeat.raw_reports() if inside else []:
@@ -123,12 +123,12 @@ class ResultsFolder:
 
     def save_history(self) -> None:
         self.history.save()
-        self._point_latest(self.history.runs[-1]["run_id"])
+        self._point_latest(self.history.latest()["run_id"])
 
     def accepted(self) -> dict[Pair, Json] | None:
         """None if the accepted baselines cannot be read."""
         try:
-            return read_accepted(self.results_dir)
+            return Accepted.read(self.results_dir / ACCEPTED).baselines
         except (Refusal, OSError) as error:
             self.history.warn(error)
             return None

@@ -4,24 +4,41 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
+from ...module_utils._counting import counted
 from ...module_utils._files import write_json
 from ...module_utils._records.finding import Finding, errors, read_finding
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
-from .comparison import Comparison, read_comparison, verdict_of
-from .gated import headline
-from .layout import RECORD, parse_time, timestamp
+from .comparison import Comparison, Verdict, read_comparison, verdict_of
+from .layout import RECORD, SCHEDULED, parse_time, timestamp
+from .orders import Order, read_orders
 from .result import JobResults, Pair, read_checked, read_results
 from .secrets import secrets_of
-from .tracked import conditions_of, tracked_figures
 from .wording import natural
 
 # Stands for the job where something concerns a board as a whole.
 WHOLE_BOARD = "(board)"
+# A night that is collected later than this is no longer news.
+_NIGHT_LASTS = timedelta(days=1)
+
+# Gives what a run records of a result's figures and conditions.
+Describe = Callable[[JobResults], Json]
+
+
+class Awaited(NamedTuple):
+    job_name: str
+    arrived: int
+    ordered: int
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.arrived} of the {counted(self.ordered, 'repeat')} that the job was to make arrived."
 
 
 @dataclass
@@ -30,6 +47,12 @@ class Run:
 
     folder: Path
     started: str
+    # When a play last joined it, and when it last gained results.
+    joined: str
+    written: str
+    # As its plays said. Once it has results, they say.
+    opened_as_experiment: bool
+    orders: list[Order]
     labels: dict[str, str]
     # Findings about the boards themselves. Those about a job are in its manifests.
     hosts: dict[str, list[Finding]]
@@ -40,12 +63,17 @@ class Run:
     def read(cls, folder: Path) -> Run:
         record = read_checked(folder / RECORD, _record_shape) or _record_shape({})
         results = read_results(folder)
-        manifests = [repeat.manifest for result in results for repeat in result.repeats]
+        manifests = [repeat.manifest for result in results for repeat in result.every_repeat]
         starts = [moment for moment in (parse_time(manifest["started"]) for manifest in manifests) if moment]
         labels = {key: str(value) for manifest in manifests for key, value in manifest["labels"].items()}
+        started = record["started"] or timestamp(min(starts, default=None))
         return cls(
             folder=folder,
-            started=record["started"] or timestamp(min(starts, default=None)),
+            started=started,
+            joined=record["joined"] or started,
+            written=record["written"] or started,
+            opened_as_experiment=record["experiment"],
+            orders=record["orders"],
             labels=Secrets().mask_labels({**labels, **record["labels"]}),
             hosts={**{result.host: [] for result in results}, **record["hosts"]},
             results=results,
@@ -55,7 +83,7 @@ class Run:
     @functools.cached_property
     def secrets(self) -> Secrets:
         """For all that is written about the run. Judging adds those of the baselines."""
-        return secrets_of(repeat for result in self.results for repeat in result.repeats)
+        return secrets_of(repeat for result in self.results for repeat in result.every_repeat)
 
     @property
     def run_id(self) -> str:
@@ -76,22 +104,72 @@ class Run:
         )
 
     @property
-    def verdict(self) -> str | None:
+    def is_experiment(self) -> bool:
+        return all(result.is_experiment for result in self.results) if self.results else self.opened_as_experiment
+
+    @property
+    def awaited(self) -> dict[Pair, Awaited]:
+        """The jobs of which ordered repeats have not arrived. One that has failed makes no more."""
+        awaited = {
+            result.pair: Awaited(result.job_name, len(result.repeats), result.ordered)
+            for result in self.results
+            if result.ok and len(result.repeats) < result.ordered
+        }
+        arrived = {(result.pair, repeat.batch) for result in self.results for repeat in result.every_repeat}
+        damaged = {result.pair for result in self.results if any(not repeat.batch for repeat in result.repeats)}
+        for order in self.orders:
+            pair = order["host"], order["job"]
+            if not ((pair, order["batch"]) in arrived or pair in damaged):
+                awaited[pair] = Awaited(order["job_name"], 0, order["repeats"])
+        return awaited
+
+    def note_arrival(self, now: datetime, pairs: Collection[Pair]) -> None:
+        """These boards and jobs have gained results."""
+        latest = {result.pair: result.latest_alone().repeats[0].batch for result in self.results}
+        for order in self.orders:
+            # The play was killed before it could note which batch it had started.
+            if not order["batch"] and (pair := (order["host"], order["job"])) in pairs:
+                order["batch"] = latest.get(pair, "")
+        # A verdict on other results than the run now holds would mislead.
+        hosts = {host for host, _ in pairs}
+        self.comparisons = {
+            pair: entry
+            for pair, entry in self.comparisons.items()
+            if pair not in pairs and not (pair[0] in hosts and entry["verdict"] is Verdict.MISSING)
+        }
+        started = parse_time(self.started) if self.run_id.endswith(SCHEDULED) else None
+        self.written = timestamp(min(now, started + _NIGHT_LASTS) if started else now)
+
+    @property
+    def verdict(self) -> Verdict | None:
         """A run has not passed while one of its results is still to be judged."""
         verdict = verdict_of(self.comparisons.values())
-        unjudged = any(result.pair not in self.comparisons for result in self.results)
-        return None if unjudged and verdict == "passed" else verdict
+        unjudged = {*self.awaited, *(result.pair for result in self.results)} - self.comparisons.keys()
+        return None if unjudged and verdict is Verdict.PASSED else verdict
 
-    def save(self, key_of: Callable[[str], str] = lambda label: "") -> None:
+    def save(self, describe: Describe, key_of: Callable[[str], str] = lambda label: "") -> None:
         """`key_of` gives a figure whose label is masked another name, by which later runs know it."""
-        digests = [_digest(result, self.comparisons.get(result.pair)) for result in self.results]
+        awaited = self.awaited
+        digests = [
+            {
+                **_digest(result, self.comparisons.get(result.pair)),
+                **describe(result),
+                "unfinished": result.pair in awaited,
+            }
+            for result in self.results
+        ]
         for figure in (figure for digest in digests for figure in digest["figures"]):
             if self.secrets.mask(figure["label"], prose=False) != figure["label"]:
                 figure["key"] = key_of(figure["label"])
         record = {
             "run_id": self.run_id,
             "started": self.started,
+            "joined": self.joined,
+            "written": self.written,
             "labels": self.labels,
+            "experiment": self.is_experiment,
+            "orders": self.orders,
+            "unfinished": bool(awaited),
             "status": self.status,
             "verdict": self.verdict,
             "hosts": {host: {"findings": self.hosts[host]} for host in self.host_names},
@@ -109,16 +187,16 @@ def _digest(result: JobResults, comparison: Comparison | None) -> Json:
         "status": result.status,
         "verdict": comparison and comparison["verdict"],
         "good_repeats": len(result.good),
-        "headline": headline(result),
-        "figures": tracked_figures(result),
-        "conditions": conditions_of(result),
-        "raw_reports": any(repeat.raw_reports() for repeat in result.repeats),
+        "experiment": result.is_experiment,
+        "raw_reports": any(repeat.raw_reports() for repeat in result.every_repeat),
     }
 
 
 def _record_shape(record: Json) -> Json:
     return {
-        "started": str(record.get("started") or ""),
+        **{key: str(record.get(key) or "") for key in ("started", "joined", "written")},
+        "experiment": bool(record.get("experiment")),
+        "orders": read_orders(record),
         "labels": dict(record.get("labels", {})),
         "hosts": {
             host: [read_finding(item) for item in entry["findings"]] for host, entry in record.get("hosts", {}).items()

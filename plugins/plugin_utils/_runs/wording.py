@@ -16,6 +16,8 @@ _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
     "B": ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"), (1, "B")),
 }
 CUT = "…"
+# Nobody can picture a larger change in percent.
+MANIFOLD_PERCENT = 900
 _NAME_LENGTH = 76
 _NAME_ENDS = 32
 # A fused layer's name lists its first and last node.
@@ -36,7 +38,9 @@ def amount(value: object, unit: str = "") -> str:
 
 
 def change(percent: float | None) -> str:
-    return "from zero" if percent is None else f"{percent:+.1f}%"
+    if percent is None:
+        return "from zero"
+    return f"{percent:+.1f}%" if percent < MANIFOLD_PERCENT else f"{1 + percent / 100:,.0f} times"
 
 
 def share(part: float, whole: float) -> str:

@@ -11,6 +11,7 @@ from ...module_utils._files import read_rebuildable, write_json
 from ...module_utils._records.finding import Refusal, bad_input, finding
 from ...module_utils._spool.hiding import shown_text
 from .._config.sharing import ShareSettings
+from .._gate.digests import describe
 from .._inspection.inspector import Inspector
 from .._pages.pages import write_doctor_page
 from .._pages.publishing import publish
@@ -34,7 +35,7 @@ def pack_run(
     """Returns the run's id. `env_of` gives what the inventory has for a board and a job, for results that are too old
     to point to their secrets.
     """
-    with open_results_folder(settings.results_dir, read_only=True) as results_folder:
+    with open_results_folder(settings.results_dir, describe, read_only=True) as results_folder:
         run = Run.read(results_folder.find(settings.candidate, "nsight_candidate"))
     _narrow(run, chosen, settings.only)
     top = PurePosixPath(run.run_id)
@@ -42,16 +43,16 @@ def pack_run(
     for result in run.results:
         secrets.add_public(result.host)
         secrets.add_env(env_of(result.host, result.job_name), shown_text(result.manifest))
-    add_rows(secrets, [repeat.summary for result in run.results for repeat in result.repeats])
+    add_rows(secrets, [repeat.summary for result in run.results for repeat in result.every_repeat])
     for result in run.results:
         job = top / folder_name(result.host) / folder_name(secrets.mask(result.job, prose=False))
-        for repeat in result.repeats:
+        for repeat in result.every_repeat:
             packing.add_result(repeat.folder, job / repeat.folder.name)
     _add_record(packing, run, top)
     _add_doctor(packing, settings.results_dir, run.hosts)
     packing.fill()
     # The run's own pages may be from before secrets were masked. These are made from the copies.
-    elsewhere = ResultsFolder(packing.scratch / "no-results", read_only=False)
+    elsewhere = ResultsFolder(packing.scratch / "no-results", describe, read_only=False)
     elsewhere.record(Run.read(packing.folder / top))
     publish(elsewhere)
     _write_doctor_page(packing)
@@ -110,6 +111,8 @@ def _narrow(run: Run, chosen: Callable[[str], bool], only: list[str]) -> None:
     ]
     pairs = {result.pair for result in run.results}
     run.comparisons = {pair: entry for pair, entry in run.comparisons.items() if pair in pairs}
+    wanted = (order for order in run.orders if not only or {order["job"], order["job_name"]} & {*only})
+    run.orders = [order for order in wanted if chosen(order["host"])]
     if not run.hosts or (only and not run.results):
         message = f"The run {run.run_id} holds nothing of the chosen boards and jobs."
         raise Refusal(finding("run_not_found", message, remedy="Check nsight_candidate, nsight_only and --limit."))
@@ -119,7 +122,7 @@ def _add_record(packing: Packing, run: Run, top: PurePosixPath) -> None:
     """Without the boards and jobs that were not chosen."""
     run.folder = packing.scratch / "narrowed" / run.run_id
     run.folder.mkdir(parents=True)
-    run.save()
+    run.save(describe)
     packing.add(run.folder / RECORD, top / RECORD, is_ours=True)
 
 

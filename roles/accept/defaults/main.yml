@@ -5,3 +5,4 @@ nsight_withdraw: false
 nsight_candidate: latest
 nsight_results_dir: nsight-results
 nsight_only: []
+nsight_threshold_percent: 5

@@ -12,7 +12,8 @@ argument_specs:
     version_added: 0.1.0
     options:
       nsight_reason:
-        description: Why the run is accepted. It is stored with the baseline and shown beside it.
+        description: Why the run is accepted. A regression needs one. It is stored with the baseline and
+          shown beside it.
         type: str
         default: ''
       nsight_withdraw:
@@ -20,7 +21,8 @@ argument_specs:
         type: bool
         default: false
       nsight_candidate:
-        description: The run to work on. Give C(latest), a run id or a run's folder.
+        description: The run to work on. Give a run id, a run's folder, or C(latest) for the one that
+          the same command made or else the one last written.
         type: str
         default: latest
       nsight_results_dir:
@@ -31,3 +33,7 @@ argument_specs:
         description: The names of the jobs to work on. If it is empty, all jobs are used.
         type: raw
         default: []
+      nsight_threshold_percent:
+        description: By how many percent a figure may get worse, unless its gate sets its own limit.
+        type: raw
+        default: 5

@@ -3,6 +3,7 @@
   boardlab.nsight.accept:
     reason: "{{ nsight_reason }}"
     withdraw: "{{ nsight_withdraw }}"
+    threshold_percent: "{{ nsight_threshold_percent }}"
     candidate: "{{ nsight_candidate }}"
     results_dir: "{{ nsight_results_dir }}"
     only: "{{ nsight_only }}"

@@ -11,22 +11,19 @@ argument_specs:
     version_added: 0.1.0
     options:
       nsight_baseline:
-        description: The results to compare with. Give C(previous), C(accepted), C(last:N) for the median
-          of the last N runs, a run id or a run's folder.
+        description: The results to compare with. C(auto) takes the accepted baseline, or else the newest
+          earlier run that neither failed nor stayed inconclusive. Or give C(previous), C(accepted), C(last:N)
+          for the median of the last N runs, a run id, a run's folder or the path of an C(accepted.json).
         type: str
-        default: previous
-      nsight_threshold_percent:
-        description: By how many percent a figure may get worse, unless its gate sets its own limit.
-        type: raw
-        default: 5
+        default: auto
       nsight_max_age:
         description: Fail when a board's results are older than this, such as C(36h). C(0) allows any
           age.
         type: raw
         default: 0
       nsight_incomparable:
-        description: Whether to C(fail) or only C(warn) when a result is missing, or was taken with another
-          power mode or profiler than its baseline.
+        description: Whether to C(fail) or only C(warn) when a result is missing, or was taken under other
+          conditions than its baseline, such as the power mode or the profiler.
         type: str
         default: fail
       nsight_change_points:
@@ -35,7 +32,8 @@ argument_specs:
         type: str
         default: warn
       nsight_candidate:
-        description: The run to work on. Give C(latest), a run id or a run's folder.
+        description: The run to work on. Give a run id, a run's folder, or C(latest) for the one that
+          the same command made or else the one last written.
         type: str
         default: latest
       nsight_results_dir:
@@ -46,3 +44,7 @@ argument_specs:
         description: The names of the jobs to work on. If it is empty, all jobs are used.
         type: raw
         default: []
+      nsight_threshold_percent:
+        description: By how many percent a figure may get worse, unless its gate sets its own limit.
+        type: raw
+        default: 5

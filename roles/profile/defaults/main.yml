@@ -17,6 +17,7 @@ nsight_labels: {}
 nsight_run_id: ''
 nsight_keep_reports: 0
 nsight_results_dir: nsight-results
+nsight_experiment: ''
 nsight_keep_environments: false
 nsight_mirrors: {}
 nsight_keyrings: {}

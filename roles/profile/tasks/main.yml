@@ -17,6 +17,7 @@
     only: "{{ nsight_only }}"
     labels: "{{ nsight_labels }}"
     run_id: "{{ nsight_run_id }}"
+    experiment: "{{ nsight_experiment }}"
     keep_reports: "{{ nsight_keep_reports }}"
     results_dir: "{{ nsight_results_dir }}"
     keep_environments: "{{ nsight_keep_environments }}"

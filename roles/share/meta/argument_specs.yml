@@ -18,7 +18,8 @@ argument_specs:
         type: str
         default: nsight-share.tar.gz
       nsight_candidate:
-        description: The run to work on. Give C(latest), a run id or a run's folder.
+        description: The run to work on. Give a run id, a run's folder, or C(latest) for the one that
+          the same command made or else the one last written.
         type: str
         default: latest
       nsight_results_dir:

@@ -120,7 +120,7 @@ def test_one_job_runs_with_and_without_the_profiler_and_gives_its_energy_for_eac
     assert profiled.summary["figures"]["energy_per_infer"] == profiled.summary["figures"]["energy_per_image"]
     assert bare.manifest["tool"] == {"name": "none", "version": None} and not list(bare.folder.glob("report.*"))
     assert bare.manifest["gate"] == [{"figure": "wall_time"}]
-    assert "runs without trace, warmup, the figure calls, the gates on a report" in bare.messages
+    assert "runs without trace, warmup, the figure calls, the gates that it cannot serve" in bare.messages
 
 
 def test_a_figure_that_is_not_found_fails_the_job_and_an_old_file_does_not_count(runner):

@@ -9,14 +9,15 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.tables.r
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import Summary, layer_row
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.contents import read_export
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.inspection import InspectBaselineSettings
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._inspection.inspector import Inspector
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.overview import overview_of
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_results
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.causes import (
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._figures.causes import (
     cause_sentence,
     causes_of,
     telling_causes,
 )
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._figures.outline import sections_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._inspection.inspector import Inspector
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.overview import overview_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_results
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.wording import share
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
@@ -155,7 +156,7 @@ def test_power_is_drawn_on_the_captures_own_time_axis(tmp_path):
     stored = {"start_ns": 0, "step_ns": 10**9, "unix_time": 1000, "curves": {"compute": [0, 1, 1, 0]}}
     rows = "".join(f"{time},{power}\n" for time, power in ((990, 99000), (1001, 5000), (1003, 10000), (1010, 99000)))
     (tmp_path / "telemetry.csv").write_text("unix_time,power_mw\n" + rows)
-    _, power = overview_of(summary(overview=stored), tmp_path / "telemetry.csv")["lanes"]
+    _, power = overview_of(sections_of(summary(overview=stored)).overview, tmp_path / "telemetry.csv")["lanes"]
     assert (power["mean"], power["area"]) == ("7.50 W", "25.0,100 25.0,50 75.0,0 75.0,100")
 
 

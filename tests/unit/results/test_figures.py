@@ -134,7 +134,7 @@ def test_a_baseline_of_the_release_still_catches_stalls_and_passes_equal_code(re
     add_run(results, "released", as_released(frames(*[10] * 200)))
     add_run(results, "stalls", frames(*([10] * 19 + [80]) * 10))
     assert failing(compare(results)) == ["range frame (mean)"]
-    add_run(results, "equal", processes(("a", 10), ("b", 10), range_name="frame"))
+    add_run(results, "equal", processes(*[("a", 10), ("b", 10)] * 10, range_name="frame"))
     assert outcome(compare(results, baseline="released")) == ["passed"]
     assert outcome(compare(results, baseline="equal", candidate="released")) == ["passed"]
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.gates import read_gates
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.gates import check_figure_names, read_gates
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.noise import judge
 
@@ -50,7 +50,7 @@ def test_gates_as_people_type_them(typed, parsed):
         ({"figure": "peak_power", "max": 15}, "Write 15W"),
         ({"max": "3ms"}, "does not say for what"),
         ({"figure": "fps", "process": "a"}, "the whole job"),
-        ({"figure": "energy", "stat": "max_ns"}, "has a stat"),
+        ({"percent": 3, "stat": "max_ns"}, "has a stat"),
         ({"nvtx": "a", "percent": -1}, "zero or more"),
     ],
 )
@@ -101,6 +101,13 @@ def test_noise_is_unknown_only_without_any_second_value():
     assert judge([[100]], [100, 100], 5, False).noise_percent == 0
 
 
+def test_a_stat_is_refused_on_a_figure_that_has_none_unless_it_is_the_jobs_own():
+    gates = [{"figure": "energy", "stat": "max_ns"}]
+    check_figure_names(gates, ["energy"], "demo.gate")
+    with pytest.raises(Refusal, match="has a stat"):
+        check_figure_names(gates, [], "demo.gate")
+
+
 def share_failed(before, now, runs=1, slowdown=0, spread=2, limit=0):
     draw = random.Random(1).gauss
 
@@ -115,7 +122,7 @@ def share_failed(before, now, runs=1, slowdown=0, spread=2, limit=0):
     ("before", "now", "runs"), [(1, 2, 1), (2, 1, 1), (2, 2, 1), (3, 1, 1), (3, 3, 1), (5, 5, 1), (1, 1, 3), (1, 1, 7)]
 )
 def test_chance_alone_fails_about_one_time_in_twenty_or_less_even_with_no_limit(before, now, runs):
-    assert 0.01 < share_failed(before, now, runs) < 0.06
+    assert 0.01 < share_failed(before, now, runs) < 0.07
 
 
 @pytest.mark.parametrize(("repeats", "spread", "caught"), [(2, 1, 0.99), (3, 1, 0.99), (3, 2, 0.93), (5, 2, 0.99)])

@@ -265,7 +265,7 @@ def test_an_accepted_baseline_catches_creep_and_outlives_the_history(results):
     for number, time in enumerate((10.3, 10.6, 10.9)):
         add_run(results, f"r{number}", infer(time, time, time))
     (results / "history.json").unlink()
-    assert compare(results)["verdict"] == "passed"
+    assert compare(results, baseline="previous")["verdict"] == "passed"
     entry = compare(results, baseline="accepted")
     assert (entry["verdict"], entry["reason"], entry["checks"][0]["baseline"]) == ("regressed", "release 1.0", 10e6)
     shutil.rmtree(results / "good")

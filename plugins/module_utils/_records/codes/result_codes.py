@@ -7,7 +7,7 @@ CODES = {
     "regression": Code(
         "A gated figure got worse by more than its limit, and by more than the noise between repeats.",
         "The table What changed, in report.html, ranks the causes. If the change is intended, run "
-        "boardlab.nsight.accept and compare with nsight_baseline: accepted.",
+        "boardlab.nsight.accept with an nsight_reason.",
     ),
     "over_budget": Code(
         "A gated figure is above its max or below its min.",
@@ -30,9 +30,33 @@ CODES = {
     ),
     "result_missing": Code(
         "The baseline has a result for a board and job, and the run that is judged has none.",
-        "Profile or collect it. If it was left out on purpose, give compare the same --limit and nsight_only, "
-        "or set nsight_incomparable: warn.",
+        "Profile or collect it. If it was left out on purpose, give compare the same --limit and nsight_only. "
+        "If it is gone for good, run boardlab.nsight.accept.",
     ),
+    "run_unfinished": Code(
+        "A run lacks repeats that were ordered, or the newest run cannot be read.",
+        "Run boardlab.nsight.collect to fetch what the boards still have, or profile again.",
+    ),
+    "experiment_skipped": Code(
+        "A run that is newer than the one judged is an experiment.",
+        "To judge it, name it in nsight_candidate.",
+        "warning",
+    ),
+    "repeats_set_aside": Code(
+        "A run holds repeats of a job that did not measure one thing, such as two commits or two firings of a timer.",
+        "Nothing is needed, and nothing was deleted. Give each its own nsight_run_id to have each judged.",
+        "warning",
+    ),
+    "figure_impossible": Code(
+        "A gated time is negative, or longer than its capture.",
+        "Profile again. If a timer made it, run boardlab.nsight.schedule, which brings the timer up to date.",
+    ),
+    "figure_skipped": Code(
+        "The baseline holds a figure in a form that cannot be compared, so that figure was not judged.",
+        "Nothing is needed, unless the baseline is an accepted one: then accept a newer run.",
+        "warning",
+    ),
+    "reason_needed": Code("A run that has regressed was to be accepted without a reason.", "Give nsight_reason."),
     "run_too_old": Code(
         "The run to judge is older than nsight_max_age, so nothing has been measured lately.",
         "Find out why no newer results came: run boardlab.nsight.collect or boardlab.nsight.doctor.",

@@ -9,7 +9,7 @@ from typing import cast
 
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
-from .wording import amount, share, short_name
+from .._runs.wording import amount, share, short_name
 
 _BOUNDS = {
     "compute": "Compute-bound: the GPU works for {compute} of the steady part's {window}.",
@@ -36,6 +36,15 @@ def explain(summary: Summary) -> list[str]:
     """The most telling sentence comes first. A summary that shows no cause gives none."""
     sentences = [_bound(summary.gpu), _host_work(summary.gpu), *_gpu_work(summary), _cpu_work(summary)]
     return [sentence for sentence in sentences if sentence]
+
+
+def what_bounds(summary: Summary) -> str:
+    """The first of those sentences, where the GPU worked."""
+    return _bound(summary.gpu)
+
+
+def has_activity(summary: Summary) -> bool:
+    return bool(summary.gpu or summary.cpu)
 
 
 def _bound(gpu: Json | None) -> str:

@@ -5,13 +5,12 @@ from __future__ import annotations
 
 import heapq
 import statistics
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TypedDict, cast
 
 from ...module_utils._records.summary import Summary
-from ...module_utils._typing import Json
-from .wording import amount, short_name
+from .._runs.comparison import Cause, Comparison, Verdict
+from .._runs.wording import amount, short_name
+from .rows import folded_rows, period_of, shared_period, values_by_name
 
 # One change shows in several tables: a kernel is in a layer, the host waits for it in a range, and spins in a
 # function meanwhile. These weights let the most particular name come first.
@@ -36,15 +35,6 @@ _ROWS_OF_A_TABLE = 5
 _SMALLEST_SHARE = 0.002
 
 
-class Cause(TypedDict):
-    """The time of one row on each side. None where that side lacks the row."""
-
-    table: str
-    name: str
-    before_ns: float | None
-    after_ns: float | None
-
-
 def difference_ns(cause: Cause) -> float:
     return (cause["after_ns"] or 0) - (cause["before_ns"] or 0)
 
@@ -54,7 +44,7 @@ def causes_of(before: Sequence[Summary], after: Sequence[Summary], set_time: boo
     every = [*before, *after]
     times = _RowTimes(every)
     scale = work_ratio(before, after) if set_time else 1
-    loading = {row["name"] for row in after[0].timings["nvtx"] if row.get("loading")}
+    loading = {name for name, row in folded_rows(after[0], "nvtx").items() if row.get("loading")}
 
     def weight(cause: Cause) -> float:
         factor = _WEIGHTS.get(cause["table"], 1)
@@ -85,36 +75,20 @@ class _RowTimes:
 
     def of(self, summary: Summary, table: str) -> dict[str, float]:
         if table == "layers":
-            return {row["name"]: row["gpu_busy_ns"] for row in summary.layers}
+            return values_by_name(summary, table, "gpu_busy_ns")
         if table == "idle":
             part = summary.gpu and (summary.gpu.get("steady") or summary.gpu)
             return {"idle": part["window_ns"] - part["busy_ns"]} if part else {}
         if table == "functions":
-            period, times = self._period_ns or period_of(summary), Counter[str]()
-            for function in summary.functions if period else ():
-                times[function["name"]] += function["self_samples"] * period
-            return dict(times)
-        field = self._range_field if table == "nvtx" else "total_ns"
-        return {row["name"]: cast(Json, row).get(field, 0) for row in summary.timings[table]}
-
-
-def period_of(summary: Summary) -> int:
-    return int((summary.cpu or {}).get("period_ns") or 0)
-
-
-def shared_period(summaries: Sequence[Summary]) -> int:
-    """At one setting, samples are compared by their counts, since the measured periods scatter. Otherwise 0."""
-    if len({(summary.cpu or {}).get("period_setting") for summary in summaries}) > 1:
-        return 0
-    return min(filter(None, map(period_of, summaries)), default=0)
+            period = self._period_ns or period_of(summary)
+            return values_by_name(summary, table, "self_samples", period) if period else {}
+        return values_by_name(summary, table, self._range_field if table == "nvtx" else "total_ns")
 
 
 def work_ratio(before: Sequence[Summary], after: Sequence[Summary]) -> float:
     """By the calls of the largest range, graph or kernel that repeats in every summary."""
     for table in ("nvtx", "graphs", "kernels"):
-        sides = [
-            [{row["name"]: row["count"] for row in each.timings[table]} for each in side] for side in (before, after)
-        ]
+        sides = [[values_by_name(each, table, "count") for each in side] for side in (before, after)]
         for name in sides[0][0]:
             old, new = ([counts.get(name, 0) for counts in side] for side in sides)
             if min(old + new) > 1:
@@ -146,6 +120,14 @@ def _scatter(values: list[float], middle: float) -> float:
 
 def top_cause(causes: Sequence[Cause], slower: bool) -> Cause | None:
     return next((cause for cause in causes if (difference_ns(cause) > 0) == slower), None)
+
+
+def main_cause(comparison: Comparison) -> Cause | None:
+    """Causes are times, so they explain no change in memory."""
+    moved = {check["verdict"] for check in comparison["checks"] if check["unit"] != "B"}
+    if not all(verdict.is_fine for verdict in moved):
+        return top_cause(comparison["causes"], slower=True)
+    return top_cause(comparison["causes"], slower=False) if Verdict.IMPROVED in moved else None
 
 
 def telling_causes(causes: Sequence[Cause], most: int) -> list[Cause]:

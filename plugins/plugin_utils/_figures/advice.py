@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
-from .wording import amount, short_name
+from .._runs.wording import amount, short_name
 
 _COPIES = {
     "pageable_copies": (

@@ -7,18 +7,20 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._typing import Json
 from .._config.gates import FIGURES, unit_of_stat
-from .result import Repeat
-from .rows import ANY_PROCESS, rows_by_name, rows_by_process
-from .wording import short_name
+from .._config.quantities import Quantity
+from .._runs.result import JobResults, Repeat
+from .._runs.wording import short_name
+from .rows import ANY_PROCESS, folded_rows, rows_by_name, rows_by_process
 
 # The subject of a figure that the job declares.
 OWN = "figures"
 
-_ROW_WORDS = {
+ROW_WORDS = {
     **{name: table.label for name, table in TIMING_TABLES.items()},
     "layers": "layer",
     "functions": "function",
@@ -45,15 +47,19 @@ class Measure:
     has_namesakes: bool = field(default=False, compare=False)
     # What the job says of its own figure.
     declared: Json = field(default_factory=dict, compare=False)
+    # The row's name in the baseline, if it was renamed.
+    formerly: str = ""
 
     @property
     def label(self) -> str:
-        if self.subject == OWN:
-            return self.name
         stat = _STAT_WORDS.get(self.stat) or _words(self.stat.removesuffix("_ns"))
+        if self.subject == OWN:
+            return f"{self.name} ({stat})" if stat else self.name
         if self.subject in FIGURES:
             return f"{stat} {_words(self.subject)}".strip()
-        return f"{_ROW_WORDS[self.subject]} {short_name(self.subject, self.name)}{self._place} ({stat})".strip()
+        name = f"{short_name(self.subject, self.formerly)}, now " if self.formerly else ""
+        name += short_name(self.subject, self.name)
+        return f"{ROW_WORDS[self.subject]} {name}{self._place} ({stat})".strip()
 
     @property
     def _place(self) -> str:
@@ -65,7 +71,7 @@ class Measure:
     @property
     def unit(self) -> str:
         if self.subject == OWN:
-            return str(self.declared.get("unit") or "")
+            return "" if self.stat == "count" else str(self.declared.get("unit") or "")
         return FIGURES.get(self.subject) or unit_of_stat(self.stat)
 
     @property
@@ -73,10 +79,14 @@ class Measure:
         return self.subject == "throughput" or self.declared.get("better") == "higher"
 
     def of(self, repeat: Repeat) -> float | None:
-        value = self._of_row(repeat) if self.subject in _ROW_WORDS else self._of_whole(repeat)
-        if not isinstance(value, (int, float)) or not math.isfinite(value):
-            return None
-        return value if value >= 0 or self.subject == OWN else None
+        value = self._of_row(repeat) if self.subject in ROW_WORDS else self._of_whole(repeat)
+        return value if isinstance(value, (int, float)) and math.isfinite(value) else None
+
+    def unit_in(self, repeat: Repeat) -> str:
+        """A job may have declared its own figure in another unit then."""
+        if self.subject != OWN or self.stat == "count":
+            return self.unit
+        return str((repeat.manifest["figures"].get(self.name) or {}).get("unit") or "")
 
     def values(self, repeats: Sequence[Repeat]) -> list[float]:
         return [value for value in map(self.of, repeats) if value is not None]
@@ -89,11 +99,13 @@ class Measure:
         summary, manifest = repeat.summary, repeat.manifest
         match self.subject:
             case "figures":
-                return summary.figures.get(self.name)
+                return self._own(repeat)
             case "gpu_time":
                 return summary.total_ns("kernels") + summary.total_ns("graphs") or None
             case "steady_gpu_time":
                 return summary.gpu and (summary.gpu.get("steady") or summary.gpu).get("busy_ns")
+            case "gpu_busy_time":
+                return summary.gpu and summary.gpu.get("busy_ns")
             case "wall_time":
                 return manifest["duration_s"] and manifest["duration_s"] * 1e9
             case "peak_memory":
@@ -101,7 +113,25 @@ class Measure:
         section, key = _SUMMARY_FIELDS.get(self.subject, ("latency", self.stat))
         return (getattr(summary, section) or {}).get(key)
 
+    def _own(self, repeat: Repeat) -> float | None:
+        stats = {**repeat.summary.figure_stats.get(self.name, {}), "": repeat.summary.figures.get(self.name)}
+        value = cast(float | None, stats.get(self.stat.removesuffix("_ns")))
+        unit = self.unit_in(repeat)
+        return Quantity(value, unit).in_unit(self.unit) if value is not None and unit and self.unit else value
+
+    def row_in(self, repeat: Repeat) -> Json:
+        """Of the whole job. Empty if it has none."""
+        if self.subject not in ROW_WORDS:
+            return {}
+        rows = rows_by_name(repeat.summary, self.subject)
+        return rows.get(self.name) or self._pick(folded_rows(repeat.summary, self.subject))
+
+    def _pick(self, rows: dict[str, Json]) -> Json:
+        return rows.get(self.name) or (rows.get(self.formerly, {}) if self.formerly else {})
+
     def _of_row(self, repeat: Repeat) -> float | None:
+        if not self.process and self.subject != "functions":
+            return self.row_in(repeat).get(self.stat)
         if not self.process:
             return self._stat_in(rows_by_name(repeat.summary, self.subject), repeat)
         tables = rows_by_process(repeat.summary, self.subject)
@@ -111,7 +141,7 @@ class Measure:
 
     def _stat_in(self, rows: dict[str, Json], repeat: Repeat) -> float | None:
         if self.subject != "functions":
-            return rows.get(self.name, {}).get(self.stat)
+            return self._pick(rows).get(self.stat)
         if not rows:
             return None
         # A function that no sample found took no time that could be seen.
@@ -128,6 +158,7 @@ def _words(name: str) -> str:
 
 GPU_TIME = Measure("gpu_time")
 STEADY_GPU_TIME = Measure("steady_gpu_time")
+GPU_BUSY_TIME = Measure("gpu_busy_time")
 WALL_TIME = Measure("wall_time")
 LATENCY = Measure("latency", stat="median_ns")
 
@@ -140,6 +171,13 @@ def own_measures(repeats: Sequence[Repeat]) -> list[Measure]:
     declared = {name: spec for repeat in repeats for name, spec in repeat.manifest["figures"].items()}
     names = dict.fromkeys([*declared, *(name for repeat in repeats for name in repeat.summary.figures)])
     return [Measure(OWN, name, declared=dict(declared.get(name) or {})) for name in names]
+
+
+def typical_repeat(result: JobResults, measure: Measure | None) -> Repeat:
+    """The one in the middle. Its figures belong together, as medians of all repeats would not."""
+    if measure is None:
+        return (result.good or result.repeats)[-1]
+    return sorted(result.good, key=lambda repeat: measure.of(repeat) or 0)[(len(result.good) - 1) // 2]
 
 
 def ranked(measure: Measure, process: str, count: int) -> list[Measure]:

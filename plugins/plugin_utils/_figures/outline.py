@@ -1,0 +1,83 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What a summary holds besides its tables' rows: a line for each part, and the sections of a page."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
+from ...module_utils._counting import counted
+from ...module_utils._records.summary import Summary
+from ...module_utils._typing import Json
+from .._runs.wording import amount, short_name
+
+_LATENCY = (("gpu_median_ns", "ns", "{} on the GPU"), ("throughput_qps", "", "{} inferences a second"))
+_STEADY_PARTS = {
+    "compute": "GPU work",
+    "upload": "copies in",
+    "download": "copies out",
+    "host": "waiting for the host",
+    "launch": "gaps under 0.1 ms",
+}
+_VISIBLE_SHARE = 0.001
+
+
+class Sections(NamedTuple):
+    """Each is None where the summary lacks it."""
+
+    latency: Json | None
+    telemetry: Json | None
+    # The curves over time, and when the steady part begins.
+    overview: Json | None
+    waits: Json | None
+    # What limits the GPU's work, such as upload.
+    bound: str | None
+    has_samples: bool
+
+
+def sections_of(summary: Summary) -> Sections:
+    gpu = summary.gpu or {}
+    overview = summary.overview and {**summary.overview, "steady_ns": (gpu.get("steady") or {}).get("start_ns")}
+    waits = _waits(gpu) if gpu else None
+    return Sections(summary.latency, summary.telemetry, overview, waits, gpu.get("bound"), bool(summary.functions))
+
+
+def _waits(gpu: Json) -> Json:
+    steady = gpu.get("steady") or {}
+    parts = [{"hue": name, "title": title, "ns": steady.get(f"{name}_ns")} for name, title in _STEADY_PARTS.items()]
+    visible = [part for part in parts if steady and part["ns"] > _VISIBLE_SHARE * steady["window_ns"]]
+    longest = max((gap["duration_ns"] for gap in gpu["gaps"] if not gap["loading"]), default=0)
+    gaps = [gap for gap in gpu["gaps"] if not gap["loading"] or gap["duration_ns"] >= longest]
+    return {"gpu": gpu, "parts": visible, "gaps": gaps}
+
+
+def outline(summary: Summary) -> list[str]:
+    lines = []
+    for table, rows in summary.timings.items():
+        if rows:
+            events = counted(summary.count(table), TIMING_TABLES[table].event)
+            first = f"{short_name(table, rows[0]['name'])} ({amount(rows[0]['total_ns'], 'ns')})"
+            lines.append(f"{events} in {amount(summary.total_ns(table), 'ns')}, most of all {first}")
+    for table, metrics in summary.metrics.items():
+        if metrics:
+            lines.append(counted(len(metrics), f"{METRIC_TABLES[table].device} metric"))
+    if latency := summary.latency:
+        parts = [f"{latency['source']} median latency {amount(latency['median_ns'], 'ns')}"]
+        parts += [text.format(amount(latency[key], unit)) for key, unit, text in _LATENCY if latency.get(key)]
+        lines.append(", ".join(parts))
+    # A report may hold several engines, whose layers make no one inference.
+    if (layers := summary.layers) and not summary.gpu:
+        count = counted(len(layers) + summary.left_out("layers")["names"], "layer")
+        first = f"{short_name('layers', layers[0]['name'])} ({amount(layers[0]['mean_ns'], 'ns')})"
+        lines.append(f"{count} in {amount(summary.inference_ns(), 'ns')} for each inference, most of all {first}")
+    if telemetry := summary.telemetry:
+        lines.append(
+            f"{counted(telemetry['samples'], 'sample')}, mean power {amount(telemetry['mean_power_mw'], 'mW')}, "
+            f"peak {amount(telemetry['peak_power_mw'], 'mW')}, hottest {amount(telemetry['peak_temperature_c'], 'C')}"
+        )
+        if telemetry["duration_s"] is None:
+            lines.append("its length and energy are unknown, since its times do not show them")
+        else:
+            energy = f", using {amount(telemetry['energy_j'], 'J')}" if telemetry["energy_j"] is not None else ""
+            lines.append(f"over {amount(telemetry['duration_s'], 's')}{energy}")
+    return lines

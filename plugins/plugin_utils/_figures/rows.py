@@ -1,0 +1,160 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Finds the rows of a summary's tables by name, in the whole job or in its processes."""
+
+from __future__ import annotations
+
+import fnmatch
+import functools
+import re
+import statistics
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import cast
+
+from ...module_utils._records.summary import Summary, timing_row
+from ...module_utils._typing import Json
+from .._runs.wording import function_name
+
+ANY_PROCESS = "*"
+# Linux keeps this much of a process's name, and some reports have no other.
+_PROCESS_NAME_LENGTH = 15
+_ADDED = ("count", "total_ns", "self_ns", "gpu_busy_ns", "gpu_span_ns", "gpu_ops", "self_samples", "total_samples")
+_RANKED = ("median_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
+_CALL_ID = re.compile(r"\b(?:0x)?(?=[a-f]*\d)[0-9a-f]{6,}(?:-[0-9a-f]{4,})*\b|\d+(?:\.\d+)?", re.IGNORECASE)
+_FEWEST_NUMBERED = 5
+
+
+@functools.lru_cache(256)
+def rows_by_name(summary: Summary, table: str) -> dict[str, Json]:
+    """The largest first."""
+    rows = summary.timings[table] if table in summary.timings else getattr(summary, table)
+    return _by_name(cast(list[Json], rows))
+
+
+@functools.lru_cache(256)
+def rows_by_process(summary: Summary, table: str) -> list[tuple[str, dict[str, Json]]]:
+    return [(str(process.get("name")), _by_name(process.get(table) or [])) for process in summary.processes]
+
+
+def _by_name(rows: list[Json]) -> dict[str, Json]:
+    """Rows of one name count as one. Two modules may have a function of one name, for example."""
+    found = {row["name"]: row for row in rows}
+    if len(found) == len(rows):
+        return found
+    namesakes: dict[str, list[Json]] = {}
+    for row in rows:
+        namesakes.setdefault(row["name"], []).append(row)
+    return {name: _joined(same) if same[1:] else same[0] for name, same in namesakes.items()}
+
+
+def _joined(rows: list[Json]) -> Json:
+    joined = dict(rows[0])
+    for key in joined.keys() & {*_ADDED, *_RANKED}:
+        values = sorted(row[key] for row in rows if row.get(key) is not None)
+        if values:
+            joined[key] = sum(values) if key in _ADDED else cast(Json, timing_row("", len(values), values))[key]
+    if joined.get("count"):
+        joined["mean_ns"] = time_of(joined) / joined["count"]
+    return joined
+
+
+def time_of(row: Json) -> float:
+    """In all of its calls."""
+    return float(row["total_ns" if "total_ns" in row else "gpu_busy_ns"])
+
+
+@functools.lru_cache(256)
+def folded_rows(summary: Summary, table: str) -> dict[str, Json]:
+    """Ranges that carry their call's number, as `step 7` does, become one row: `step #`, which lists its `members`."""
+    rows = rows_by_name(summary, table)
+    groups = _numbered(rows, len(summary.processes)) if table == "nvtx" else {}
+    if not groups:
+        return rows
+    group_of = {row["name"]: name for name, members in groups.items() for row in members}
+    folded = [row for name, row in rows.items() if name not in group_of]
+    folded += [_group(summary, name, members, group_of) for name, members in groups.items()]
+    folded = [{**row, "parent": group_of[row["parent"]]} if row.get("parent") in group_of else row for row in folded]
+    return {row["name"]: row for row in sorted(folded, key=time_of, reverse=True)}
+
+
+def _numbered(rows: dict[str, Json], processes: int) -> dict[str, list[Json]]:
+    groups: dict[str, list[Json]] = {}
+    for name, row in rows.items():
+        groups.setdefault(_CALL_ID.sub("#", name), []).append(row)
+    return {
+        name: members
+        for name, members in groups.items()
+        if len(members) >= _FEWEST_NUMBERED
+        and name not in rows
+        and statistics.median(row["count"] for row in members) <= max(processes, 1)
+    }
+
+
+def _group(summary: Summary, name: str, members: list[Json], group_of: dict[str, str]) -> Json:
+    group = {**_joined(members), "name": name, "members": [row["name"] for row in members]}
+    group["interval_median_ns"] = group["interval_max_ns"] = None
+    if "parent" in group:
+        group["parent"] = Counter(group_of.get(row["parent"], row["parent"]) for row in members).most_common(1)[0][0]
+    if "loading" in group:
+        # Without a GPU, the steady part is found by names that repeat, which these do not.
+        group["loading"] = bool(summary.gpu) and all(row["loading"] for row in members)
+    if 2 * len(members) > len(summary.timings["nvtx"]):
+        for key in ("count", "total_ns"):
+            group[key] += cast(Json, summary.left_out("nvtx"))[key]
+    return group
+
+
+def process_names(summary: Summary) -> list[str]:
+    return [str(process.get("name")) for process in summary.processes]
+
+
+def period_of(summary: Summary) -> int:
+    """The time that one CPU sample stands for, or 0."""
+    return int((summary.cpu or {}).get("period_ns") or 0)
+
+
+def shared_period(summaries: Sequence[Summary]) -> int:
+    """At one setting, samples are compared by their counts, since the measured periods scatter. Otherwise 0."""
+    if len({(summary.cpu or {}).get("period_setting") for summary in summaries}) > 1:
+        return 0
+    return min(filter(None, map(period_of, summaries)), default=0)
+
+
+def values_by_name(summary: Summary, table: str, field: str, factor: float = 1) -> dict[str, float]:
+    return {name: (row.get(field) or 0) * factor for name, row in folded_rows(summary, table).items()}
+
+
+def matching(pattern: str, names: Iterable[str], table: str = "") -> list[str]:
+    known = list(dict.fromkeys(names))
+    if pattern in known:
+        return [pattern]
+    # C++ names are full of brackets, so the star is the only wildcard.
+    glob = re.sub(r"([?\[])", r"[\1]", pattern)
+    return [name for name in known if any(fnmatch.fnmatchcase(alias, glob) for alias in _aliases(table, name))]
+
+
+def matching_processes(pattern: str, names: Iterable[str]) -> list[str]:
+    known = list(names)
+    return matching(pattern, known) or matching(pattern[:_PROCESS_NAME_LENGTH], known)
+
+
+def _aliases(table: str, name: str) -> list[str]:
+    """A row also answers to its name without signature, namespace or NVTX domain."""
+    if table in ("kernels", "functions"):
+        return [name, function_name(name), function_name(name).rpartition("::")[2]]
+    return [name, name.partition(":")[2]] if table == "nvtx" else [name]
+
+
+def processes_with(summary: Summary, table: str, name: str) -> list[str]:
+    """A name is listed once for each process that has it."""
+    return sorted(process for process, rows in rows_by_process(summary, table) if name in rows)
+
+
+def loading_ranges(summaries: Sequence[Summary]) -> set[str] | None:
+    """The ranges that lie outside the steady part in most repeats. None if the results do not say."""
+    tables = [folded_rows(summary, "nvtx") for summary in summaries]
+    if not any("loading" in row for rows in tables for row in rows.values()):
+        return None
+    return {
+        name for name in tables[0] if 2 * sum(bool(rows.get(name, {}).get("loading")) for rows in tables) > len(tables)
+    }

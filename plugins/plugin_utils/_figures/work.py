@@ -1,0 +1,120 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""How much work a table's rows hold: each row over a side's repeats, and sums that count nested ranges once."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...module_utils._typing import Json
+from .._runs.result import Repeat
+from .._runs.wording import short_name
+from .measures import GPU_TIME, ROW_WORDS, Measure
+from .rows import folded_rows, time_of
+
+
+class Work(NamedTuple):
+    """Medians over the repeats."""
+
+    calls: float
+    total_ns: float
+    # None if the results do not say.
+    loading: bool | None
+    # Its own name, or those of the numbered ranges that it stands for.
+    names: Sequence[str]
+
+
+def work_of(repeats: Sequence[Repeat], table: str) -> dict[str, Work]:
+    """The rows that half of the repeats or more have, the largest first."""
+    found: dict[str, list[Json]] = {}
+    for repeat in repeats:
+        for name, row in folded_rows(repeat.summary, table).items():
+            found.setdefault(name, []).append(row)
+    work = {
+        name: Work(
+            statistics.median(row["count"] for row in rows),
+            statistics.median(map(time_of, rows)),
+            2 * sum(row["loading"] for row in rows) > len(rows) if all("loading" in row for row in rows) else None,
+            rows[0].get("members") or [name],
+        )
+        for name, rows in found.items()
+        if 2 * len(rows) >= len(repeats)
+    }
+    return dict(sorted(work.items(), key=lambda item: -item[1].total_ns))
+
+
+def enclosing(repeat: Repeat, table: str, name: str) -> Iterator[str]:
+    """The ranges around this one, from the inside out."""
+    rows, seen = folded_rows(repeat.summary, table), {name}
+    while (name := rows.get(name, {}).get("parent") or "") and name not in seen:
+        seen.add(name)
+        yield name
+
+
+def outermost(repeats: Sequence[Repeat], table: str, names: Collection[str]) -> frozenset[str]:
+    """Those that lie in none of the others, in any repeat."""
+    return frozenset(
+        name for name in names if not any(outer in names for each in repeats for outer in enclosing(each, table, name))
+    )
+
+
+@dataclass(frozen=True)
+class Calls(Measure):
+    """In a set time, where more is better."""
+
+    stat: str = "count"
+
+    @property
+    def label(self) -> str:
+        return super().label.removesuffix("(count)") + "(calls in the set time)"
+
+    @property
+    def higher_is_better(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Sum(Measure):
+    """The time of several rows. `median_ns` takes each call at its row's median, `total_ns` all but the longest."""
+
+    names: frozenset[str] = frozenset()
+    # What the rows have in common, as in "ranges".
+    title: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} ({'usual time' if self.stat == 'median_ns' else 'total'})"
+
+    def of(self, repeat: Repeat) -> float | None:
+        rows = folded_rows(repeat.summary, self.subject)
+        counted = outermost([repeat], self.subject, self.names & rows.keys())
+        return sum(self._time(rows[name]) for name in counted) if rows else None
+
+    def _time(self, row: Json) -> float:
+        if row["count"] < 2 or row.get("median_ns") is None:
+            return time_of(row)
+        if self.stat == "median_ns":
+            return float(row["count"] * row["median_ns"])
+        # The first call often warms a cache.
+        return float(time_of(row) - (row.get("max_ns") or row["median_ns"]) + row["median_ns"])
+
+
+@dataclass(frozen=True)
+class ForEachCall(Measure):
+    """A time, shared among the calls of this row."""
+
+    time: Measure = GPU_TIME
+
+    @property
+    def label(self) -> str:
+        return f"{self.time.label} for each {ROW_WORDS[self.subject]} {short_name(self.subject, self.name)}"
+
+    @property
+    def unit(self) -> str:
+        return "ns"
+
+    def of(self, repeat: Repeat) -> float | None:
+        time, calls = self.time.of(repeat), self.row_in(repeat).get("count")
+        return time / calls if time is not None and calls else None

@@ -1,0 +1,81 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Whether two results were measured in the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from ...module_utils._records.manifest import Method
+from ...module_utils._typing import Json
+from .._figures.soundness import left_out_warmup
+from .._runs.result import JobResults, Repeat
+
+Facts = dict[str, Callable[[Repeat], object]]
+
+# What changes the figures whatever the workload does.
+CONDITIONS: Facts = {
+    "profiler": lambda repeat: repeat.manifest["tool"]["name"],
+    "profiler version": lambda repeat: repeat.manifest["tool"]["version"],
+    "power mode": lambda repeat: repeat.manifest["conditions"]["power_mode"],
+    "clock lock": lambda repeat: repeat.manifest["conditions"]["clocks_locked"],
+}
+# What someone may well have changed in order to see its effect.
+CIRCUMSTANCES: Facts = {
+    "board model": lambda repeat: repeat.manifest["board"]["model"],
+    "release": lambda repeat: repeat.manifest["board"]["release"],
+    "driver": lambda repeat: repeat.manifest["board"]["driver"],
+}
+# Findings that leave a result good, and its figures in doubt.
+FLAWS = ("ended_early", "events_lost", "throttled")
+
+
+def _option(name: str) -> Callable[[Repeat], object]:
+    def read(repeat: Repeat) -> object:
+        value = cast(Json, repeat.manifest["method"])[name]
+        if name == "trace":
+            return "the default" if value is None else ",".join(sorted(value)) or "nothing"
+        return f"{value:g}" if isinstance(value, float) else value
+
+    return read
+
+
+_METHOD: Facts = {f"job's {name}": _option(name) for name in Method.__annotations__}
+_WARMUP: Facts = {"job's warmup": left_out_warmup}
+
+
+def way_of_measuring(repeats: Sequence[Repeat]) -> Facts:
+    """As much of it as all of these record."""
+    if all(repeat.manifest["method"] for repeat in repeats):
+        return CONDITIONS | _METHOD
+    return CONDITIONS | (_WARMUP if all(left_out_warmup(repeat) is not None for repeat in repeats) else {})
+
+
+def differences(facts: Facts, before: Sequence[Repeat], now: Sequence[Repeat]) -> str:
+    def seen(repeats: Sequence[Repeat], fact: Callable[[Repeat], object]) -> str:
+        words = {"True": "on", "False": "off", "None": "unknown"}
+        values = {str(fact(repeat)) for repeat in repeats}
+        return " and ".join(sorted(words.get(value, value) for value in values))
+
+    values = {title: (seen(now, fact), seen(before, fact)) for title, fact in facts.items()}
+    return " ".join(
+        f"The {title} is {new}; the baseline's was {old}." for title, (new, old) in values.items() if new != old
+    )
+
+
+def conditions_of(result: JobResults) -> str:
+    return " ".join(str(fact((result.good or result.repeats)[-1])) for fact in CONDITIONS.values())
+
+
+def method_of(result: JobResults) -> str:
+    repeat = (result.good or result.repeats)[-1]
+    return " ".join(str(fact(repeat)) for fact in _METHOD.values()) if repeat.manifest["method"] else ""
+
+
+def flaws_of(result: JobResults) -> list[str]:
+    return [code for code in FLAWS if any(repeat.findings(code) for repeat in result.good)]
+
+
+def are_alike(first: Json, second: Json) -> bool:
+    """Of two digests. What one of them does not record is taken to be equal."""
+    return all(first[key] == second[key] or not (first[key] and second[key]) for key in ("conditions", "method"))
