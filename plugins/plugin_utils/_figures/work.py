@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...module_utils._typing import Json
 from .._runs.result import Repeat
 from .._runs.wording import short_name
-from .measures import GPU_TIME, ROW_WORDS, Measure
+from .measures import GPU_TIME, OWN, ROW_WORDS, Measure
 from .rows import folded_rows, time_of
 
 
@@ -68,7 +68,8 @@ class Calls(Measure):
 
     @property
     def label(self) -> str:
-        return super().label.removesuffix("(count)") + "(calls in the set time)"
+        counted = "matches" if self.subject == OWN else "calls"
+        return f"{super().label.removesuffix('(count)')}({counted} in the set time)"
 
     @property
     def higher_is_better(self) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._figures.measures import GPU_TIME, LATENCY, ROW_WORDS, WALL_TIME, Measure, ran_for_a_set_time
+from .._figures.measures import GPU_TIME, LATENCY, ROW_WORDS, WALL_TIME, Measure, own_measures, ran_for_a_set_time
 from .._figures.rows import processes_with
 from .._figures.soundness import masked_rows
 from .._figures.work import Calls, ForEachCall, Sum, Work, enclosing, outermost, work_of
@@ -225,6 +225,14 @@ class Accounting:
             allowed_ns = moved_ns / 2 if intervals else min(moved_ns / 2, before_ns * wide_limit(limit) / 100)
             least = default_limit(WALL_TIME, limit, self._before, self._now)
             yield Account(WALL_TIME, max(least, round(100 * allowed_ns / wall_ns)), is_news=True)
+
+
+def accounts_of_matches(before: Sequence[Repeat], now: Sequence[Repeat], limit: float) -> Iterator[Account]:
+    """In a set time, a program without ranges shows its work by how often it prints its figures."""
+    for own in own_measures(now) if ran_for_a_set_time([*before, *now]) else ():
+        matches = Calls(own.subject, own.name)
+        if (count := matches.median(before) or 0) >= _FEWEST_CALLS_OF_A_LOOP:
+            yield Account(matches, max(wide_limit(limit), math.ceil(100 / count)))
 
 
 def _steady(work: dict[str, Work]) -> dict[str, Work]:

@@ -18,7 +18,7 @@ from .._figures.soundness import is_of_an_earlier_release, masked_rows
 from .._runs.comparison import Check, Verdict
 from .._runs.result import Repeat
 from .._runs.wording import short_name
-from .accounting import Account, Accounting
+from .accounting import Account, Accounting, accounts_of_matches
 from .default_gate import default_limit, further_measures
 from .gates import gated_measures
 from .noise import judge
@@ -79,6 +79,8 @@ class Checking:
         if accounting:
             wanted = [accounting.as_it_is_now(measure) for measure in wanted]
             self._accounts += accounting.accounts(limit, of_calls=is_default)
+        elif is_default:
+            self._accounts += accounts_of_matches(before, self._now, limit)
         either = dict.fromkeys(wanted + offered)
         shared = [measure for measure in either if measure.values(before) and measure.values(self._now)]
         if lost := [measure for measure in wanted if not measure.values(self._now)]:

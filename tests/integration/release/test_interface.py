@@ -75,7 +75,8 @@ def test_defaults_are_as_released(project):
 
     released, current = both(project, defaults)
 
-    assert released and released - current == set()
+    # The changelog has the upgrade step.
+    assert released - current == {("compare", "nsight_baseline", '"previous"')}
 
 
 def _as_text(variables):

@@ -4,7 +4,9 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.one_command import CommandSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_results
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.top_rows import say_top_rows
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
 from tests.support.made_up_results import add_run, infer, row
 
@@ -47,3 +49,19 @@ def test_a_command_is_named_after_its_program_or_script(command, name):
 def test_several_uploads_are_read_as_the_command_line_gives_them(typed):
     job = CommandSettings({"nsight_command": "./app", "nsight_upload": typed}).job()
     assert job["upload"] == ["build/app", "model.onnx"]
+
+
+def test_in_a_set_time_the_change_is_for_equal_work(results):
+    for run_id, ms in (("r1", 20), ("r2", 40)):
+        add_run(results, run_id, [{"nvtx": [row("infer", ms, 2000 // ms)]}], stopped=True, experiment=True)
+    assert top_rows(results, "r2")[2] == "2.00 s +100.0% infer"
+
+
+def test_the_terminal_explains_the_repeat_that_the_page_shows(results):
+    gpus = [
+        {"busy_ns": ms * 1e6, "window_ns": 1e9, "bound": None, "gaps": [], "gaps_over_1ms": 0} for ms in (10, 20, 30)
+    ]
+    add_run(results, "r1", [{"kernels": [row("gemm", gpu["busy_ns"] / 1e8)], "gpu": gpu} for gpu in gpus])
+    said = []
+    say_results(Terminal(lambda text, colour: said.append(text)), [Run.read(results / "r1")], {("r1", "orin", "demo")})
+    assert "The GPU works for 20.0 ms" in said[1] and said[1].strip() in (results / "r1/report.html").read_text()
