@@ -5,7 +5,7 @@ import re
 from typing import Dict, List, cast
 
 from .._typing import Json, TypedDict
-from .units import is_rate, is_time, read_unit
+from .units import is_rate, is_time, ratio, read_unit
 
 TIME_WORDS = frozenset(("latency", "time", "duration", "elapsed", "delay", "runtime", "ttft", "rtt"))
 # A difference of two times or rates may be negative.
@@ -49,6 +49,12 @@ def unit_in_name(name: str) -> str:
     read = read_unit(last)
     # In fps_min and top_k these are no units.
     return last if read and (read.is_rate or (len(last) > 1 and last != "min") or last == "s") else ""
+
+
+def to_a_second(name: str, figure: Figure) -> float:
+    """The factor that turns a rate in ktok/s or items/ms into one of single things in a second."""
+    unit = figure["unit"] or unit_in_name(name)
+    return ratio(unit, "/s") or ratio("/" + unit.rpartition("/")[2], "/s") or 1
 
 
 def may_be_negative(name: str, figure: Figure, unit: str) -> bool:

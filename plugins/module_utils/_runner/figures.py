@@ -115,6 +115,7 @@ class _Reader:
             self._deadline.check()
 
     def _search(self, pieces: Iterable[str]) -> None:
+        self._last = ("", -1)
         own = re.compile(self._figure["pattern"], re.M)
         regexes = [regex for regex in (own, self._near.other_spelling, self._near.other_unit) if regex]
         for regex, batch in search_pieces(regexes, pieces):

@@ -33,7 +33,7 @@ _NEEDS_NO_TELLING = re.compile(r"[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})
 _POINTS_BETWEEN_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:\.\d{3}){2,}")
 # 1m30.5s, as Go and the shell print a time.
 _IN_PARTS = re.compile(
-    r"(?<![\w.])(?=\d)(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)?(?![a-z]) ?)?(?:(\d+(?:\.\d+)?) ?s(?:ec)?\b)?"
+    r"(?<![\w.])(?=\d+ ?[hm])(?:(\d+) ?h ?)?(?:(\d+) ?m(?:in)?(?![a-z]) ?)?(?:(\d+(?:\.\d+)?) ?s(?:ec)?\b)?"
 )
 _OTHER_NOTATION = re.compile(r"(?<![\w.])(?:\d+(?::\d\d)+(?:\.\d+)?(?!\d)|0x[0-9a-fA-F]+)")
 _FIRST_DIGIT = re.compile(r"\s*[-+\u2212]?\.*(?=\d)")
@@ -107,8 +107,11 @@ def no_number(text: str, start: int, end: int) -> Refusal:
 
 def _around(regex: Pattern[str], text: str, place: int) -> Optional[Match[str]]:
     start = max(text.rfind("\n", max(place - _REACH, 0), place), place - _REACH, 0)
-    found = regex.finditer(text, start, place + 8 * _REACH)
-    return next((match for match in found if match.end() > place and match.start() <= place), None)
+    end = text.find("\n", place, place + _LONGEST_LINE)
+    for match in regex.finditer(text, start, place + _LONGEST_LINE if end < 0 else end):
+        if match.end() > place:
+            return match if match.start() <= place else None
+    return None
 
 
 def _places(text: str, found: Match[str], marks: str) -> List[int]:

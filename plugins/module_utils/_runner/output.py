@@ -3,13 +3,14 @@
 
 import collections
 import contextlib
-import errno
 import fcntl
+import gzip
 import os
 import select
 import tempfile
 import threading
 import weakref
+import zlib
 from typing import Callable, Deque, Iterator, List, Optional
 
 from .._files import MIB
@@ -19,6 +20,7 @@ from .patterns import plain_text
 KEPT_BYTES = 4 * MIB
 _LAST_BYTES = 16384
 _F_SETPIPE_SZ = 1031
+_GZIP = 16 + zlib.MAX_WBITS
 
 
 class Transcript:
@@ -26,31 +28,41 @@ class Transcript:
 
     def __init__(self, folder: Optional[str] = None) -> None:
         self.size = 0
-        self._file = tempfile.SpooledTemporaryFile(KEPT_BYTES, buffering=0, dir=folder)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(KEPT_BYTES, dir=folder)  # noqa: SIM115
+        self._packer = zlib.compressobj(zlib.Z_BEST_SPEED, wbits=_GZIP)
+        self._is_whole = False
         self._failure = ""
         weakref.finalize(self, self._file.close)
 
     def add(self, block: bytes) -> None:
         self.size += len(block)
-        try:
-            if not self._failure:
-                self._file.write(block)
-                self._failure = "" if self._file.tell() == self.size else os.strerror(errno.ENOSPC)
-        except OSError as error:
-            self._failure = str(error.strerror)
-        if self._failure:
-            self._file.close()
+        self._write(self._packer.compress(block))
 
     def __iter__(self) -> Iterator[str]:
+        """Nothing can be added afterwards."""
+        if not self._is_whole:
+            self._write(self._packer.flush())
+            self._is_whole = True
         if self._failure:
             message = "The {} MiB of output could not be kept for searching: {}.".format(
                 self.size // MIB, self._failure
             )
             raise Refusal(finding("figures_unreadable", message, remedy="Print less, or free the spool's disk."))
         self._file.seek(0)
-        while self._file.tell() < self.size:
-            # To the end of a line, so that no character or colour code is cut.
-            yield plain_text(self._file.read(2 * KEPT_BYTES) + self._file.readline(_LAST_BYTES))
+        with gzip.GzipFile(fileobj=self._file, mode="rb") as printed:
+            for piece in iter(lambda: printed.read(2 * KEPT_BYTES), b""):
+                # To the end of a line, so that no character or colour code is cut.
+                yield plain_text(piece + printed.readline(_LAST_BYTES))
+
+    def _write(self, packed: bytes) -> None:
+        try:
+            if not self._failure:
+                self._file.write(packed)
+                self._file.flush()
+        except OSError as error:
+            self._failure = str(error.strerror)
+            with contextlib.suppress(OSError):
+                self._file.close()
 
 
 class OutputLog:

@@ -3,7 +3,7 @@
 
 from typing import Dict, List
 
-from .._records.figure import Figure, energy_figures
+from .._records.figure import Figure, energy_figures, to_a_second
 from .._records.finding import Finding, finding
 from .._records.summary import Summary
 
@@ -29,5 +29,7 @@ def add_energy(summary: Summary, figures: Dict[str, Figure]) -> None:
     for name, source in energy_figures(figures).items():
         work = summary.figures.get(source, 0)
         if work > 0 and telemetry.get("energy_j") is not None:
-            spent = telemetry["mean_power_mw"] if figures[source]["rate"] else 1000 * telemetry["energy_j"]
+            spent = 1000 * telemetry["energy_j"]
+            if figures[source]["rate"]:
+                spent, work = telemetry["mean_power_mw"], work * to_a_second(source, figures[source])
             summary.figures[name] = float("{:.6g}".format(spent / work))

@@ -10,13 +10,12 @@ from typing import Any
 from ...module_utils._records.figure import Figure, read_figure
 from ...module_utils._records.finding import bad_input
 from . import coerce
+from .directions import evident_direction, is_rate_by_name
 
 MAX_FIGURES = 50
 _KEYS = ["pattern", "file", "key", "nvtx", "from", "better", "unit", "counts", "rate"]
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9._-]{0,63}")
 _KNOWN_RATES = {"fps": "frame", "qps": "query", "rps": "request"}
-_RATE = re.compile(r"(^|[_. ])([fqr]ps|hz|per_s(ec(ond)?)?)( |$)|/s(ec)?$")
-_TIME = re.compile(r"(^|[_. ])([num]?s|seconds|latency|time)([_. ]|$)")
 
 
 def read(value: object, name: str) -> dict[str, Figure]:
@@ -45,10 +44,10 @@ def _figure(title: str, value: object, name: str) -> Figure:
     coerce.refuse_unknown_keys(typed, _KEYS, name)
     given = {key: item for key, item in typed.items() if item is not None}
     figure = read_figure({**_place(title, given, name), "unit": coerce.word(given.get("unit", ""), f"{name}.unit")})
-    hints = f"{title} {figure['unit']}".lower()
-    figure["rate"] = coerce.boolean(given.get("rate", bool(_RATE.search(hints))), f"{name}.rate") and not figure["nvtx"]
     figure["counts"] = _unit_of_work(title, figure, given.get("counts"), f"{name}.counts")
-    obvious = "higher" if figure["counts"] or figure["rate"] else "lower" if _TIME.search(hints) else None
+    rate = coerce.boolean(given.get("rate", is_rate_by_name(title, figure)), f"{name}.rate")
+    figure["rate"] = rate and not figure["nvtx"]
+    obvious = evident_direction(title, figure)
     if not given.get("better", obvious):
         raise bad_input(f"{name} does not say which way is better.", "Add better: higher, or better: lower.")
     figure["better"] = coerce.OneOf("higher", "lower")(given.get("better", obvious), f"{name}.better")

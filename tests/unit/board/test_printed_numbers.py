@@ -261,7 +261,7 @@ def test_the_middle_of_a_long_output_is_searched_in_bounded_memory(tmp_path, mon
 def test_output_that_could_not_be_kept_gives_no_figure(tmp_path):
     transcript = output.Transcript(str(tmp_path / "gone"))
     for _ in range(3):
-        transcript.add(b"x: 5\n" + b"." * output.KEPT_BYTES)
+        transcript.add(b"x: 5\n" + os.urandom(output.KEPT_BYTES))
     assert "12 MiB of output could not be kept" in search(X, transcript)["message"]
 
 

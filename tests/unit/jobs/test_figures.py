@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.tables.registry import TABLES
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import Summary
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import patterns
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.figures import Sources, find_figures
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.work import add_energy
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config import job_figures
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 from tests.support.main_job import WORKLOAD
@@ -85,6 +88,119 @@ def test_a_pattern_that_would_search_for_ever_is_given_up(monkeypatch):
 def test_a_figure_that_cannot_work_is_refused(figures, said):
     with pytest.raises(Refusal, match=said):
         parse_jobs([{"name": "a", "command": "./app", "figures": figures}])
+
+
+def direction(name, **options):
+    try:
+        return job_figures.read({name: options if "nvtx" in options else {**FPS, **options}}, "figures")[name]["better"]
+    except Refusal as refusal:
+        return "asked" if "which way is better" in str(refusal) else str(refusal)
+
+
+# Each is a name, and perhaps a unit.
+DIRECTIONS = {
+    "higher": """
+        fps, QPS, camera_fps, fps_min, avgFps, processed_fps, items_per_ms, tokens_per_second, img_per_sec,
+        speed tokens / s, x tok/sec, x it/s, x frames per minute, copy_bandwidth GB/s, frame_rate Hz,
+        loop_rate Hz, x fps
+    """,
+    "lower": """
+        latency, p99_latency, video_latency, response_ms, frameTime, wall_s, load_seconds, ms_per_token, stall_ms,
+        nms_ms, time_to_first_token, latency_min, min_ms, real_time, p99 ms, x s/it, x Seconds, tok_s s, latency cycles
+    """,
+    "asked": """
+        tok_s, img_sec, frames_s, mb_s, items_ms, ops_us, tok_ms, frame_s, score, second_pass,
+        dropped_fps, fps_drop, skippedFps, late_frames_per_s, unused_fps, fps_stddev, throttled_fps, fps_delta,
+        errors_per_s, page_faults_per_sec, x errors/s, x drops / s, irq Hz, leak MB/s, x J/s, bitrate Mbps,
+        uptime s, idle_time, slack_ms, time_saved, battery_life h, real_time_factor, time_between_failures,
+        fps ms, latency fps, gpu_time %, time_steps, time_score, latency_speedup, memory_mb, speed m/s2
+    """,
+}
+
+
+@pytest.mark.parametrize("expected", DIRECTIONS)
+def test_a_direction_is_certain_or_it_is_asked_for(expected):
+    typed = [each.strip().partition(" ") for each in DIRECTIONS[expected].split(",")]
+    assert [(name, unit) for name, _, unit in typed if direction(name, unit=unit) != expected] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("images", {"counts": "image"}, "higher"),
+        ("tok_s", {"counts": "token"}, "higher"),
+        ("throughput", {"rate": True}, "higher"),
+        ("calls", {"nvtx": "infer"}, "higher"),
+        ("dropped", {"counts": "frame"}, "asked"),
+        ("frame_ms", {"counts": "frame"}, "asked"),
+        ("retries", {"nvtx": "retry"}, "asked"),
+        ("n", {"nvtx": "frame_dropped"}, "asked"),
+        ("misses", {"rate": True}, "asked"),
+        ("dropped_fps", {"better": "lower"}, "lower"),
+        ("latency", {"better": "higher"}, "higher"),
+    ],
+)
+def test_the_direction_of_a_count_and_one_that_is_given(name, options, expected):
+    assert direction(name, **options) == expected
+
+
+def test_a_job_stores_whole_numbers_in_one_unit_and_their_statistics(runner):
+    script = "if test -e once; then echo took 0.5 s; else echo took 1,250.0 ms; echo took 1.5e+05 us; fi; touch once"
+    job = {"command": ["sh", "-c", script], "trace": "osrt", "repeat": 2, "figures": {"time": "took ([0-9.]+)"}}
+    first, second = runner.run(job).values()
+    assert (first.summary["figures"], second.summary["figures"]) == ({"time": 700}, {"time": 500})
+    assert first.manifest["figures"]["time"]["unit"] == second.manifest["figures"]["time"]["unit"] == "ms"
+    stats = Summary.read(TABLES, first.summary).figure_stats["time"]
+    assert (stats["count"], stats["min"], stats["p99"], stats["total"]) == (2, 150, 1250, 1400)
+    assert Summary.read(TABLES, {"figures": {"time": 1}}).figure_stats == {}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lines"),
+    [("[0-9.]+", ["1,9"]), (r"\S+", ["10", "inf", "nan", "timeout"]), (r"\S+", ["-1"]), ("[0-9.]+", ["3 MB"])],
+)
+def test_a_number_that_cannot_be_read_fails_the_job(runner, pattern, lines):
+    figures = {"latency": {"pattern": f"took ({pattern})", "unit": "ms"}}
+    result = runner.one({"tool": "none", "command": ["printf", r"took %s\n", *lines], "figures": figures})
+    assert result.codes() == ["figures_unreadable"] and result.summary["figures"] == {}
+
+
+def test_a_figure_is_read_from_the_middle_of_a_long_output(runner):
+    filler = "yes a line of the log | head -c 19000000; echo"
+    script = f"echo FPS: 60; {filler}; yes FPS: 5 | head -9; {filler}; echo FPS: 60"
+    job = {"tool": "none", "figures": {"fps": FPS}}
+    server = ["sh", "-c", f"while test ! -e go; do sleep 0.05; done; {script}; touch done; sleep 60"]
+    results = runner.run(
+        {**job, "name": "program", "command": ["sh", "-c", script]},
+        {**job, "name": "load", "command": "sleep 60", "load": ["sh", "-c", script]},
+        {**job, "command": server, "load": ["sh", "-c", "touch go; while test ! -e done; do sleep 0.05; done"]},
+    ).values()
+    assert [(result.summary["figures"], result.codes("warning")) for result in results] == [
+        ({"fps": 5}, ["output_shortened"])
+    ] * 3
+
+
+def test_a_log_that_is_larger_than_the_disk_is_still_searched(cramped):
+    command = ["sh", "-c", "for n in 1 2; do echo FPS: $n; yes a line of the log | head -c 30000000; done"]
+    result = cramped.one({"tool": "none", "command": command, "figures": {"fps": FPS}})
+    assert result.codes() == [] and result.summary["figures"] == {"fps": 1.5}
+
+
+def test_a_window_with_an_unreadable_number_fails_at_once(runner):
+    load = ["sh", "-c", "test -e once && echo FPS: 3 || echo FPS: 1,9; touch once"]
+    job = {"tool": "none", "command": "sleep 60", "load": load, "repeat": 2, "figures": {"fps": "FPS: ([0-9.]+)"}}
+    assert [result.codes() for result in runner.run(job).values()] == [["figures_unreadable"], []]
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "expected"),
+    [("items_per_ms", "", 0.5), ("x", "items/min", 30000), ("x", "kitems/s", 0.5), ("item_s", "", 500)],
+)
+def test_the_energy_of_a_rate_follows_its_unit(name, unit, expected):
+    summary = Summary(TABLES)
+    summary.figures, summary.telemetry = {name: 2}, {"energy_j": 9, "mean_power_mw": 1000}
+    add_energy(summary, job_figures.read({name: {**FPS, "unit": unit, "counts": "item"}}, "figures"))
+    assert summary.figures["energy_per_item"] == expected
 
 
 @pytest.fixture
