@@ -48,7 +48,7 @@ def run_once(program, draw, scatter=0.005):
                 start, own = now, round(part.ms * MS * pace * draw.gauss(1, scatter))
                 now = work(part.inside, now + own + 1000, number) + 1000
                 if part.name and now <= end:
-                    capture.range(part.name.format(number), start, now)
+                    capture.range(part.name.replace("{}", str(number)), start, now)
         return now
 
     now = work(program.loading, MS, 0)

@@ -90,6 +90,8 @@ def range_fields(parts: List[RangeFigures], steady: Optional[Interval], sampled:
     fields = {
         **{name: sum(getattr(part, name) for part in parts) for name in _SUMS},
         "interval_median_ns": between and between["median_ns"],
+        # The longest is often the first, which warms a cache.
+        "interval_mean_ns": round(sum(intervals[:-1]) / (len(intervals) - 1)) if intervals[1:] else None,
         "interval_max_ns": longest if between else longest or None,
         "parent": max(parents, key=parents.__getitem__, default=None),
         "loading": loading,

@@ -25,7 +25,12 @@ ROW_WORDS = {
     "layers": "layer",
     "functions": "function",
 }
-_STAT_WORDS = {"interval_median_ns": "median interval", "interval_max_ns": "longest interval"}
+_STAT_WORDS = {
+    "interval_median_ns": "median interval",
+    "interval_mean_ns": "mean interval",
+    "interval_max_ns": "longest interval",
+}
+_OF_OPEN_CALLS = ("count", "max_ns", "interval_max_ns")
 _SUMMARY_FIELDS = {
     "throughput": ("latency", "throughput_qps"),
     "energy": ("telemetry", "energy_j"),
@@ -131,7 +136,9 @@ class Measure:
 
     def _of_row(self, repeat: Repeat) -> float | None:
         if not self.process and self.subject != "functions":
-            return self.row_in(repeat).get(self.stat)
+            row = self.row_in(repeat)
+            # A range whose calls were all cut off has taken no time that is known.
+            return row.get(self.stat) if row.get("count") != 0 or self.stat in _OF_OPEN_CALLS else None
         if not self.process:
             return self._stat_in(rows_by_name(repeat.summary, self.subject), repeat)
         tables = rows_by_process(repeat.summary, self.subject)

@@ -92,7 +92,7 @@ def _numbered(rows: dict[str, Json], processes: int) -> dict[str, list[Json]]:
 
 def _group(summary: Summary, name: str, members: list[Json], group_of: dict[str, str]) -> Json:
     group = {**_joined(members), "name": name, "members": [row["name"] for row in members]}
-    group["interval_median_ns"] = group["interval_max_ns"] = None
+    group |= {key: None for key in group if key.startswith("interval_")}
     if "parent" in group:
         group["parent"] = Counter(group_of.get(row["parent"], row["parent"]) for row in members).most_common(1)[0][0]
     if "loading" in group:

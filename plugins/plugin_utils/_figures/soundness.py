@@ -17,7 +17,7 @@ from .work import ForEachCall, Sum
 # The profiler's clock starts and stops a little apart from the runner's.
 _SLACK_NS = 1e9
 _OF_ONE_CALL = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
-_INTERVALS = ("interval_median_ns", "interval_max_ns")
+_INTERVALS = ("interval_median_ns", "interval_mean_ns", "interval_max_ns")
 _FROM_THE_REPORT = ("gpu_time", "steady_gpu_time")
 _SPANS = {"capture": "the capture alone", "all": "the profiler's start and import too"}
 
@@ -56,13 +56,19 @@ def misread(measure: Measure, repeat: Repeat, pattern: str) -> str:
     if repeat.findings("output_shortened"):
         return "it was read from a shortened log"
     logs = (path.read_text("utf-8", "replace") for path in repeat.folder.glob("*.log"))
-    return "only a part of the number was read" if any(misread_before(pattern, text) for text in logs) else ""
+    is_wrong = any(misread_before(pattern, text, measure.unit_in(repeat), measure.name) for text in logs)
+    return "the number was not read whole, with its unit" if is_wrong else ""
 
 
 def masked_rows(repeat: Repeat, table: str) -> list[re.Pattern[str]]:
     """Earlier releases stored a name with its secret masked. Each pattern fits that name, and the true one."""
     names = rows_by_name(repeat.summary, table) if is_of_an_earlier_release(repeat) else ()
     return [re.compile(".+?".join(map(re.escape, name.split(MASK))), re.DOTALL) for name in names if MASK in name]
+
+
+def was_cut_off(measure: Measure, repeat: Repeat) -> bool:
+    """Whether all of its row's calls were open as the capture ended. Earlier releases took such a call as whole."""
+    return measure.row_in(repeat).get("count") == 0
 
 
 def grows_with_the_capture(measure: Measure) -> bool:

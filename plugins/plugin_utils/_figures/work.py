@@ -31,7 +31,8 @@ def work_of(repeats: Sequence[Repeat], table: str) -> dict[str, Work]:
     found: dict[str, list[Json]] = {}
     for repeat in repeats:
         for name, row in folded_rows(repeat.summary, table).items():
-            found.setdefault(name, []).append(row)
+            if row["count"]:
+                found.setdefault(name, []).append(row)
     work = {
         name: Work(
             statistics.median(row["count"] for row in rows),
@@ -90,7 +91,7 @@ class Sum(Measure):
 
     def of(self, repeat: Repeat) -> float | None:
         rows = folded_rows(repeat.summary, self.subject)
-        counted = outermost([repeat], self.subject, self.names & rows.keys())
+        counted = outermost([repeat], self.subject, {name for name in self.names & rows.keys() if rows[name]["count"]})
         return sum(self._time(rows[name]) for name in counted) if rows else None
 
     def _time(self, row: Json) -> float:
@@ -98,8 +99,9 @@ class Sum(Measure):
             return time_of(row)
         if self.stat == "median_ns":
             return float(row["count"] * row["median_ns"])
-        # The first call often warms a cache.
-        return float(time_of(row) - (row.get("max_ns") or row["median_ns"]) + row["median_ns"])
+        # The first call often warms a cache. A call that was cut off is not in the total.
+        longest = row.get("max_ns") if row.get("max_ns") != row.get("open_ns") else None
+        return float(time_of(row) - (longest or row["median_ns"]) + row["median_ns"])
 
 
 @dataclass(frozen=True)

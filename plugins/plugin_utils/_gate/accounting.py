@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from .default_gate import MAJOR_SHARE, SHORTEST_RANGE_NS, default_limit, wide_li
 # Counts of calls that differ by less than this are in step.
 _IN_STEP = 0.1
 _FEWEST_CALLS_OF_A_LOOP = 5
+_CALLS_IN_A_ROUND = 5
 _MOST_NAMED = 3
 _MOST_MATCHED = 30
 _ALIKE = 0.6
@@ -99,7 +101,9 @@ class Accounting:
         return {old: new for old, new in twins.items() if self._called_alike(self._old[old], self._new[new])}
 
     def _called_alike(self, old: Work, new: Work) -> bool:
-        return _in_step(old.calls, new.calls) or (self._set_time and min(old.calls, new.calls) > 1)
+        """A range around the whole loop is no twin of one in it."""
+        as_long = _in_step(old.total_ns / old.calls, new.total_ns / new.calls)
+        return as_long or _in_step(old.calls, new.calls) or (self._set_time and min(old.calls, new.calls) > 1)
 
     def _row(self, name: str, stat: str) -> Measure:
         twin = self._renamed.get(name)
@@ -108,16 +112,20 @@ class Accounting:
     def _find_pace(self) -> Measure | None:
         """The count of the largest loop, by which work in a set time is measured."""
         old = self._old if self._has_all_rows else self._all_old
-        loops = [name for name in _steady(old) if old[name].calls >= _FEWEST_CALLS_OF_A_LOOP]
-        for name in loops:
-            if name in self._all_new or name in self._renamed:
-                return self._row(name, "count")
-        # The loop was split, or renamed beyond recognition. One of its parts is still called as often.
-        heirs = {name: work for name, work in self._all_new.items() if name not in self._all_old and work.calls > 1}
-        if not (loops and heirs):
+        loops = [name for name in _steady(old) if old[name].calls >= _FEWEST_CALLS_OF_A_LOOP][:_MOST_MATCHED]
+        counts = itertools.chain(map(self._count_of, loops), (self._count_of(name, by_name=False) for name in loops))
+        return next(filter(None, counts), None)
+
+    def _count_of(self, name: str, by_name: bool = True) -> Measure | None:
+        """A loop that was split is followed to the part that is called most nearly as often."""
+        if name in self._all_new or name in self._renamed:
+            return self._row(name, "count")
+        new = (heir for heir, work in self._all_new.items() if heir not in self._all_old and work.calls > 1)
+        heirs = [heir for heir in itertools.islice(new, _MOST_MATCHED) if not by_name or _resemble(name, heir)]
+        if not heirs:
             return None
-        heir = min(heirs, key=lambda name: abs(math.log(heirs[name].calls / old[loops[0]].calls)))
-        return Measure(self._table, heir, "count", formerly=loops[0])
+        heir = min(heirs, key=lambda heir: abs(math.log(self._all_new[heir].calls / self._all_old[name].calls)))
+        return Measure(self._table, heir, "count", formerly=name)
 
     def _sides(self, measure: Measure) -> tuple[float, float]:
         return measure.median(self._before) or 0, measure.median(self._now) or 0
@@ -163,26 +171,43 @@ class Accounting:
         """Time also passes between ranges."""
         if not self._pace:
             return
-        if not self._set_time:
-            yield from self._interval(wide_limit(limit), is_news=False)
-            return
-        first = self._pace.formerly or self._pace.name
-        around = set(enclosing(self._before[0], self._table, first))
-        calls = {name: self._old[name].calls for name in self._steady if name in self._new and name != first}
-        rounds = [name for name in calls if name in around or _in_step(calls[name], self._old[first].calls)]
-        rounds = [name for name in rounds if calls[name] >= _FEWEST_CALLS_OF_A_LOOP][:_MOST_NAMED]
-        for row in (self._pace, *(self._row(name, "count") for name in rounds)):
-            one_call = math.ceil(100 / (self._sides(row)[0] or 1))
-            yield Account(Calls(row.subject, row.name, formerly=row.formerly), max(wide_limit(limit), one_call))
-        if GPU_TIME.values(self._before) and GPU_TIME.values(self._now):
+        wide = wide_limit(limit)
+        if self._set_time:
+            for row in (self._pace, *self._rounds(self._pace.formerly or self._pace.name)):
+                one_call = math.ceil(100 / (self._sides(row)[0] or 1))
+                yield Account(Calls(row.subject, row.name, formerly=row.formerly), max(wide, one_call))
             # It includes the loading, which a set time may share among more or fewer calls.
-            yield Account(*self._for_equal_work(GPU_TIME, wide_limit(limit)))
+            yield Account(*self._for_equal_work(GPU_TIME, wide))
+        elif any("members" in self._pace.row_in(side[0]) for side in (self._before, self._now)):
+            # Numbered ranges have no intervals.
+            yield self._wall_time(limit, sum(work.total_ns for work in self._steady.values()) * 2 * wide / 100)
+        else:
+            # Calls may come in bursts, which the median does not see beyond.
+            by_mean = list(self._interval("interval_mean_ns", wide, is_news=False))
+            yield from by_mean or self._interval("interval_median_ns", wide, is_news=False)
 
-    def _interval(self, limit: float, is_news: bool) -> Iterator[Account]:
+    def _rounds(self, pace: str) -> list[Measure]:
+        """The other rows that may count the loop's rounds, since the largest may be called several times in each."""
+        around, own = set(enclosing(self._before[0], self._table, pace)), self._old[pace]
+
+        def counts_rounds(name: str, work: Work) -> bool:
+            is_rarer = own.calls / _CALLS_IN_A_ROUND <= work.calls < own.calls
+            is_large = work.total_ns >= MAJOR_SHARE * own.total_ns
+            return name in around or _in_step(work.calls, own.calls) or (is_rarer and is_large)
+
+        loops = {name: work for name, work in self._steady.items() if work.calls >= _FEWEST_CALLS_OF_A_LOOP}
+        counts = (self._count_of(name) for name, work in loops.items() if name != pace and counts_rounds(name, work))
+        return list(itertools.islice(filter(None, counts), _MOST_NAMED))
+
+    def _wall_time(self, limit: float, allowed_ns: float, is_news: bool = False) -> Account:
+        least = default_limit(WALL_TIME, limit, self._before, self._now) if WALL_TIME.values(self._before) else limit
+        return Account(WALL_TIME, max(least, round(100 * allowed_ns / (self._sides(WALL_TIME)[0] or 1))), is_news)
+
+    def _interval(self, stat: str, limit: float, is_news: bool) -> Iterator[Account]:
         """The threads of a process share a range's intervals by chance, so the wall time must bear a rise out."""
         if not self._pace:
             return
-        interval = replace(self._pace, stat="interval_median_ns")
+        interval = replace(self._pace, stat=stat)
         calls, gaps, walls = self._sides(self._pace), self._sides(interval), self._sides(WALL_TIME)
         if not (all(gaps) and all(calls) and (self._set_time or calls[0] == calls[1])):
             return
@@ -216,15 +241,14 @@ class Accounting:
             yield Account(total, total_limit, is_news=grown or bool(gone and added))
 
     def _clocks(self, limit: float, moved_ns: float, before_ns: float) -> Iterator[Account]:
-        intervals = list(self._interval(limit, is_news=True))
+        intervals = list(self._interval("interval_median_ns", limit, is_news=True))
         yield from intervals
         if self._set_time and self._pace:
             yield Account(Calls(self._table, self._pace.name, formerly=self._pace.formerly), wide_limit(limit), True)
-        elif wall_ns := self._sides(WALL_TIME)[0]:
+        else:
             # A start-up varies. What the loop's interval cannot show must be half of the range, or much of all work.
             allowed_ns = moved_ns / 2 if intervals else min(moved_ns / 2, before_ns * wide_limit(limit) / 100)
-            least = default_limit(WALL_TIME, limit, self._before, self._now)
-            yield Account(WALL_TIME, max(least, round(100 * allowed_ns / wall_ns)), is_news=True)
+            yield self._wall_time(limit, allowed_ns, is_news=True)
 
 
 def accounts_of_matches(before: Sequence[Repeat], now: Sequence[Repeat], limit: float) -> Iterator[Account]:

@@ -14,7 +14,7 @@ from .._config.gates import FIGURES, Gate
 from .._config.quantities import unit_remedy
 from .._figures.measures import LATENCY, OWN, ROW_WORDS, Measure, own_measures, ran_for_a_set_time
 from .._figures.rows import matching, process_names, rows_by_name
-from .._figures.soundness import is_of_an_earlier_release, masked_rows
+from .._figures.soundness import is_of_an_earlier_release, masked_rows, was_cut_off
 from .._runs.comparison import Check, Verdict
 from .._runs.result import Repeat
 from .._runs.wording import short_name
@@ -89,7 +89,7 @@ class Checking:
             self.findings.append(finding("gate_unmatched", f"Only the baseline has {names}.", severity=severity))
         elif offered and not (shared or skipped):
             self.findings.append(finding("no_baseline", f"The gate ({gate.subject}) matches nothing in the baseline."))
-        elif not (shared or offered):
+        elif not (shared or offered or skipped):
             self.findings.append(self._unmatched(gate))
         for measure in shared + (further_measures(shared, before, self._now) if is_default else []):
             limits = self.limits.setdefault(measure, Limits())
@@ -109,14 +109,22 @@ class Checking:
         ]
         masked = [item for item in unshared if any(mask.fullmatch(item.name) for mask in masks.get(item.subject, ()))]
         own = [item for item in offered if item.subject == OWN and item in unshared]
-        older = [item for item in own if item.stat and is_of_an_earlier_release(before[0])]
+        is_old = is_of_an_earlier_release(before[0])
+        older = [item for item in own if item.stat and is_old]
+        cut_off = [item for item in unshared if is_old and was_cut_off(item, self._now[0])]
         units = [item for item in own if item in wanted]
-        for reason, skipped in (("under a masked name", masked), ("only as a median", older)):
+        for reason, skipped in (
+            ("under a masked name", masked),
+            ("only as a median", older),
+            ("with a made-up end", cut_off),
+        ):
             if skipped:
                 message = f"An earlier release stored {skipped[0].label} {reason}, so it was not compared."
                 self.findings.append(finding("figure_skipped", message))
         self.other_units += units
-        return [item for item in wanted if item not in masked + units], bool(masked or older or units)
+        return [item for item in wanted if item not in masked + cut_off + units], bool(
+            masked or older or cut_off or units
+        )
 
     def _accounting(self, gate: Gate, before: list[Repeat]) -> Accounting | None:
         if gate.figure or gate.process or gate.table == "functions":
@@ -137,7 +145,11 @@ class Checking:
         for key, quantity in gate.budgets.items():
             # A figure called fps needs no unit for 30fps to be understood.
             value = quantity.in_unit(measure.unit or measure.name)
-            if value is None:
+            earlier = measure.unit_in(self._before[-1][0]) if self._before else ""
+            if not quantity.unit and earlier not in ("", measure.unit):
+                message = f"The {key} of {measure.label} has no unit, and that figure's is no longer {earlier}."
+                self.findings.append(finding("gate_unmatched", message, remedy="Write the budget with its unit."))
+            elif value is None:
                 unit = f"is in {measure.unit}" if measure.unit else "has no unit"
                 message = f"The {key} of {measure.label} is {quantity.document()}, but that figure {unit}."
                 self.findings.append(finding("gate_unmatched", message, remedy=unit_remedy(measure.unit)))

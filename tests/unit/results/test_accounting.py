@@ -6,6 +6,7 @@ import re
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.tally import Tally
 from tests.support.checkout import CHECKOUT
 from tests.support.made_up_program import Part, Program, add_program
 from tests.support.made_up_results import add_run, compare, infer, outcome, pair_of_runs, row
@@ -22,6 +23,13 @@ def judged(results, before, now, **fields):
     add_program(results, "before", before, **fields)
     add_program(results, "now", now, **fields)
     return compare(results)
+
+
+def printed(*latencies):
+    tally = Tally()
+    for latency in latencies:
+        tally.add(latency)
+    return {"figures": {"latency": tally.stats()["median"]}, "figure_stats": {"latency": tally.stats()}}
 
 
 def regressions(entry):
@@ -72,8 +80,7 @@ def test_in_a_set_time_a_new_kernel_is_judged(results):
 
 def test_a_server_without_ranges_that_hangs_is_judged_on_its_matches(results):
     for run_id, count in (("before", 57), ("now", 5)):
-        summary = {"figures": {"latency": 20}, "figure_stats": {"latency": {"count": count}}}
-        add_run(results, run_id, [summary] * 2, stopped=True, **LATENCY)
+        add_run(results, run_id, [printed(*[20] * count)] * 2, stopped=True, **LATENCY)
     assert regressions(compare(results)) == ["latency (matches in the set time)"]
 
 
@@ -156,7 +163,7 @@ def test_a_figure_that_some_repeats_lack_is_in_doubt(results):
 
 
 def test_a_stat_of_the_jobs_own_figure_ranges_over_its_matches(results):
-    summary = {"figures": {"latency": 20}, "figure_stats": {"latency": {"p99": 533}}}
+    summary = printed(20, 20, 533)
     add_run(results, "now", [summary], gate=[{"figure": "latency", "stat": "p99", "max": "200ms"}], **LATENCY)
     assert compare(results)["findings"][0]["message"] == "latency (p99) is 533 ms, above its max of 200 ms."
 
@@ -175,6 +182,19 @@ def test_a_figure_whose_unit_changed_is_converted_or_not_compared(results, value
     add_run(results, "before", [{"figures": {"latency": 100}}] * 2, **LATENCY)
     add_run(results, "now", [{"figures": {"latency": value}}] * 2, figures={"latency": {"unit": unit}})
     assert outcome(compare(results)) == expected
+
+
+def test_a_budget_without_a_unit_does_not_follow_its_figure_into_another(results):
+    for run_id, value, unit in (("before", 100, "ms"), ("now", 0.5, "s")):
+        fields = {"figures": {"step": {"unit": unit}}, "gate": [{"figure": "step", "max": 200}]}
+        add_run(results, run_id, [{"figures": {"step": value}}], **fields)
+    assert outcome(compare(results)) == ["incomparable", "gate_unmatched!"]
+
+
+def test_a_range_that_an_earlier_release_gave_an_end_is_skipped(results):
+    add_run(results, "released", [{"nvtx": [row("main", 2000, 1)]}], method=None, stopped=True)
+    add_run(results, "now", [{"nvtx": [{"name": "main", "count": 0, "total_ns": 0}]}], stopped=True)
+    assert outcome(compare(results)) == ["no_baseline", "figure_skipped"]
 
 
 def test_rows_of_one_name_count_as_one(results):

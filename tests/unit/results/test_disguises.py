@@ -137,7 +137,8 @@ def deliver(results, draw, before, now):
     return compare(results)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+# Later seeds that reach rare mixes of disguises.
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 76, 133, 169, 212, 260}))
 def test_code_that_is_slower_by_half_never_passes(results, seed):
     draw = random.Random(f"slower {seed}")
     before = any_program(draw)
