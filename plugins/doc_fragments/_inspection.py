@@ -22,5 +22,5 @@ options:
     description:
       - For inspect, a report that each of the files is compared with. A value that names a run is ignored.
     type: str
-    default: previous
+    default: auto
 """

@@ -144,5 +144,5 @@ def measure():
         report(f"Default gate, {REPEATS} repeats, {title}", entries[title], allowed)
     report("`versus`, equal code, 1% slower at each repeat", entries["turns"], (0, 1))
     report("The same profiles, had all of A run before B", entries["no turns"])
-    for title in TRIALS:
-        report(f"Against the baseline of another round, {title}", entries[f"{title}, apart"])
+    for title, (_, _, allowed) in TRIALS.items():
+        report(f"Against the baseline of another round, {title}", entries[f"{title}, apart"], allowed)

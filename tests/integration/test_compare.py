@@ -42,7 +42,9 @@ def test_with_no_inventory_a_regression_fails_until_it_is_accepted(project):
         "verdict": "regressed",
         "counts": {"passed": 1, "regressed": 1},
     }
-    assert project.play("accept", args=["--check"]).recap["localhost"]["changed"]
+    unexplained = project.play("accept", check=False)
+    assert unexplained.rc == 2 and "thor demo has regressed: range infer (median) went from" in unexplained.output
+    assert project.play("accept", {"nsight_reason": "why"}, args=["--check"]).recap["localhost"]["changed"]
     assert not (project.results / "accepted.json").exists()
     project.play("accept", args=["-e", "nsight_reason='a larger model' nsight_hosts=thor"])
     passed = project.play("compare", args=["-e", "nsight_baseline=accepted", "--limit", "localhost"])
@@ -94,10 +96,11 @@ def test_a_drift_warns_fails_on_request_and_is_settled_by_accept(project):
     for night in range(1, 17):
         time = 10 + 0.1 * max(night - 8, 0)
         add_run(project.results, f"night{night}", infer(time, time), labels={"commit": f"c{night}"})
+    project.inventory({"orin": NOWHERE}, nsight_baseline="previous")
     assert re.search(r"warning change_point: .* drifted .* run night9 \(commit c9\)", project.play("compare").output)
     failed = project.play("compare", args=["-e", "nsight_change_points=fail"], check=False)
     assert failed.rc == 2 and stats(failed)["nsight_comparison"]["verdict"] == "regressed"
-    project.play("accept")
+    project.play("accept", {"nsight_reason": "more checks"})
     assert "change_point:" not in project.play("compare", args=["-e", "nsight_change_points=fail"]).output
 
 

@@ -104,11 +104,11 @@ class Project:
             with tempfile.NamedTemporaryFile("w", dir=self._private, suffix=".json", delete=False) as file:
                 json.dump(extra, file, default=os.fspath)
             argv += ["-e", f"@{file.name}"]
-        return self._spawn([*argv, *args])
+        return self.spawn([*argv, *args])
 
     def run(self, *argv, check=True):
         """Run any other command, such as ansible-galaxy, in the same directory and environment."""
-        result = self.finish(self._spawn(argv))
+        result = self.finish(self.spawn(argv))
         assert not check or result.rc == 0, f"{argv[0]} exited {result.rc}:\n{result.output[-8000:]}"
         return result
 
@@ -136,7 +136,7 @@ class Project:
         mirrors = mirrors | chosen if isinstance(chosen, dict) else chosen
         return {"nsight_cache_dir": self.cache_dir, **variables, "nsight_mirrors": mirrors}
 
-    def _spawn(self, argv):
+    def spawn(self, argv):
         process = subprocess.Popen(
             argv,
             cwd=self.dir,

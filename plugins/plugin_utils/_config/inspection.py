@@ -50,6 +50,6 @@ def _report(value: object, name: str) -> Path | None:
 class InspectBaselineSettings(Settings):
     baseline = Variable(
         _report,
-        "previous",
+        "auto",
         "For inspect, a report that each of the files is compared with. A value that names a run is ignored.",
     )

@@ -18,7 +18,7 @@ argument_specs:
         description: For inspect, a report that each of the files is compared with. A value that names
           a run is ignored.
         type: str
-        default: previous
+        default: auto
       nsight_viewer_version:
         description: The version of the Nsight Systems GUI that will open the reports.
         type: str

@@ -76,7 +76,7 @@ def test_defaults_are_as_released(project):
     released, current = both(project, defaults)
 
     # The changelog has the upgrade step.
-    assert released - current == {("compare", "nsight_baseline", '"previous"')}
+    assert released - current == {(role, "nsight_baseline", '"previous"') for role in ("compare", "inspect")}
 
 
 def _as_text(variables):
