@@ -10,24 +10,30 @@ import shutil
 import time
 from typing import Callable, Dict, List, Optional
 
-from .._commands import run
+from .._commands import run, wait_until
 from .._files import read_json, read_text, remove_file, write_json
 from .._records.finding import Finding, Refusal, explain, finding
-from .._records.manifest import Conditions
+from .._records.manifest import Conditions, are_locked, free_clocks
 from .._typing import Json
 from . import nvpmodel, sensors
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _JOURNAL = "power.json"
 _SHOWN_CLOCK = re.compile(r"(?m)^([\w-]+):? .*?MinFreq=(\d+) MaxFreq=(\d+) CurrentFreq=(\d+)")
+# The memory clock keeps its limits when it is locked.
+_FREE_MEMORY_CLOCK = re.compile(r"(?m)^EMC .*MaxFreq=(\d+) CurrentFreq=(?!\1 )\d+ FreqOverride=0")
+# The kernel applies a new limit a moment after it is written.
+_SETTLING_S = 1
 
 
-def conditions(clocks_locked: bool = False) -> Conditions:
+def conditions() -> Conditions:
+    """As the board shows them now, whoever set them."""
     mode = nvpmodel.current_mode() if shutil.which("nvpmodel") else None
+    in_sysfs, shown = sensors.clocks(), _clocks_in(_show())
     return {
         "power_mode": mode.name if mode else None,
-        "clocks_locked": clocks_locked,
-        "clocks": {**sensors.clocks(), **_shown_clocks()} or None,
+        "clocks_locked": are_locked(shown or in_sysfs),
+        "clocks": {**in_sysfs, **shown} or None,
         "temperatures_c": sensors.temperatures() or None,
     }
 
@@ -61,7 +67,7 @@ def apply(power_mode: str, lock_clocks: bool, journal_dir: str) -> None:
         nvpmodel.set_mode(wanted.id, wanted.name)
     if lock_clocks:
         journal.note_clocks()
-        _jetson_clocks(journal_dir)
+        _lock_clocks(journal_dir)
 
 
 def restore(journal_dir: str, abandoned: bool = False) -> List[Finding]:
@@ -173,10 +179,11 @@ class _Journal:
             current = nvpmodel.current_mode()
             if current is None or current.id != step["mode_id"]:
                 # A change of mode frees the clocks. Since a boot, only the board's owner can have locked them.
-                relock = all(other.get("boot_id") != read_text(BOOT_ID) for other in self._steps) and _are_locked()
+                rebooted = all(other.get("boot_id") != read_text(BOOT_ID) for other in self._steps)
+                relock = rebooted and not _not_locked()
                 nvpmodel.set_mode(step["mode_id"], step["mode_name"])
                 if relock:
-                    _jetson_clocks(self._folder)
+                    _lock_clocks(self._folder)
         elif step["boot_id"] == read_text(BOOT_ID):  # A reboot frees the clocks; the mode outlasts it.
             _jetson_clocks(self._folder, "--restore", step["clocks_file"])
             self._check_restored(step["clocks_file"])
@@ -234,25 +241,45 @@ def _needs_root(work: str) -> Finding:
     return finding("needs_privileges", work + " needs root.", remedy="Run the playbook with --become.")
 
 
-def _jetson_clocks(folder: str, *arguments: str) -> None:
+def _jetson_clocks(folder: str, *arguments: str) -> str:
     command = ["jetson_clocks", *arguments]
     done = run(command, cwd=folder)
     if done.status != 0:
         message = "{} ended with status {}.".format(" ".join(command), done.status)
         raise Refusal(finding("power_failed", message, evidence=done.output.strip()))
+    return done.output.strip()
 
 
-def _are_locked() -> bool:
-    shown = _shown_clocks().values()
-    return bool(shown) and all(clock["min_mhz"] == clock["max_mhz"] for clock in shown)
+def _lock_clocks(folder: str) -> None:
+    """The script exits 0 even when its writes fail, so read the clocks back."""
+    said = _jetson_clocks(folder)
+    if not wait_until(lambda: not _not_locked(), _SETTLING_S, 0.5):
+        message = "jetson_clocks did not lock the clocks: {}.".format(_not_locked())
+        remedy = "Run sudo jetson_clocks and sudo jetson_clocks --show on the board. Or leave lock_clocks out."
+        raise Refusal(finding("power_failed", message, evidence=said, remedy=remedy))
 
 
-def _shown_clocks() -> Dict[str, Json]:
+def _not_locked() -> str:
+    """What shows that the clocks are not locked, or nothing."""
+    shown = _show()
+    clocks = _clocks_in(shown) or sensors.clocks()
+    free = ["{} may run at {min_mhz} to {max_mhz} MHz".format(name, **clocks[name]) for name in free_clocks(clocks)]
+    if _FREE_MEMORY_CLOCK.search(shown):
+        free.append("the memory clock is free")
+    return ", ".join(free) or ("" if are_locked(clocks) else "the board shows no clock of a CPU or GPU")
+
+
+def _show() -> str:
     """What only root can see, such as the memory clock."""
     if os.geteuid() != 0 or not shutil.which("jetson_clocks"):
-        return {}
-    shown = {}
-    for name, minimum, maximum, current in _SHOWN_CLOCK.findall(run(["jetson_clocks", "--show"], timeout=20).output):
+        return ""
+    return run(["jetson_clocks", "--show"], timeout=20).output
+
+
+def _clocks_in(shown: str) -> Dict[str, Json]:
+    clocks = {}
+    # A core that is switched off keeps the limits that it last had.
+    for name, minimum, maximum, current in _SHOWN_CLOCK.findall(re.sub(r"(?m)^cpu.*Online=0.*", "", shown)):
         per_mhz = 1000 if name.startswith("cpu") else 1000000
-        shown[sensors.clock_name(name.lower())] = sensors.clock(int(minimum), int(maximum), int(current), per_mhz)
-    return shown
+        clocks[sensors.clock_name(name.lower())] = sensors.clock(int(minimum), int(maximum), int(current), per_mhz)
+    return {name: clock for name, clock in clocks.items() if not sensors.is_switched_off(name)}

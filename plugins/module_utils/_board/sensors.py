@@ -55,7 +55,11 @@ def clocks() -> Dict[str, Json]:
     for device in _matching("class/devfreq/*"):
         name = os.path.basename(device)
         found[clock_name(name)] = _clock_in(device, "{}_freq", 1000000)
-    return {name: figures for name, figures in found.items() if figures}
+    return {name: figures for name, figures in found.items() if figures and not is_switched_off(name)}
+
+
+def is_switched_off(core: str) -> bool:
+    return _text(SYS, "devices/system/cpu", core, "online") == "0"
 
 
 def slowing_devices() -> Dict[str, str]:

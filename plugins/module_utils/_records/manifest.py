@@ -46,6 +46,19 @@ class Conditions(TypedDict):
     temperatures_c: Optional[Json]
 
 
+def free_clocks(clocks: Json) -> List[str]:
+    """Of the CPU's and the GPU's. The other engines keep their limits when they are locked."""
+    return [name for name in _lockable(clocks) if clocks[name]["min_mhz"] < clocks[name]["max_mhz"]]
+
+
+def are_locked(clocks: Json) -> bool:
+    return bool(_lockable(clocks)) and not free_clocks(clocks)
+
+
+def _lockable(clocks: Json) -> List[str]:
+    return [name for name in clocks if name.rstrip("0123456789") in ("cpu", "gpu")]
+
+
 class Method(TypedDict):
     """The job's options that change its figures, whatever the program does."""
 
@@ -179,7 +192,7 @@ def read_manifest(stored: Json) -> Manifest:
         **{key: dict(stored.get(key) or {}) for key in ("matrix", "labels", "files", "figures", "patterns")},
         "tool": section("tool", Profiler),
         "board": section("board", BoardFacts),
-        "conditions": section("conditions", Conditions),
+        "conditions": _as_seen(section("conditions", Conditions), stored),
         "status": str(stored["status"]),
         "findings": [read_finding(item) for item in stored.get("findings") or []],
         "command": [str(word) for word in stored.get("command") or []],
@@ -191,6 +204,12 @@ def read_manifest(stored: Json) -> Manifest:
         "method": section("method", Method) if stored.get("method") else None,
     }
     return cast(Manifest, manifest)
+
+
+def _as_seen(conditions: Json, stored: Json) -> Json:
+    """Releases without `method` recorded the lock that was asked for, and the clocks of cores that were off."""
+    clocks = {name: clock for name, clock in dict(conditions["clocks"] or {}).items() if name in ("cpu0", "gpu")}
+    return {**conditions, "clocks_locked": are_locked(clocks)} if clocks and not stored.get("method") else conditions
 
 
 def set_findings(manifest: Manifest, findings: List[Finding]) -> None:

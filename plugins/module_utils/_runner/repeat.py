@@ -143,7 +143,7 @@ class Repeats:
             self.current.findings += power.cool_down(celsius, _COOL_DOWN_LIMIT_S, self.interrupted)
 
     def note_conditions(self) -> None:
-        self.current.manifest["conditions"] = power.conditions(self._prepared.plan.job["lock_clocks"])
+        self.current.manifest["conditions"] = power.conditions()
 
     def note_command(self, command: List[str]) -> None:
         self.current.manifest["profiler_command"] = command

@@ -19,6 +19,7 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry_c
     summarise_telemetry,
 )
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import read_manifest
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import board_power
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.processes import is_alive
 from tests.support.checkout import CHECKOUT
@@ -177,6 +178,57 @@ def test_a_mode_that_did_not_take_is_a_failure(jetson):
     jetson.install("nvpmodel", "printf 'NV Power Mode: 25W\\n1\\n'")
     with pytest.raises(Refusal, match="did not enter 15W"):
         power.apply("15W", False, jetson.journal)
+
+
+@pytest.mark.parametrize(
+    ("stuck", "said", "evidence"),
+    [
+        ("gpu", "gpu may run at 306 to 918 MHz", "Error: Failed to max GPU frequency!"),
+        ("cpu", "cpu5 may run at 730 to 1344 MHz", ""),
+        ("emc", "the memory clock is free", ""),
+    ],
+)
+def test_a_lock_that_exits_0_and_did_not_take_is_a_failure(jetson, monkeypatch, stuck, said, evidence):
+    monkeypatch.setattr(power, "_SETTLING_S", 0, raising=False)
+    jetson.write("run/stand_in_stuck", stuck)
+    with pytest.raises(Refusal, match=said) as refusal:
+        power.apply("15W", True, jetson.journal)
+    assert [(item["code"], item["evidence"] or "") for item in refusal.value.findings] == [("power_failed", evidence)]
+    assert power.restore(jetson.journal) == [] and jetson.state == ("25W", False)
+
+
+def test_a_lock_that_cannot_be_read_back_is_a_failure(jetson):
+    jetson.install("jetson_clocks", '[ "$1" = --show ] || exec {} "$@"'.format(STAND_INS / "jetson_clocks"))
+    with pytest.raises(Refusal, match="shows no clock"):
+        power.apply("", True, jetson.journal)
+
+
+def test_the_recorded_lock_is_the_one_that_is_seen_whoever_set_it(jetson):
+    assert power.conditions()["clocks_locked"] is False
+    subprocess.check_call(["jetson_clocks"])
+    assert power.conditions()["clocks_locked"] is True
+    # As a job's `before` might.
+    subprocess.check_call(["nvpmodel", "-m", "0"])
+    assert (power.conditions()["power_mode"], power.conditions()["clocks_locked"]) == ("15W", False)
+
+
+def test_without_root_a_lock_is_seen_in_sysfs_though_a_core_is_off(jetson, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    for core, lowest in enumerate((2035200, 345600)):
+        for which, khz in (("min", lowest), ("max", 2035200), ("cur", lowest)):
+            jetson.write("sys/devices/system/cpu/cpu{}/cpufreq/scaling_{}_freq".format(core, which), khz)
+    assert power.conditions()["clocks_locked"] is False
+    jetson.write("sys/devices/system/cpu/cpu1/online", 0)
+    assert power.conditions()["clocks_locked"] is True
+
+
+@pytest.mark.parametrize("locked", [False, True])
+def test_an_earlier_releases_lock_is_read_from_the_clocks_that_it_recorded(jetson, locked):
+    power.apply("", locked, jetson.journal)
+    asked = {**power.conditions(), "clocks_locked": not locked}
+    asked["clocks"]["cpu6"] = sensors.clock(115, 1344, 730, 1)
+    stored = {"status": "ok", "job": "demo", "conditions": asked}
+    assert read_manifest(stored)["conditions"]["clocks_locked"] is locked
 
 
 def test_a_newer_journal_is_left_alone(jetson):
