@@ -18,14 +18,13 @@ from .._records.finding import Finding, Refusal, explain, finding
 from .._spool.spool import Spool
 from . import systemd
 from .orders import runner_command
-from .processes import is_alive, stat_fields
+from .processes import is_alive, started_at
 
 STATE_FOLDER = "/var/lib"
 UNIT_FOLDER = "/etc/systemd/system"
 UNIT = "boardlab-nsight-power.service"
 # How long a user without root gives that unit, or the clean-up after a killed runner, to do its work.
 _PATIENCE_S = 30
-_STARTED_AT = 19
 
 
 def change(power_mode: str, lock_clocks: bool) -> None:
@@ -115,7 +114,7 @@ def _owner_path() -> str:
 
 def _identity(pid: int) -> str:
     """A process's id alone is used again."""
-    return " ".join([str(pid), *stat_fields(pid)[_STARTED_AT:][:1], read_text(power.BOOT_ID) or ""])
+    return " ".join([str(pid), str(started_at(pid)), read_text(power.BOOT_ID) or ""])
 
 
 def _is_in_use() -> bool:

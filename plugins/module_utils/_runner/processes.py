@@ -69,6 +69,11 @@ def stat_fields(pid: int) -> List[str]:
     return (read_text("/proc/{}/stat".format(pid), 4096) or "").rpartition(")")[2].split()
 
 
+def started_at(pid: int) -> int:
+    """In clock ticks since the boot, or 0 for a process that is gone."""
+    return int("".join(stat_fields(pid)[19:20]) or 0)
+
+
 def all_pids() -> List[int]:
     return [int(name) for name in os.listdir("/proc") if name.isdigit()]
 

@@ -3,21 +3,21 @@
 
 import collections
 import os
-import re
 import time
 from typing import Deque, Optional, Set
 
-from .._files import read_text, remove_file
+from .._files import remove_file
 from .._records.finding import Finding, finding
 from .._records.job import Ready
 from .companion import Companion
 from .last_output import add_last_output
 from .launch import Capture, Launch
+from .other_servers import OtherServers, Traffic, ports_in, taken_by_another
 from .output import OutputLog
 from .patterns import matches, plain_text
+from .sockets import tcp_sockets
 from .supervision import describe_status
 
-_LISTENING = re.compile(r"^ *\d+: \w+:(\w{4}) \S+ 0A(?: +\S+){5} +(\d+)", re.M)
 _LONGEST_LINE = 65536
 _COMMAND_PAUSE_S = 0.5
 # A question to a server that is still loading may never be answered.
@@ -38,42 +38,36 @@ class Probe:
         pass
 
 
-def probe_for(ready: Optional[Ready], capture: Capture, launch: Launch, output: OutputLog) -> Probe:
+def probe_for(
+    ready: Optional[Ready], capture: Capture, launch: Launch, output: OutputLog, others: OtherServers
+) -> Probe:
     if not ready:
         return Probe()
     if ready["port"]:
-        return _PortProbe(ready["port"], capture, launch)
-    return _LogProbe(ready["log"], output) if ready["log"] else _CommandProbe(ready, capture, launch)
+        return _PortProbe(ready["port"], capture, launch, others)
+    return _LogProbe(ready["log"], output) if ready["log"] else _CommandProbe(ready, capture, launch, others)
 
 
 class _PortProbe(Probe):
-    """It reads the kernel's table: a connection would count as a request, and could not reach into a container."""
-
-    def __init__(self, port: int, capture: Capture, launch: Launch) -> None:
+    def __init__(self, port: int, capture: Capture, launch: Launch, others: OtherServers) -> None:
         self._port = port
         self._capture = capture
         self._launch = launch
         self._inner: Optional[int] = None
-        self._others = {inode for pid in launch.neighbours() for inode in _listeners(pid, port)}
+        self._others = others
         self._is_taken = False
 
     def is_ready(self, pid: int) -> bool:
         self._inner = self._inner or self._launch.inner_port(self._capture, self._port)
-        found = _listeners(pid, self._inner)
+        found = [item for item in tcp_sockets(pid) if item.listens and item.port == self._inner]
         self._is_taken = bool(found)
-        return bool(found - self._others)
+        return self._others.owns(found, pid)
 
     def why_not(self, waited: str) -> Finding:
         if self._is_taken:
-            message = "{} Another program has listened on port {} since before this one started."
+            message = "{} Another program has listened on port {}, and is older than this one."
             return finding("not_ready", message.format(waited, self._port), remedy="Stop it, perhaps with before.")
         return finding("not_ready", "{} It did not listen on TCP port {}.".format(waited, self._port))
-
-
-def _listeners(pid: int, port: int) -> Set[str]:
-    """The sockets that listen on the port, in the network of that process."""
-    table = "".join(read_text("/proc/{}/net/{}".format(pid, name)) or "" for name in ("tcp", "tcp6"))
-    return {inode for number, inode in _LISTENING.findall(table) if int(number, 16) == port}
 
 
 class _LogProbe(Probe):
@@ -99,33 +93,63 @@ class _LogProbe(Probe):
 
 
 class _CommandProbe(Probe):
-    def __init__(self, ready: Ready, capture: Capture, launch: Launch) -> None:
+    """An attempt does not count if another server answered it."""
+
+    def __init__(self, ready: Ready, capture: Capture, launch: Launch, others: OtherServers) -> None:
         self._command = ready["command"]
         self._capture = capture
         self._launch = launch
+        self._others = others
         self._attempt: Optional[Companion] = None
+        self._began = 0.0
         self._due = 0.0
         self._answer = finding("not_ready", "The ready command did not end.")
+        # As the last attempt began or ended.
+        self._traffic: Optional[Traffic] = None
+        # A closed connection does not say who made it. These ports also get some between the attempts.
+        self._busy: Set[int] = set()
+        self._suspects: Set[int] = set()
 
     def is_ready(self, pid: int) -> bool:
         if not self._attempt and time.monotonic() >= self._due:
-            log = os.path.join(self._capture.scratch.folder, "ready.log")
-            remove_file(log)
-            self._attempt = Companion(self._capture, self._launch, self._command, log)
-            self._due = time.monotonic() + _COMMAND_LIMIT_S
-        attempt = self._attempt
+            self._begin_attempt(pid)
+        attempt, before = self._attempt, self._traffic
         status = attempt.status() if attempt else None
-        if attempt and (status is not None or time.monotonic() >= self._due):
-            self.close()
-            self._due = time.monotonic() + _COMMAND_PAUSE_S
-            if status:
-                failure = finding("not_ready", "The ready command ended with {}.".format(describe_status(status)))
-                self._answer = add_last_output(failure, attempt.printed, self._capture.plan.job["env"])
-        return status == 0
+        if not attempt or not before or (status is None and time.monotonic() < self._due):
+            return False
+        self.close()
+        self._traffic = self._others.traffic(pid)
+        self._due = time.monotonic() + _COMMAND_PAUSE_S
+        if status:
+            failure = finding("not_ready", "The ready command ended with {}.".format(describe_status(status)))
+            self._answer = add_last_output(failure, attempt.printed, self._capture.plan.job["env"])
+        return status == 0 and not self._another_answered(before, self._traffic)
+
+    def _another_answered(self, before: Traffic, after: Traffic) -> bool:
+        if self._command[0] == "sleep":
+            return False
+        ports = self._others.answered(before, after, self._command) - self._busy
+        # What the command asks, it asks every time.
+        self._suspects = ports & (self._suspects or ports)
+        if self._suspects:
+            self._answer = taken_by_another(self._suspects, "answered the ready command")
+            # A pause as long as the attempt gives other clients the same chance to show.
+            self._due += time.monotonic() - self._began
+        return bool(self._suspects)
+
+    def _begin_attempt(self, pid: int) -> None:
+        earlier, self._traffic = self._traffic, self._others.traffic(pid)
+        if earlier:
+            self._busy |= self._traffic.contacted_since(earlier) - ports_in(self._command)
+        log = os.path.join(self._capture.scratch.folder, "ready.log")
+        remove_file(log)
+        self._attempt = Companion(self._capture, self._launch, self._command, log)
+        self._began = time.monotonic()
+        self._due = self._began + _COMMAND_LIMIT_S
 
     def why_not(self, waited: str) -> Finding:
         said = self._answer["message"].replace(" The output ends:", " It said:", 1)
-        return finding("not_ready", "{} {}".format(waited, said))
+        return finding("not_ready", "{} {}".format(waited, said), remedy=self._answer["remedy"])
 
     def close(self) -> None:
         if self._attempt:

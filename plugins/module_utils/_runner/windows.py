@@ -16,6 +16,7 @@ from .forks import ForkWatch
 from .last_output import add_last_output
 from .launch import Capture, Launch
 from .memory import MemoryWatch
+from .other_servers import OtherServers
 from .outputs import Outputs
 from .processes import is_alive
 from .readiness import probe_for
@@ -45,7 +46,8 @@ class WindowSupervisor(Supervisor):
         super().__init__(capture, launch, repeats.floor_bytes, repeats.interrupted)
         self._repeats = repeats
         self._outputs = outputs
-        self._probe = probe_for(self._job["ready"], capture, launch, outputs.log)
+        self._others = OtherServers(launch)
+        self._probe = probe_for(self._job["ready"], capture, launch, outputs.log, self._others)
         self._session = Session(capture, launch, self._is_over)
         self._longest_s = self._job["duration"] or self._job["timeout"] or DEFAULT_TIMEOUT_S
         self._forks = ForkWatch()
@@ -70,8 +72,9 @@ class WindowSupervisor(Supervisor):
         if profiler_ended and not died:
             findings = [self._crash("ended with " + describe_status(status or 0), early=True)]
         elif died:
-            # Whatever else failed, this is why.
-            findings = self._judge_profiler(status, early=not self._may_end) or self._judge_death(status)
+            # Whatever else failed, this is why. Only a port that was taken is a cause, and no consequence.
+            taken = [item for item in findings if item["code"] == "port_taken"]
+            findings = (self._judge_profiler(status, early=not self._may_end) or self._judge_death(status)) + taken
         causes = self._outside_causes() or findings + closing
         return self._ending._replace(exit_status=status, findings=causes)
 
@@ -127,6 +130,7 @@ class WindowSupervisor(Supervisor):
     def _take_window(self, is_last: bool) -> None:
         repeat = self._repeats.current
         self._launch.fetch(self._capture)
+        traffic = self._others.traffic(self._workload)
         with Telemetry(repeat.folder) as telemetry:
             self._session.open()
             try:
@@ -143,6 +147,7 @@ class WindowSupervisor(Supervisor):
             repeat.findings += window.load.close(self._grace())
         if failures:
             raise Refusal(*failures)
+        self._others.check_window(traffic, self._workload)
         self._launch.fetch(self._capture)
         lacking = self._outputs.close_window(
             repeat, window.printed, window.load.printed if window.load else "", is_last

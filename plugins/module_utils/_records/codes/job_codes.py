@@ -83,6 +83,10 @@ CODES = {
         "The program did not get ready within the timeout of the job's ready.",
         "Read output.log in the result's folder. If the program was still loading, raise ready.timeout.",
     ),
+    "port_taken": Code(
+        "A server that the job did not start answered in the program's place, so the figures would be that server's.",
+        "Stop it, perhaps with before. If it is meant to pass the work on to the program, use ready: {log: ...}.",
+    ),
     "load_failed": Code(
         "The job's load is missing, exited with an error or did not end.", "Read load.log in the result's folder."
     ),
