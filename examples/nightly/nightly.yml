@@ -5,5 +5,6 @@
 - name: Run the jobs
   ansible.builtin.import_playbook: boardlab.nsight.profile
 
+# It also runs after a job or a board has failed, and then fails the command.
 - name: Fail if the run is slower than the baseline
   ansible.builtin.import_playbook: boardlab.nsight.compare

@@ -10,6 +10,8 @@ version_added: 0.2.0
 description:
   - Ends a series of tasks that had C(report_later). The host fails, or counts as unreachable if its board could not
     be reached.
+  - In the playbooks setup, profile and collect, the failure waits if the playbook compare follows in the same command.
+    That one then fails.
   - It names only the findings' codes, since a report has explained them.
 attributes:
   check_mode:

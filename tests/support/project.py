@@ -84,16 +84,17 @@ class Project:
         self.inventory_file.write_text(yaml.safe_dump(json.loads(json.dumps(content, default=os.fspath))))
         return self.inventory_file
 
-    def play(self, playbook, vars=None, args=(), check=True):  # noqa: A002
-        """Run a playbook of the collection by its short name, or a file of the project."""
-        result = self.finish(self.start(playbook, vars, args))
+    def play(self, playbook, vars=None, args=(), check=True, then=()):  # noqa: A002
+        """Run a playbook of the collection by its short name, or a file of the project, and `then` further ones."""
+        result = self.finish(self.start(playbook, vars, args, then))
         assert not check or result.rc == 0, f"{playbook} exited {result.rc}:\n{result.output[-8000:]}"
         return result
 
-    def start(self, playbook, vars=None, args=()):  # noqa: A002
+    def start(self, playbook, vars=None, args=(), then=()):  # noqa: A002
         """As `play`, but return the Popen at once. It leads a process group, and its stdout is a pipe of text."""
         extra = dict(vars or {})
-        argv = [self.ansible_playbook, playbook if str(playbook).endswith(".yml") else f"boardlab.nsight.{playbook}"]
+        argv = [self.ansible_playbook]
+        argv += [name if str(name).endswith(".yml") else f"boardlab.nsight.{name}" for name in (playbook, *then)]
         if self.inventory_file.exists():
             argv += ["-i", self.inventory_file]
             if "nsight_mirrors" in extra:

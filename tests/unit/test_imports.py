@@ -142,9 +142,9 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_only_the_top_layer_knows_ansible_and_only_its_public_names():
     for module, path in MODULES.items():
         names = [name for name in imports(path) if name.split(".")[0] == "ansible"]
-        assert not [name for name in names if re.search(r"\._[a-z]", name) or name.startswith("ansible.context")], (
-            module
-        )
+        assert not [name for name in names if re.search(r"\._[a-z]", name)], module
+        # Nothing else tells which playbooks the command holds.
+        assert module.endswith("._ansible.playbooks") or not any(name.startswith("ansible.context") for name in names)
         if module.startswith("plugins.plugin_utils.") and "._ansible." not in module:
             assert all(name.startswith(PLAIN_ANSIBLE) for name in names), module
 
@@ -154,7 +154,7 @@ def test_no_private_attribute_of_ansibles_is_used_beyond_action_bases_own():
     for path in paths:
         nodes = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Attribute)]
         of_others = {node.attr for node in nodes if ast.unparse(node.value) not in ("self", "super()")}
-        assert {name for name in of_others if name.startswith("_")} <= ACTION_BASE, path
+        assert {name for name in of_others if re.match("_[a-z]", name)} <= ACTION_BASE, path
 
 
 def test_the_controller_calls_boards_only_through_the_api():

@@ -15,7 +15,6 @@
     report_later: true
   register: nsight_outcome
 
-- name: Fail if the run did not pass
+- name: Fail if the run did not pass, or a board failed before
   boardlab.nsight.assert_ok:
     results: "{{ nsight_outcome }}"
-  when: not nsight_outcome.ok
