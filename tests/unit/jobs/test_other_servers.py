@@ -96,7 +96,7 @@ def python(script, *arguments):
 def test_an_old_servers_answer_does_not_make_the_program_ready(runner, old_server, tool):
     port = old_server()
     (runner.work / "ask.sh").write_text(client(port))
-    result = runner.one(job(port, LOADING, ready={"command": "sh ask.sh", "timeout": 3}, **tool))
+    result = runner.one(job(port, command="sleep 600", ready={"command": "sh ask.sh", "timeout": 3}, **tool))
     assert result.codes() == ["not_ready"] and str(port) in result.messages and "answered the ready" in result.messages
 
 
