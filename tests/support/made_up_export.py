@@ -23,6 +23,9 @@ COLUMNS = {
     "TARGET_INFO_GPU_METRICS": "typeId, metricId, metricName",
     "TARGET_INFO_SOC_METRICS": "typeId, metricId, metricName",
     "TARGET_INFO_SYSTEM_ENV": "name, value",
+    "ANALYSIS_DETAILS": "duration, startTime, stopTime",
+    "TARGET_INFO_SESSION_START_TIME": "utcEpochNs, systemClockNs",
+    "META_DATA_CAPTURE": "name, value",
 }
 
 

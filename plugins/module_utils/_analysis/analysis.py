@@ -5,16 +5,19 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from .._records.summary import Summary
 from .export import Export
+from .open_ranges import CaptureEnd
 from .operations import join_operations
 from .overview import Overview
 from .sampled import SampledMetrics
+from .tables.nvtx import WITH_OPEN_CALLS
 
 
 class Analysis:
-    def __init__(self, export: Export, summary: Summary, folder: Optional[str]) -> None:
+    def __init__(self, export: Export, summary: Summary, folder: Optional[str], end: CaptureEnd) -> None:
         join_operations(export)
         self.export = export
         self.summary = summary
+        self.end = end
         # Where a step may leave a file.
         self.folder = folder
         # For each timing table with events, the query for them.
@@ -27,6 +30,10 @@ class Analysis:
         # The time of the kernels that lie in a TensorRT layer.
         self.explained_ns = 0
         self.overview = Overview(export)
+
+    def spans(self, table: str) -> str:
+        """The query for a table's events, with those that the capture cut off."""
+        return WITH_OPEN_CALLS if table == "nvtx" else self.queries[table]
 
     def rows_of(self, process: int, table: str) -> List[Any]:
         return self.by_process.setdefault(process, {}).setdefault(table, [])

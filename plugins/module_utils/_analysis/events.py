@@ -6,6 +6,7 @@ from typing import List, NamedTuple, Optional, Tuple, Union
 
 from .._records.summary import MAX_NAMES, Omitted, TimingRow, timing_row
 from .export import Export
+from .open_ranges import CaptureEnd
 from .tables.table import TimingTable
 
 
@@ -16,12 +17,12 @@ class Timings(NamedTuple):
     only_process: Optional[int]
 
 
-def event_query(export: Export, table: TimingTable) -> str:
+def event_query(export: Export, table: TimingTable, end: CaptureEnd) -> str:
     """Empty if the export has no events for the table."""
     present = [events for events in table.events if events.source in export.tables]
     for events in present:
         if events.prepare:
-            events.prepare(export)
+            events.prepare(export, end)
     return " UNION ALL ".join(events.query for events in present)
 
 

@@ -27,7 +27,7 @@ def describe_gaps(analysis: Analysis, gaps: List[Gap]) -> List[Json]:
             query = "SELECT name, start, stop, process, lane FROM ({}) WHERE 2 * (stop - start) >= ?"
             query += " AND start < ? AND stop > ? ORDER BY stop - start DESC"
             ends = max(gap.start_ns + gap.duration_ns for gap in gaps), min(gap.start_ns for gap in gaps)
-            events = analysis.export.rows(query.format(analysis.queries[table]), shortest, *ends)
+            events = analysis.export.rows(query.format(analysis.spans(table)), shortest, *ends)
             for index, name in _covering(gaps, events).items():
                 described[index][field] = name_of(analysis.export, name)
     return described

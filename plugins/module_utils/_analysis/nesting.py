@@ -2,6 +2,7 @@
 """Follows each thread's open NVTX ranges through time, and gives them the GPU work that they launch."""
 
 import collections
+import sys
 from typing import Dict, List, Optional, Tuple
 
 from .intervals import Interval, covered_ns, merged
@@ -12,6 +13,8 @@ from .tensorrt import INFERENCE, layer_name
 # Ranges that a program never closes would otherwise pile up.
 _DEEPEST = 128
 _SETTLE_AT = 4096
+# The stop of a range that was never closed.
+ENDLESS = sys.maxsize
 
 
 class _Call:
@@ -44,6 +47,17 @@ class _Call:
         self.work = pending
 
 
+def _enclosing(stack: List[_Call], stop: int) -> Optional[_Call]:
+    """A range that closed comes first: a start/end range that was left open would take all later children from it."""
+    endless = None
+    for outer in reversed(stack):
+        if stop <= outer.stop < ENDLESS:
+            return outer
+        if endless is None and outer.stop == ENDLESS:
+            endless = outer
+    return endless
+
+
 class Nesting:
     """Give it ranges and launches in the order of their starts, then call `finish`."""
 
@@ -51,13 +65,14 @@ class Nesting:
         self._layers = layers
         self._stacks: Dict[int, List[_Call]] = collections.defaultdict(list)
 
-    def open(self, name: str, start: int, stop: int, thread: int, figures: Optional[RangeFigures]) -> None:
+    def open(self, name: str, start: int, stop: int, thread: int, figures: Optional[RangeFigures]) -> Optional[str]:
+        """Returns its parent's name. Without `figures`, it encloses other ranges and counts for nothing itself."""
         stack = self._stacks[thread]
         while stack and stack[-1].stop <= start:
             self._close(stack.pop())
         call, parent = _Call(name, start, stop, figures), stack[-1] if stack else None
-        if parent and parent.stop < stop:
-            parent = next((outer for outer in reversed(stack) if outer.stop >= stop), None)
+        if parent and not stop <= parent.stop < ENDLESS:
+            parent = _enclosing(stack, stop)
         if parent:
             if parent.figures and stop > parent.covered_until:
                 parent.figures.self_ns -= stop - (start if start > parent.covered_until else parent.covered_until)
@@ -67,12 +82,10 @@ class Nesting:
                 call.layer_work = parent.layer_work if call.layer is None else []
         if not call.in_inference:
             call.in_inference = name.startswith(INFERENCE)
-        if figures:
-            figures.self_ns += stop - start
-            figures.add_call(start, stop, parent.name if parent else None)
         stack.append(call)
         if len(stack) > _DEEPEST:
             self._close(stack.pop(next((index for index, old in enumerate(stack) if old.stop <= start), 0)))
+        return parent.name if parent else None
 
     def launch(self, thread: int, call_start: int, call_stop: int, operation: Operation, is_node: bool) -> None:
         """It belongs to every range of the thread that holds the whole call."""

@@ -12,16 +12,17 @@ from .intervals import Interval
 from .sampled import SampledMetrics, Tally
 
 _MOST_PARENTS = 8
-_SUMS = ("self_ns", "gpu_busy_ns", "gpu_span_ns", "gpu_ops", "gpu_calls")
+_SUMS = ("self_ns", "gpu_busy_ns", "gpu_span_ns", "gpu_ops", "gpu_calls", "open_calls")
 
 
 class RangeFigures:
     __slots__ = (
         *("self_ns", "first_start", "last_start", "last_stop", "intervals", "parents"),
         *("gpu_calls", "gpu_ops", "gpu_busy_ns", "gpu_span_ns", "launches_nodes", "tally"),
+        *("has_whole_calls", "open_calls", "open_ns", "last_open_ns", "expected_until"),
     )
 
-    def __init__(self, sampled: Optional[SampledMetrics]) -> None:
+    def __init__(self, sampled: Optional[SampledMetrics], expected_until: int) -> None:
         self.self_ns = self.last_start = self.last_stop = 0
         self.first_start: Optional[int] = None
         self.intervals = array("q")
@@ -30,19 +31,42 @@ class RangeFigures:
         # Whether it encloses the launch of a graph whose nodes were traced.
         self.launches_nodes = False
         self.tally = sampled and Tally(sampled)
+        self.has_whole_calls = False
+        # The calls that the capture cut off, the longest of them so far, and how long the latest call has been open.
+        self.open_calls = self.open_ns = self.last_open_ns = 0
+        self.expected_until = expected_until
 
     def add_call(self, start: int, stop: int, parent: Optional[str]) -> None:
+        self.has_whole_calls = True
+        self.self_ns += stop - start
+        self._add_start(start, stop, parent)
+
+    def _add_start(self, start: int, stop: int, parent: Optional[str]) -> None:
         if self.first_start is None:
             self.first_start = start
         else:
             self.intervals.append(start - self.last_start)
-        self.last_start = start
+        self.last_start, self.last_open_ns = start, 0
         if stop > self.last_stop:
             self.last_stop = stop
         if parent in self.parents:
             self.parents[parent] += 1
         elif len(self.parents) < _MOST_PARENTS:
             self.parents[parent] = 1
+
+    def add_open_call(self, start: int, stop: int, parent: Optional[str]) -> None:
+        # One that was open as the capture began has no start.
+        if start:
+            self._add_start(start, stop, parent)
+            self.last_open_ns = stop - start
+        self.last_stop = max(self.last_stop, stop)
+        self.open_calls += 1
+        self.open_ns = max(self.open_ns, stop - start)
+
+    def last_interval_ns(self, loading: bool) -> int:
+        """The least that the interval which the capture cut off can be. Only repeated work has a next call to miss."""
+        is_due = self.intervals and not loading
+        return max(self.last_open_ns, self.expected_until - self.last_start if is_due else 0)
 
     def add_gpu_work(self, operations: int, busy_ns: int, start: int, stop: int) -> None:
         self.gpu_calls += 1
@@ -61,12 +85,15 @@ def range_fields(parts: List[RangeFigures], steady: Optional[Interval], sampled:
     for part in parts:
         parents.update(part.parents)
     first, last = min(part.first_start or 0 for part in parts), max(part.last_stop for part in parts)
+    loading = bool(steady and (last <= steady[0] or first > steady[1]))
+    longest = max(intervals[-1:] + [part.last_interval_ns(loading) for part in parts])
     fields = {
         **{name: sum(getattr(part, name) for part in parts) for name in _SUMS},
         "interval_median_ns": between and between["median_ns"],
-        "interval_max_ns": between and between["max_ns"],
+        "interval_max_ns": between and longest,
         "parent": max(parents, key=parents.__getitem__, default=None),
-        "loading": bool(steady and (last <= steady[0] or first > steady[1])),
+        "loading": loading,
+        "open_ns": max(part.open_ns for part in parts),
     }
     if sampled and fields["gpu_ops"]:
         tally = Tally(sampled)

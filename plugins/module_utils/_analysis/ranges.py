@@ -3,19 +3,19 @@
 
 import heapq
 import itertools
-import sys
 from typing import Any, Dict, Iterator, List, cast
 
-from .._records.summary import MAX_NAMES, TimingRow
+from .._records.summary import MAX_NAMES, TimingRow, timing_row
 from .._typing import Json
 from .analysis import Analysis
 from .events import timings
 from .graph_nodes import GraphNodes
 from .layers import Layers
-from .nesting import Nesting
+from .nesting import ENDLESS, Nesting
 from .range_figures import RangeFigures, range_fields
 
 _MOST_FOLLOWED = 10 * MAX_NAMES
+_MOST_ONLY_OPEN = 200
 _PID = 0xFFFFFF
 _LAUNCHES = (
     "SELECT call_start, thread, call_stop, node IS NOT NULL, start, stop, kind, name FROM operations "
@@ -30,23 +30,51 @@ def analyse_ranges(analysis: Analysis) -> None:
     if "nvtx" not in analysis.queries:
         return
     summary, layers, nodes = analysis.summary, Layers(analysis.sampled), GraphNodes(analysis.export)
+    summary.timings["nvtx"] += map(_row_without_calls, _only_open_names(analysis))
     figures: Figures = {name: {} for name in _followed_names(analysis)}
     _follow(analysis, figures, Nesting(layers), nodes)
     nodes.attribute(lambda process, name: figures.get(name, {}).get(process & _PID), layers)
     summary.set_layers(layers.rows(analysis.export))
     analysis.explained_ns = layers.explained_ns
     _list_gpu_ranges(analysis, figures)
+    _extend_processes(analysis, figures)
     for row in summary.timings["nvtx"]:
         _extend(analysis, row, list(figures[row["name"]].values()))
+
+
+def _extend_processes(analysis: Analysis, figures: Figures) -> None:
+    for name, parts in figures.items():
+        for process, part in parts.items():
+            if not part.has_whole_calls:
+                analysis.rows_of(process, "nvtx").append(_row_without_calls(name))
     for process, tables in analysis.by_process.items():
-        for row in tables.get("nvtx", []):
-            own = figures.get(row["name"], {}).get(process)
-            _extend(analysis, row, [own] if own else [])
+        rows = tables.get("nvtx", [])
+        for index, row in enumerate(rows):
+            parts = figures.get(row["name"], {})
+            if process in parts:
+                # Where one process has all whole calls, its rows are the summary's own.
+                rows[index] = row.copy() if len(parts) > 1 else row
+                _extend(analysis, rows[index], [parts[process]])
 
 
 def _extend(analysis: Analysis, row: TimingRow, parts: List[RangeFigures]) -> None:
     if parts and "self_ns" not in row:
-        cast(Json, row).update(range_fields(parts, analysis.steady, analysis.sampled))
+        fields = range_fields(parts, analysis.steady, analysis.sampled)
+        cast(Json, row).update(fields)
+        if fields["open_ns"] > (row["max_ns"] or 0):
+            row["max_ns"] = fields["open_ns"]
+
+
+def _only_open_names(analysis: Analysis) -> List[str]:
+    query = (
+        "SELECT name FROM temp.ranges WHERE name IN (SELECT name FROM temp.ranges WHERE is_open) "
+        "GROUP BY name HAVING min(is_open) ORDER BY max(stop - start) DESC, name LIMIT ?"
+    )
+    return [name for (name,) in analysis.export.rows(query, _MOST_ONLY_OPEN)]
+
+
+def _row_without_calls(name: str) -> TimingRow:
+    return cast(TimingRow, {**dict.fromkeys(timing_row(name, 1, [0])), "name": name, "count": 0, "total_ns": 0})
 
 
 def _followed_names(analysis: Analysis) -> List[str]:
@@ -63,9 +91,10 @@ def _follow(analysis: Analysis, figures: Figures, nesting: Nesting, nodes: Graph
     if nodes.captures:
         launches = heapq.merge(launches, nodes.captures, key=lambda event: event[0])
     # The last row stands for the end of time.
-    ranges = itertools.chain(export.rows("SELECT * FROM temp.ranges ORDER BY rowid"), [("", sys.maxsize, 0, 0, 0, 1)])
+    last = ("", ENDLESS, 0, 0, 0, 1, 0)
+    ranges = itertools.chain(export.rows("SELECT * FROM temp.ranges ORDER BY rowid"), [last])
     launch = next(launches, None)
-    for name, start, stop, thread, changes_thread, is_warmup in ranges:
+    for name, start, stop, thread, changes_thread, is_warmup, is_open in ranges:
         while launch and launch[0] < start:
             if len(launch) == 3:
                 nodes.ranges[launch[2]] = nesting.around(launch[1], launch[0])
@@ -75,12 +104,16 @@ def _follow(analysis: Analysis, figures: Figures, nesting: Nesting, nodes: Graph
         own, by_process = None, None if is_warmup else figures.get(name)
         if by_process is not None:
             process = (thread or 0) >> 24 & _PID
-            own = by_process.get(process) or by_process.setdefault(process, RangeFigures(analysis.sampled))
+            if process not in by_process:
+                by_process[process] = RangeFigures(analysis.sampled, analysis.end.expected_until(process))
+            own = by_process[process]
+        parent = None
         if not changes_thread:
-            nesting.open(name, start, stop, thread, own)
-        elif own:
-            own.self_ns += stop - start
-            own.add_call(start, stop, None)
+            # One that is open at the end encloses all that follows, however short it is known to be.
+            until = ENDLESS if is_open and start else stop
+            parent = nesting.open(name, start, until, thread, None if is_open else own)
+        if own:
+            (own.add_open_call if is_open else own.add_call)(start, stop, parent)
     nesting.finish()
 
 

@@ -21,7 +21,7 @@ def find_steady_part(analysis: Analysis) -> None:
     if on_gpu:
         analysis.steady = on_gpu[0], max(on_gpu[1], export.value("SELECT max(stop) FROM operations") or 0)
     elif "nvtx" in analysis.queries:
-        analysis.steady = _repeated(export, "SELECT * FROM temp.ranges")
+        analysis.steady = _repeated(export, "SELECT * FROM temp.ranges WHERE NOT is_open")
 
 
 def _inferences(export: Export) -> Optional[Tuple[int, int]]:

@@ -12,7 +12,7 @@ from .export import Export
 
 def mark_warmup(export: Export, calls: int) -> bool:
     """A range with no further call, such as one around loading, is kept. Says whether any call was left out."""
-    ordered = export.rows("SELECT name, globalTid >> 24, rowid FROM temp.ranges ORDER BY 1, 2, 3")
+    ordered = export.rows("SELECT name, globalTid >> 24, rowid FROM temp.ranges WHERE NOT is_open ORDER BY 1, 2, 3")
     marked = array("q")
     for _, rows in itertools.groupby(ordered, key=lambda row: row[:2]):
         first = [row[2] for row in itertools.islice(rows, calls + 1)]

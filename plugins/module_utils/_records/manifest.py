@@ -11,6 +11,18 @@ from .finding import Finding, distinct, errors, read_finding
 from .job import Job, Order
 
 
+class Stop(TypedDict):
+    """What the runner saw when it ended a capture."""
+
+    # When it asked the profiler to stop, and how long it had let it record.
+    unix_time: float
+    seconds: float
+    # The workload's processes that lived on, by the ids that they see themselves.
+    running: List[int]
+    # Whether the job's duration had run out, as against its load having ended.
+    timed: bool
+
+
 class _LaterOptions(TypedDict, total=False):
     # Whether the workload starts and stops the capture, so that only the report knows when it was.
     captures_range: bool
@@ -18,6 +30,7 @@ class _LaterOptions(TypedDict, total=False):
     warmup: int
     # Whether it is one window of a program that ran before and after.
     is_window: bool
+    stop: Optional[Stop]
     # The job's own figures, and the values of those that the runner has found.
     figures: Dict[str, Figure]
     values: Dict[str, float]

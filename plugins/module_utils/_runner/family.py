@@ -1,16 +1,20 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Follows a workload's processes as they come and go."""
 
-from typing import List, Set
+import time
+from typing import List, Set, Tuple
 
 from .._files import read_text
-from .processes import all_pids, stat_fields
+from .._records.manifest import Stop
+from .container import inner_pid
+from .processes import all_pids, is_alive, stat_fields
 
 
 class Family:
     """It reads one small file for each look while no process is started, so it does not disturb the measurement."""
 
     def __init__(self, workload: int) -> None:
+        self._workload = workload
         self.members = {workload}
         self._last_pid = ""
         self._known: Set[int] = set()
@@ -31,3 +35,16 @@ class Family:
         self._known = present
         self.members &= present
         return joined
+
+    def stop_record(self, window: Tuple[float, float], timed: bool) -> Stop:
+        """Once the profiler has stopped, which the runner asked for at the window's end, while the workload lived.
+
+        A child that has ended meanwhile is left out: it may have lost its last events, and would seem to hang.
+        """
+        running = {self._workload, *filter(is_alive, self.members)}
+        return {
+            "unix_time": time.time() - (time.monotonic() - window[1]),
+            "seconds": window[1] - window[0],
+            "running": sorted(inner_pid(pid) or pid for pid in running),
+            "timed": timed,
+        }

@@ -12,7 +12,7 @@ from .._files import MIB, free_bytes, read_text
 from .._records.figure import described
 from .._records.finding import Finding, Refusal, as_warnings, errors, explain, finding
 from .._records.job import NO_PROFILER, has_windows
-from .._records.manifest import Manifest, ReadOptions, Unfinished
+from .._records.manifest import Manifest, ReadOptions, Stop, Unfinished
 from .._spool.folders import make_folder, names_like, tree_bytes
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import reader_of
@@ -34,6 +34,7 @@ class Repeat:
         self.output_log = os.path.join(self.folder, "output.log")
         self.manifest = recorder.next_manifest(self._job)
         self.manifest["command"] = prepared.plan.workload
+        self._stop: Optional[Stop] = None
         self.findings = list(prepared.findings)
         # The definitions of the job's figures as they hold for this repeat, and the values that were found.
         self.figures = dict(self._job["figures"])
@@ -43,6 +44,7 @@ class Repeat:
         self.manifest["exit_status"], self.manifest["duration_s"] = ending.exit_status, ending.duration_s
         self.manifest["stopped"], self.manifest["peak_memory_bytes"] = ending.stopped, ending.peak_memory_bytes
         self.findings += ending.findings
+        self._stop = ending.stop
         # A program that its duration ends works on while the report is written.
         runs_on = ending.stopped and self._job["tool"] != NO_PROFILER
         if not has_windows(self._job) and (runs_on or self._job["delay"] or self._prepared.plan.captures_range):
@@ -90,6 +92,7 @@ class Repeat:
             "traced": plan.traced,
             "needs_data": "nvtx" in plan.traced and plan.job["expect"] is None and not errors(findings),
             "captures_range": plan.captures_range,
+            "stop": self._stop,
             "keep_export": self._job["keep_export"],
             "timeout": finishing_limit(20 * tree_bytes(folder)),
             "warmup": self._job["warmup"],

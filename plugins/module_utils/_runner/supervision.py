@@ -12,6 +12,7 @@ from .._cutting import end_of
 from .._files import MIB, free_bytes, read_text
 from .._records.finding import Finding, errors, finding
 from .._records.job import DEFAULT_TIMEOUT_S, Job, time_limit
+from .._records.manifest import Stop
 from .._spool.folders import tree_bytes
 from .._tools.registry import command_builder_of
 from .family import Family
@@ -35,6 +36,7 @@ class Ending(NamedTuple):
     # When the capture of the workload began and ended, by the monotonic clock.
     window: Optional[Tuple[float, float]] = None
     peak_memory_bytes: Optional[int] = None
+    stop: Optional[Stop] = None
 
 
 def finishing_limit(work_bytes: int) -> float:
@@ -71,6 +73,8 @@ class Supervisor:
         in_time = wait_until(ended, min(limit, 2), 0.005) or wait_until(ended, started + limit - time.monotonic())
         duration = round(time.monotonic() - started, 3)
         cut_short = is_alive(pid)
+        window = (started + self._job["delay"], started + duration)
+        stop = self._stop_profiler(family, window) if cut_short else None
         stopped, findings = self._stop(pid, started) if cut_short else (False, [])
         findings += self._await_report()
         status = self._launch.status()
@@ -79,8 +83,7 @@ class Supervisor:
             findings += self._ended_early(duration)
         findings += forks.findings()
         timed = cut_short and not in_time and bool(self._job["duration"])
-        window = (started + self._job["delay"], started + duration)
-        return Ending(status, duration, findings, timed, window, memory.peak_bytes)
+        return Ending(status, duration, findings, timed, window, memory.peak_bytes, stop)
 
     def _has_ended(self, pid: int, family: Family, forks: ForkWatch, memory: MemoryWatch) -> bool:
         newcomers = family.newcomers()
@@ -120,14 +123,15 @@ class Supervisor:
     def _limit(self) -> float:
         return finishing_limit(tree_bytes(self._capture.scratch.tmp))
 
-    def _stop(self, pid: int, started: float) -> Tuple[bool, List[Finding]]:
-        """Signalling nsys itself can lose the report, so ask it to stop, and then end the workload.
-
-        Answers whether the workload had to be ended.
-        """
+    def _stop_profiler(self, family: Family, window: Tuple[float, float]) -> Stop:
+        """Signalling nsys itself can lose the report, so ask it to stop before the workload is ended."""
         stop = self._builder.stop_command(self._capture.install, self._capture.session)
         if stop and not self._disk_ran_low:
             self._launch.control(self._capture, stop, self._limit())
+        return family.stop_record(window, timed=True)
+
+    def _stop(self, pid: int, started: float) -> Tuple[bool, List[Finding]]:
+        """Answers whether the workload had to be ended."""
         first, findings = self._first_signal(), []
         if not first and self._job["duration"]:
             if self._runs_out(pid, started):

@@ -137,6 +137,9 @@ class WindowSupervisor(Supervisor):
                 failures = self._session.close(self._limit()) if is_alive(self._workload) else []
                 repeat.add_to_profiler_log(self._session.said)
         self._ending = window.ending
+        if window.ending.window and is_alive(self._workload):
+            stop = self._family.stop_record(window.ending.window, window.ending.stopped)
+            self._ending = window.ending._replace(stop=stop)
         self._may_end = is_last and (window.load_status == 0 or window.ending.stopped)
         repeat.findings += telemetry.findings + self._forks.findings()
         if window.load:

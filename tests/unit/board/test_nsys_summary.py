@@ -93,7 +93,7 @@ def test_nvtx_names_domains_and_open_ranges(read):
         nvtx_range(5, None, "a mark", kind=34),
     ]
     rows = read(["7"], NVTX_EVENTS=events).summary.document()["nvtx"]
-    expected = [("TensorRT:enqueue", 1, 50), ("Other:enqueue", 1, 40), ("7", 2, 30), ("never closed", 1, 5)]
+    expected = [("TensorRT:enqueue", 1, 50), ("Other:enqueue", 1, 40), ("7", 2, 30), ("never closed", 0, 0)]
     assert [(row["name"], row["count"], row["total_ns"]) for row in rows] == expected
 
 

@@ -3,13 +3,11 @@
 
 from typing import TYPE_CHECKING
 
+from ..open_ranges import RANGE_TYPES, CaptureEnd
 from .table import ON_THREAD, Events, TimingTable
 
 if TYPE_CHECKING:
     from ..export import Export
-
-_NVTX_RANGES = "59, 60, 70, 71"
-
 
 _NVTX_DOMAIN_CREATED = 75
 
@@ -21,31 +19,33 @@ FROM NVTX_EVENTS LEFT JOIN StringIds ON StringIds.id = textId WHERE eventType = 
 """.format(_NVTX_DOMAIN_CREATED)
 
 
-# A range that never closed ends with the last NVTX event.
+# A range that began before the capture counts as open too, from the capture's start.
 _FILL_RANGES = """
 INSERT INTO temp.ranges
-SELECT coalesce(nullif(domain, '') || ':', '') || coalesce(value, text, '') AS name, start,
-    coalesce(end, (SELECT max(coalesce(end, start)) FROM NVTX_EVENTS)) AS stop,
-    globalTid, {{endGlobalTid}} IS NOT NULL, 0
+SELECT coalesce(nullif(domain, '') || ':', '') || coalesce(value, text, '') AS name, max({{start}}, 0) AS begins,
+    CASE WHEN {{is_open}} THEN NULL ELSE max(end, 0) END AS stop,
+    globalTid, {{endGlobalTid}} IS NOT NULL, 0, start < 0 OR {{is_open}}
 FROM NVTX_EVENTS
 LEFT JOIN StringIds ON StringIds.id = textId
 LEFT JOIN temp.domains ON domains.id = domainId AND domains.pid = (globalTid >> 24) & 0xFFFFFF
 WHERE eventType IN ({})
-ORDER BY start, stop DESC, NVTX_EVENTS.rowid
-""".format(_NVTX_RANGES)
+ORDER BY begins, stop IS NOT NULL, stop DESC, NVTX_EVENTS.rowid
+""".format(RANGE_TYPES)
 
 _CREATE_DOMAINS = "CREATE TEMP TABLE domains (id INTEGER, pid INTEGER, domain, PRIMARY KEY (id, pid))"
-_CREATE_RANGES = "CREATE TEMP TABLE ranges (name, start, stop, globalTid, changes_thread, is_warmup)"
+_CREATE_RANGES = "CREATE TEMP TABLE ranges (name, start, stop, globalTid, changes_thread, is_warmup, is_open)"
 
 
-def _prepare(export: "Export") -> None:
+def _prepare(export: "Export", end: CaptureEnd) -> None:
     """Leaves the ranges in temp.ranges, each after those that enclose it."""
-    fill = _FILL_RANGES.format(endGlobalTid=export.column("NVTX_EVENTS", "endGlobalTid"))
+    fill = _FILL_RANGES.format(endGlobalTid=export.column("NVTX_EVENTS", "endGlobalTid"), **end.columns())
     for statement in (_CREATE_DOMAINS, _NVTX_DOMAINS, _CREATE_RANGES, fill):
         export.rows(statement)
+    end.end_open_ranges()
 
 
-_QUERY = "SELECT name, start, stop, {} FROM temp.ranges WHERE NOT is_warmup".format(ON_THREAD)
-_EVENTS = (Events("NVTX_EVENTS", _QUERY, _prepare),)
+# For showing what happened when. Statistics are of whole calls.
+WITH_OPEN_CALLS = "SELECT name, start, stop, {} FROM temp.ranges WHERE NOT is_warmup".format(ON_THREAD)
+_EVENTS = (Events("NVTX_EVENTS", WITH_OPEN_CALLS + " AND NOT is_open", _prepare),)
 
 NVTX = TimingTable("nvtx", "NVTX ranges", "NVTX range", "range", _EVENTS, satisfies="nvtx")

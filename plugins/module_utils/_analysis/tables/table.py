@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Callable, NamedTuple, Optional, Tuple
 
 if TYPE_CHECKING:
     from ..export import Export
+    from ..open_ranges import CaptureEnd
 
 # A query of events gives name, start, stop, process and lane: a stream of a GPU, or a thread.
 _ON_GPU = (
@@ -18,7 +19,7 @@ class Events(NamedTuple):
     source: str
     query: str
     # Makes the temporary tables that the query reads.
-    prepare: Optional[Callable[["Export"], None]] = None
+    prepare: Optional[Callable[["Export", "CaptureEnd"], None]] = None
 
 
 class TimingTable(NamedTuple):

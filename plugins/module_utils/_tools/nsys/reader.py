@@ -130,7 +130,9 @@ def _verify(reading: Reading) -> None:
     # Imported here because it needs sqlite3.
     from .contents import read_export
 
-    contents = read_export(reading.path(EXPORT), reading.folder, reading.options.get("warmup", 0))
+    options = reading.options
+    how = options.get("warmup", 0), options.get("stop"), options.get("captures_range", False)
+    contents = read_export(reading.path(EXPORT), reading.folder, *how)
     contents.summary.take(reading.summary, "latency", "telemetry", "figures")
     _choose_layers(reading, contents.summary)
     if not contents.warmed_up:
