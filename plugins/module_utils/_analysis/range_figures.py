@@ -92,7 +92,7 @@ def range_fields(parts: List[RangeFigures], steady: Optional[Interval], sampled:
         "interval_median_ns": between and between["median_ns"],
         # The longest is often the first, which warms a cache.
         "interval_mean_ns": round(sum(intervals[:-1]) / (len(intervals) - 1)) if intervals[1:] else None,
-        "interval_max_ns": longest if between else longest or None,
+        "interval_max_ns": between and longest,
         "parent": max(parents, key=parents.__getitem__, default=None),
         "loading": loading,
         "open_ns": max(part.open_ns for part in parts),

@@ -44,10 +44,10 @@ def assert_true_figures(result, outer):
     rows = {row["name"]: row for row in result.summary["nvtx"]}
 
     def longer_than_a_stall(field):
-        return {name for name, row in rows.items() if (row[field] or 0) > STALL_NS} - {"main"}
+        return {name for name, row in rows.items() if (row[field] or 0) > STALL_NS}
 
     assert result.codes() == []
-    assert longer_than_a_stall("max_ns") == {"hangs", "child hangs"}
+    assert longer_than_a_stall("max_ns") - {"main"} == {"hangs", "child hangs"}
     assert longer_than_a_stall("interval_max_ns") == {"hangs", "child hangs", "stalls"}
     assert longer_than_a_stall("p99_ns") == set()
     assert [rows[name]["count"] for name in ("hangs", "child hangs", "stalls")] == [10, 10, 30]

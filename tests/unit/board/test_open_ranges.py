@@ -144,7 +144,7 @@ def test_an_outer_range_that_never_closes_keeps_its_children(capture, tmp_path):
         "main": (0, None, False),
     }
     assert in_ms(rows["main"], "total", "self", "mean", "median", "min", "max") == [0, 0, None, None, None, 2004]
-    assert in_ms(rows["frame"], "self") == [1890]
+    assert in_ms(rows["main"], "interval_max") == [None] and in_ms(rows["frame"], "self") == [1890]
     assert capture.summary.processes[0]["nvtx"] == list(rows.values())
     events = json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]
     assert [(event["ts"], event["dur"]) for event in events if event["name"] == "main"] == [(5000, 2004000)]
