@@ -24,18 +24,6 @@ class Stop(TypedDict):
     timed: bool
 
 
-class Stop(TypedDict):
-    """What the runner saw when it ended a capture."""
-
-    # When it asked the profiler to stop, and how long it had let it record.
-    unix_time: float
-    seconds: float
-    # The workload's processes that lived on, by the ids that they see themselves.
-    running: List[int]
-    # Whether the job's duration had run out, as against its load having ended.
-    timed: bool
-
-
 class _LaterOptions(TypedDict, total=False):
     # Whether the workload starts and stops the capture, so that only the report knows when it was.
     captures_range: bool

@@ -15,9 +15,11 @@ from .rows import rows_by_name
 from .work import ForEachCall, Sum
 
 # The profiler's clock starts and stops a little apart from the runner's.
-_SLACK_NS = 1e9
+_SLACK_NS = 2e9
 _OF_ONE_CALL = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
 _INTERVALS = ("interval_median_ns", "interval_mean_ns", "interval_max_ns")
+_MOVED_BY_ONE_CALL = ("min_ns", "max_ns", "interval_max_ns")
+_CALLS_FOR_A_MEDIAN = 3
 _FROM_THE_REPORT = ("gpu_time", "steady_gpu_time")
 _SPANS = {"capture": "the capture alone", "all": "the profiler's start and import too"}
 
@@ -38,6 +40,8 @@ def impossible(measure: Measure, repeat: Repeat) -> str:
         return f"it is {amount(value, measure.unit)}"
     if value is None or measure.unit != "ns" or measure.subject not in ROW_WORDS:
         return ""
+    # nsys lets an OS call that blocks end after the capture.
+    duration_s = None if measure.subject == "osrt" else duration_s
     times = [value] if measure.stat in (*_OF_ONE_CALL, *_INTERVALS) else []
     # One wrong call spoils every figure of its row but the medians.
     if measure.stat not in ("median_ns", *_INTERVALS):
@@ -50,8 +54,13 @@ def impossible(measure: Measure, repeat: Repeat) -> str:
 
 
 def misread(measure: Measure, repeat: Repeat, pattern: str) -> str:
-    """Why an earlier release may have stored this figure of the job's own wrongly, or nothing."""
-    if not (measure.subject == OWN and pattern and is_of_an_earlier_release(repeat)):
+    """Why an earlier release may have stored this figure wrongly, or nothing. `pattern` is that of a job's own."""
+    if not is_of_an_earlier_release(repeat):
+        return ""
+    if measure.subject == "nvtx" and repeat.manifest["stopped"] and (row := measure.row_in(repeat)):
+        is_touched = measure.stat in _MOVED_BY_ONE_CALL or row["count"] < _CALLS_FOR_A_MEDIAN
+        return "a call that the capture cut off was taken as whole" if is_touched else ""
+    if not (measure.subject == OWN and pattern):
         return ""
     if repeat.findings("output_shortened"):
         return "it was read from a shortened log"

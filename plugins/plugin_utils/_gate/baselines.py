@@ -128,7 +128,6 @@ class _Earlier(Baselines):
             (run, [item for item in run["results"] if chosen((item["host"], item["job"]), item["job_name"])])
             for run in results_folder.history.runs
             if (run["joined"], run["started"], run["run_id"]) < (candidate.joined, candidate.started, candidate.run_id)
-            and run["run_id"] != candidate.run_id * results_folder.holds(candidate.folder)
         ]
         self._series: dict[Pair, list[tuple[Json, Json]]] = {}
         for run, digests in runs:

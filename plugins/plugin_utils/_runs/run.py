@@ -107,7 +107,7 @@ class Run:
     def is_experiment(self) -> bool:
         return all(result.is_experiment for result in self.results) if self.results else self.opened_as_experiment
 
-    @property
+    @functools.cached_property
     def awaited(self) -> dict[Pair, Awaited]:
         """The jobs of which ordered repeats have not arrived. One that has failed makes no more."""
         awaited = {
@@ -130,6 +130,7 @@ class Run:
             # The play was killed before it could note which batch it had started.
             if not order["batch"] and (pair := (order["host"], order["job"])) in pairs:
                 order["batch"] = latest.get(pair, "")
+        vars(self).pop("awaited", None)
         # A verdict on other results than the run now holds would mislead.
         hosts = {host for host, _ in pairs}
         self.comparisons = {

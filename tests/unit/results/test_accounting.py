@@ -197,6 +197,13 @@ def test_a_range_that_an_earlier_release_gave_an_end_is_skipped(results):
     assert outcome(compare(results)) == ["no_baseline", "figure_skipped"]
 
 
+def test_the_extremes_of_a_capture_that_an_earlier_release_stopped_are_skipped(results):
+    gate = [{"nvtx": "infer"}, {"nvtx": "infer", "stat": "min"}]
+    add_run(results, "released", [{"nvtx": [{**row("infer", 20), "min_ns": 3e6}]}] * 2, method=None, stopped=True)
+    add_run(results, "now", infer(20, 20), stopped=True, gate=gate)
+    assert outcome(compare(results)) == ["passed", "figure_skipped"]
+
+
 def test_rows_of_one_name_count_as_one(results):
     before, now = ([{"kernels": [row("gemm", 5), row("gemm", ms)]}] * 2 for ms in (1, 3))
     pair_of_runs(results, before, now, gate=[{"kernel": "gemm", "stat": "total"}])
