@@ -31,6 +31,7 @@ class Program(NamedTuple):
     rounds: int = 20
     seconds: float = 0
     loading: tuple = ()
+    closing: tuple = ()
     # The range around all of it.
     main: str = ""
     # It does nothing after these rounds.
@@ -57,7 +58,7 @@ def run_once(program, draw, scatter=0.005):
         now = work(program.loop, now, number)
         if now > end:
             break
-    now = round(end) if program.seconds else now
+    now = round(end) if program.seconds else work(program.closing, now, 0)
     if program.main:
         capture.range(program.main, 0, now)
     with tempfile.TemporaryDirectory() as folder:

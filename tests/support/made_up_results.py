@@ -70,8 +70,8 @@ def record(results_dir, run_id, keep=0, hosts=None):
 
 
 def add_run(results_dir, run_id, summaries, hosts=("orin",), keep=0, **manifest):
-    open_run(results_dir, run_id, {})
     for host in hosts:
+        open_run(results_dir, run_id, manifest.get("labels", {}), host=host)
         write_result(results_dir, run_id, summaries, host, **manifest)
     return record(results_dir, run_id, keep)
 

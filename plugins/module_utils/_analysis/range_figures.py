@@ -77,7 +77,9 @@ class RangeFigures:
             self.tally.add(start, stop)
 
 
-def range_fields(parts: List[RangeFigures], steady: Optional[Interval], sampled: Optional[SampledMetrics]) -> Json:
+def range_fields(
+    name: str, parts: List[RangeFigures], steady: Optional[Interval], sampled: Optional[SampledMetrics]
+) -> Json:
     """What a range's row gains, from its figures in one process or in several."""
     intervals = sorted(itertools.chain.from_iterable(part.intervals for part in parts))
     between = timing_row("", len(intervals), intervals) if intervals else None
@@ -88,12 +90,13 @@ def range_fields(parts: List[RangeFigures], steady: Optional[Interval], sampled:
     loading = bool(steady and (last <= steady[0] or first > steady[1]))
     longest = max(intervals[-1:] + [part.last_interval_ns(loading) for part in parts])
     fields = {
-        **{name: sum(getattr(part, name) for part in parts) for name in _SUMS},
+        **{key: sum(getattr(part, key) for part in parts) for key in _SUMS},
         "interval_median_ns": between and between["median_ns"],
-        # The longest is often the first, which warms a cache.
-        "interval_mean_ns": round(sum(intervals[:-1]) / (len(intervals) - 1)) if intervals[1:] else None,
         "interval_max_ns": between and longest,
         "parent": max(parents, key=parents.__getitem__, default=None),
+        "inner_calls": parents[name],
+        "first_start_ns": first,
+        "last_stop_ns": last,
         "loading": loading,
         "open_ns": max(part.open_ns for part in parts),
     }

@@ -59,7 +59,7 @@ def _extend_processes(analysis: Analysis, figures: Figures) -> None:
 
 def _extend(analysis: Analysis, row: TimingRow, parts: List[RangeFigures]) -> None:
     if parts and "self_ns" not in row:
-        fields = range_fields(parts, analysis.steady, analysis.sampled)
+        fields = range_fields(row["name"], parts, analysis.steady, analysis.sampled)
         cast(Json, row).update(fields)
         if fields["open_ns"] > (row["max_ns"] or 0):
             row["max_ns"] = fields["open_ns"]

@@ -40,6 +40,8 @@ _FIRST_DIGIT = re.compile(r"\s*[-+\u2212]?\.*(?=\d)")
 _AFTER = re.compile(r"[^\d\n]{0,40}\d?")
 _WORD = r"(?:%|[^\W\d_]+(?!\w))"
 _UNIT = re.compile(r"(?P<gap>[^\S\n]*)(?P<word>{0})?(?:(?: ?/ ?| ?\bper ){0})?".format(_WORD))
+# "5.0 (min)" is more often a least value than a time.
+_IN_BRACKETS = re.compile(r"[^\S\n]*[(\[](?!m(?:in)?[)\]])([^\s)\]]+)[)\]]")
 _MULTIPLES = {**PREFIXES, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 _REACH = 64
 _LONGEST_LINE = 500
@@ -193,6 +195,9 @@ def read_suffix(text: str, number: Number, wanted: str) -> Suffix:
 
 @functools.lru_cache(maxsize=1024)
 def _suffix(after: str, wanted: str) -> Suffix:
+    bracketed = _IN_BRACKETS.match(after)
+    if bracketed and read_unit(bracketed.group(1)):
+        return Suffix(bracketed.end(), bracketed.group(1))
     found = _UNIT.match(after)
     if not found or _is_label(found, wanted):
         return Suffix()

@@ -31,6 +31,7 @@ _SUBJECTS = {
     "osrt": "OS call {}",
 }
 _ROWS_OF_A_TABLE = 5
+_SAME_WORK = 0.05
 # Of the table's own time.
 _SMALLEST_SHARE = 0.002
 
@@ -62,6 +63,8 @@ def causes_of(before: Sequence[Summary], after: Sequence[Summary], set_time: boo
     for table in [*filter(has, _WEIGHTS)] or [*filter(has, _CALLS)]:
         old, new = ([times.of(summary, table) for summary in side] for side in (before, after))
         causes += heapq.nlargest(_ROWS_OF_A_TABLE, _changed_rows(table, old, new, scale), key=weight)
+    for cause in causes if abs(scale - 1) > _SAME_WORK else ():
+        cause["scaled"] = True
     return sorted(causes, key=weight, reverse=True)
 
 
@@ -126,7 +129,12 @@ def main_cause(comparison: Comparison) -> Cause | None:
     """Causes are times, so they explain no change in memory."""
     moved = {check["verdict"] for check in comparison["checks"] if check["unit"] != "B"}
     if not all(verdict.is_fine for verdict in moved):
-        return top_cause(comparison["causes"], slower=True)
+        # A row that has hardly moved explains nothing, as where the time passed between ranges.
+        least = min(filter(None, (check["limit_percent"] for check in comparison["checks"])), default=0) / 200
+        moved_rows = [
+            item for item in comparison["causes"] if abs(difference_ns(item)) > least * (item["before_ns"] or 0)
+        ]
+        return top_cause(moved_rows, slower=True)
     return top_cause(comparison["causes"], slower=False) if Verdict.IMPROVED in moved else None
 
 
@@ -147,4 +155,4 @@ def cause_sentence(cause: Cause) -> str:
         return f"{cause_subject(cause)} is new, and takes {after}."
     if cause["after_ns"] is None:
         return f"{cause_subject(cause)} is gone; it took {before}."
-    return f"{cause_subject(cause)} went from {before} to {after}."
+    return f"{cause_subject(cause)} went from {before} to {after}{' for equal work' * cause.get('scaled', False)}."

@@ -27,7 +27,6 @@ ROW_WORDS = {
 }
 _STAT_WORDS = {
     "interval_median_ns": "median interval",
-    "interval_mean_ns": "mean interval",
     "interval_max_ns": "longest interval",
 }
 _OF_OPEN_CALLS = ("count", "max_ns", "interval_max_ns")
@@ -59,7 +58,8 @@ class Measure:
     def label(self) -> str:
         stat = _STAT_WORDS.get(self.stat) or _words(self.stat.removesuffix("_ns"))
         if self.subject == OWN:
-            return f"{self.name} ({stat})" if stat else self.name
+            name = f"{self.formerly}, now {self.name}" if self.formerly else self.name
+            return f"{name} ({stat})" if stat else name
         if self.subject in FIGURES:
             return f"{stat} {_words(self.subject)}".strip()
         name = f"{short_name(self.subject, self.formerly)}, now " if self.formerly else ""
@@ -91,7 +91,10 @@ class Measure:
         """A job may have declared its own figure in another unit then."""
         if self.subject != OWN or self.stat == "count":
             return self.unit
-        return str((repeat.manifest["figures"].get(self.name) or {}).get("unit") or "")
+        return str((repeat.manifest["figures"].get(self._own_name(repeat)) or {}).get("unit") or "")
+
+    def _own_name(self, repeat: Repeat) -> str:
+        return self.formerly if self.formerly and self.name not in repeat.summary.figures else self.name
 
     def values(self, repeats: Sequence[Repeat]) -> list[float]:
         return [value for value in map(self.of, repeats) if value is not None]
@@ -119,7 +122,8 @@ class Measure:
         return (getattr(summary, section) or {}).get(key)
 
     def _own(self, repeat: Repeat) -> float | None:
-        stats = {**repeat.summary.figure_stats.get(self.name, {}), "": repeat.summary.figures.get(self.name)}
+        name = self._own_name(repeat)
+        stats = {**repeat.summary.figure_stats.get(name, {}), "": repeat.summary.figures.get(name)}
         value = cast(float | None, stats.get(self.stat.removesuffix("_ns")))
         unit = self.unit_in(repeat)
         return Quantity(value, unit).in_unit(self.unit) if value is not None and unit and self.unit else value

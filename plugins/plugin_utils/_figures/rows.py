@@ -93,6 +93,8 @@ def _numbered(rows: dict[str, Json], processes: int) -> dict[str, list[Json]]:
 def _group(summary: Summary, name: str, members: list[Json], group_of: dict[str, str]) -> Json:
     group = {**_joined(members), "name": name, "members": [row["name"] for row in members]}
     group |= {key: None for key in group if key.startswith("interval_")}
+    for key, extreme in (("first_start_ns", min), ("last_stop_ns", max)):
+        group[key] = extreme((row[key] for row in members if key in row), default=None)
     if "parent" in group:
         group["parent"] = Counter(group_of.get(row["parent"], row["parent"]) for row in members).most_common(1)[0][0]
     if "loading" in group:

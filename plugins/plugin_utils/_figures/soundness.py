@@ -17,7 +17,7 @@ from .work import ForEachCall, Sum
 # The profiler's clock starts and stops a little apart from the runner's.
 _SLACK_NS = 2e9
 _OF_ONE_CALL = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
-_INTERVALS = ("interval_median_ns", "interval_mean_ns", "interval_max_ns")
+_INTERVALS = ("interval_median_ns", "interval_max_ns")
 _MOVED_BY_ONE_CALL = ("min_ns", "max_ns", "interval_max_ns")
 _CALLS_FOR_A_MEDIAN = 3
 _FROM_THE_REPORT = ("gpu_time", "steady_gpu_time")

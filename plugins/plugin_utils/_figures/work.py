@@ -92,7 +92,7 @@ class Sum(Measure):
     def of(self, repeat: Repeat) -> float | None:
         rows = folded_rows(repeat.summary, self.subject)
         counted = outermost([repeat], self.subject, {name for name in self.names & rows.keys() if rows[name]["count"]})
-        return sum(self._time(rows[name]) for name in counted) if rows else None
+        return sum(self._time(rows[name]) * _outer_share(rows[name]) for name in counted) if rows else None
 
     def _time(self, row: Json) -> float:
         if row["count"] < 2 or row.get("median_ns") is None:
@@ -102,6 +102,35 @@ class Sum(Measure):
         # The first call often warms a cache. A call that was cut off is not in the total.
         longest = row.get("max_ns") if row.get("max_ns") != row.get("open_ns") else None
         return float(time_of(row) - (longest or row["median_ns"]) + row["median_ns"])
+
+
+def _outer_share(row: Json) -> float:
+    inner = int(row.get("inner_calls", 0))
+    return 1 - inner / max(int(row["count"]), inner + 1)
+
+
+@dataclass(frozen=True)
+class Span(Measure):
+    """From the first start of the `loop`'s ranges to the last end of all these, whatever lies between."""
+
+    stat: str = "total_ns"
+    loop: frozenset[str] = frozenset()
+    names: frozenset[str] = frozenset()
+
+    @property
+    def label(self) -> str:
+        return "time from the loop's start to the last range"
+
+    def of(self, repeat: Repeat) -> float | None:
+        rows = folded_rows(repeat.summary, self.subject)
+        timed = {name: rows[name] for name in self.names & rows.keys() if rows[name].get("last_stop_ns")}
+        loop = [row for name, row in timed.items() if name in self.loop and row["count"]]
+        if not loop:
+            return None
+        # The first call often warms a cache.
+        longest = max((row["max_ns"] or 0) - (row["median_ns"] or 0) for row in loop)
+        start = min(row["first_start_ns"] for row in loop)
+        return float(max(max(row["last_stop_ns"] for row in timed.values()) - start - longest, 0))
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class Accepting(Choosing):
     def _judged(self, comparing: Comparing, result: JobResults) -> Comparison:
         """What compare said, which knew the user's settings, or else what it would say."""
         stored = comparing.run.comparisons.get(result.pair)
-        return stored if stored and stored["baseline_runs"] else comparing.judge(result)
+        return stored if stored and stored["baseline_runs"] else comparing.judge(result, "warning")
 
     def _ask_for_a_reason(self, entries: list[Comparison], secrets: Secrets) -> None:
         slower = [entry for entry in entries if _has_regressed(entry)]

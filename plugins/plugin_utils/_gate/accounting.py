@@ -10,10 +10,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._figures.measures import GPU_TIME, LATENCY, ROW_WORDS, WALL_TIME, Measure, own_measures, ran_for_a_set_time
+from .._figures.measures import GPU_TIME, LATENCY, OWN, ROW_WORDS, WALL_TIME, Measure, own_measures, ran_for_a_set_time
 from .._figures.rows import processes_with
 from .._figures.soundness import masked_rows
-from .._figures.work import Calls, ForEachCall, Sum, Work, enclosing, outermost, work_of
+from .._figures.work import Calls, ForEachCall, Span, Sum, Work, enclosing, outermost, work_of
 from .._runs.result import Repeat
 from .default_gate import MAJOR_SHARE, SHORTEST_RANGE_NS, default_limit, wide_limit
 
@@ -90,6 +90,8 @@ class Accounting:
         least = MAJOR_SHARE * max((work.total_ns for work in self._steady.values()), default=0)
         gone = [name for name, work in self._steady.items() if name in self._gone and work.total_ns >= least]
         added = [name for name, work in self._added.items() if work.total_ns >= least / 2][:_MOST_MATCHED]
+        if len(gone) > len(added):
+            return {}  # Some may have been fused.
         similar = {old: [new for new in added if _resemble(old, new)] for old in gone[:_MOST_MATCHED]}
         claims = [new for names in similar.values() for new in names]
         twins = {old: names[0] for old, names in similar.items() if len(names) == 1 and claims.count(names[0]) == 1}
@@ -97,8 +99,20 @@ class Accounting:
             [name for name in gone if name not in twins],
             [name for name in added if name not in twins.values()],
         )
-        twins |= {gone[0]: added[0]} if len(gone) == len(added) == 1 else {}
-        return {old: new for old, new in twins.items() if self._called_alike(self._old[old], self._new[new])}
+        if len(gone) == len(added) == 1:
+            # Where the job has got faster, one range's work may be gone, and the other's old.
+            before, now = self._sides(WALL_TIME)
+            twins |= {gone[0]: added[0]} if before - now < self._old[gone[0]].total_ns / 2 else {}
+        return {
+            old: new
+            for old, new in twins.items()
+            if self._called_alike(self._old[old], self._new[new])
+            and self._shared_in(new, self._now[0]) <= self._shared_in(old, self._before[0])
+        }
+
+    def _shared_in(self, outer: str, repeat: Repeat) -> set[str]:
+        shared = self._all_old.keys() & self._all_new.keys()
+        return {name for name in shared if outer in enclosing(repeat, self._table, name)}
 
     def _called_alike(self, old: Work, new: Work) -> bool:
         """A range around the whole loop is no twin of one in it."""
@@ -112,7 +126,8 @@ class Accounting:
     def _find_pace(self) -> Measure | None:
         """The count of the largest loop, by which work in a set time is measured."""
         old = self._old if self._has_all_rows else self._all_old
-        loops = [name for name in _steady(old) if old[name].calls >= _FEWEST_CALLS_OF_A_LOOP][:_MOST_MATCHED]
+        repeated = [name for name in _steady(old) if old[name].calls > 1]
+        loops = ([name for name in repeated if old[name].calls >= _FEWEST_CALLS_OF_A_LOOP] or repeated)[:_MOST_MATCHED]
         counts = itertools.chain(map(self._count_of, loops), (self._count_of(name, by_name=False) for name in loops))
         return next(filter(None, counts), None)
 
@@ -168,23 +183,28 @@ class Accounting:
         return self._sides(self._row(name, "count"))
 
     def _of_the_loop(self, limit: float) -> Iterator[Account]:
-        """Time also passes between ranges."""
-        if not self._pace:
-            return
         wide = wide_limit(limit)
-        if self._set_time:
+        if self._set_time and not self._pace:
+            return
+        if self._set_time and self._pace:
             for row in (self._pace, *self._rounds(self._pace.formerly or self._pace.name)):
                 one_call = math.ceil(100 / (self._sides(row)[0] or 1))
                 yield Account(Calls(row.subject, row.name, formerly=row.formerly), max(wide, one_call))
             # It includes the loading, which a set time may share among more or fewer calls.
             yield Account(*self._for_equal_work(GPU_TIME, wide))
-        elif any("members" in self._pace.row_in(side[0]) for side in (self._before, self._now)):
-            # Numbered ranges have no intervals.
-            yield self._wall_time(limit, sum(work.total_ns for work in self._steady.values()) * 2 * wide / 100)
+        elif (span := self._span()).values(self._before):
+            (before, now), walls = self._sides(span), self._sides(WALL_TIME)
+            # An old name around more of the old work lengthens it too.
+            yield from [Account(span, wide)] if walls[1] - walls[0] >= (now - before) / 2 else []
         else:
-            # Calls may come in bursts, which the median does not see beyond.
-            by_mean = list(self._interval("interval_mean_ns", wide, is_news=False))
-            yield from by_mean or self._interval("interval_median_ns", wide, is_news=False)
+            yield from self._interval(wide, is_news=False)
+
+    def _span(self) -> Span:
+        """Time also passes between ranges, and after the loop. What comes before the loop is loading."""
+        shared = {name for name in self._old if name in self._new} | {*self._renamed, *self._renamed.values()}
+        loop = {name for name in shared if name in self._steady} | {*self._renamed.values()}
+        loop |= {self._pace.name, self._pace.formerly} if self._pace else set()
+        return Span(self._table, loop=frozenset(loop), names=frozenset(shared | loop))
 
     def _rounds(self, pace: str) -> list[Measure]:
         """The other rows that may count the loop's rounds, since the largest may be called several times in each."""
@@ -203,13 +223,13 @@ class Accounting:
         least = default_limit(WALL_TIME, limit, self._before, self._now) if WALL_TIME.values(self._before) else limit
         return Account(WALL_TIME, max(least, round(100 * allowed_ns / (self._sides(WALL_TIME)[0] or 1))), is_news)
 
-    def _interval(self, stat: str, limit: float, is_news: bool) -> Iterator[Account]:
+    def _interval(self, limit: float, is_news: bool) -> Iterator[Account]:
         """The threads of a process share a range's intervals by chance, so the wall time must bear a rise out."""
         if not self._pace:
             return
-        interval = replace(self._pace, stat=stat)
+        interval = replace(self._pace, stat="interval_median_ns")
         calls, gaps, walls = self._sides(self._pace), self._sides(interval), self._sides(WALL_TIME)
-        if not (all(gaps) and all(calls) and (self._set_time or calls[0] == calls[1])):
+        if not (all(gaps) and all(calls) and (self._set_time or _in_step(*calls))):
             return
         processes = len(processes_with(self._now[0].summary, self._table, self._pace.name)) or 1
         borne_out = processes * (walls[1] / calls[1] - walls[0] / calls[0]) >= (gaps[1] - gaps[0]) / 2
@@ -241,7 +261,7 @@ class Accounting:
             yield Account(total, total_limit, is_news=grown or bool(gone and added))
 
     def _clocks(self, limit: float, moved_ns: float, before_ns: float) -> Iterator[Account]:
-        intervals = list(self._interval("interval_median_ns", limit, is_news=True))
+        intervals = list(self._interval(limit, is_news=True))
         yield from intervals
         if self._set_time and self._pace:
             yield Account(Calls(self._table, self._pace.name, formerly=self._pace.formerly), wide_limit(limit), True)
@@ -255,8 +275,19 @@ def accounts_of_matches(before: Sequence[Repeat], now: Sequence[Repeat], limit: 
     """In a set time, a program without ranges shows its work by how often it prints its figures."""
     for own in own_measures(now) if ran_for_a_set_time([*before, *now]) else ():
         matches = Calls(own.subject, own.name)
-        if (count := matches.median(before) or 0) >= _FEWEST_CALLS_OF_A_LOOP:
+        if (count := matches.median(before) or 0) > 1:
             yield Account(matches, max(wide_limit(limit), math.ceil(100 / count)))
+
+
+def follow_own_figure(wanted: list[Measure], offered: list[Measure]) -> list[Measure]:
+    """The baseline's figures, with one of the job's own followed to its new name."""
+    gone, added = (
+        [measure for measure in side if measure.subject == OWN and measure not in other]
+        for side, other in ((wanted, offered), (offered, wanted))
+    )
+    if not (len(gone) == len(added) == 1 and _resemble(gone[0].name, added[0].name)):
+        return wanted
+    return [replace(added[0], formerly=measure.name) if measure in gone else measure for measure in wanted]
 
 
 def _steady(work: dict[str, Work]) -> dict[str, Work]:

@@ -18,11 +18,12 @@ from .._runs.comparison import Verdict
 from .._runs.result import JobResults, Pair, read_result
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import Run
-from .change_points import Series
+from .change_points import Series, figure_in
 from .conditions import are_alike, conditions_of, flaws_of, method_of
 
 # A board and job that none of this many earlier runs had is taken as retired.
 _REMEMBERED_RUNS = 7
+_CONFIRMED_WITHIN = 0.05
 
 # Whether the user chose a board and job, from the pair and the job's name without matrix values.
 Choice = Callable[[Pair, str], bool]
@@ -189,6 +190,7 @@ class _Auto(_Earlier):
     def __init__(self, results_folder: ResultsFolder, candidate: Run, chosen: Choice) -> None:
         super().__init__(results_folder, candidate, 1, chosen)
         self._accepted = _Accepted(results_folder.results_dir / ACCEPTED)
+        self._run_id = candidate.run_id
 
     def of(self, result: JobResults) -> Baseline:
         if result.pair in self._accepted.expected:
@@ -198,6 +200,8 @@ class _Auto(_Earlier):
         own, flaws = {"conditions": conditions_of(result), "method": method_of(result)}, set(flaws_of(result))
         alike = [(run, digest) for run, digest in sound if are_alike(digest, own)]
         chosen = [(run, digest) for run, digest in alike if flaws >= set(digest["flaws"])] or alike or sound
+        if not sound and (first := _first_play(result)):
+            return Baseline({self._run_id: first})
         if series and not sound:
             message = "No earlier run of this job is sound: each failed, or is unfinished, in doubt or unconfirmed."
             return Baseline(findings=[finding("no_baseline", message)])
@@ -208,14 +212,33 @@ class _Auto(_Earlier):
 def _sound(series: Series) -> Series:
     """A first run fails compare for want of a baseline alone. One that improved may have been lucky."""
     whole = [(run, digest) for run, digest in series if digest["status"] == "ok" and not digest["unfinished"]]
-    following = [*(digest["verdict"] for _, digest in whole[1:]), None]
+    following = [*(digest for _, digest in whole[1:]), None]
     return [
         (run, digest)
         for (run, digest), then in zip(whole, following, strict=False)
         if (digest["verdict"] is Verdict.NO_BASELINE or not digest["fails"])
-        and digest["verdict"] is not Verdict.INCONCLUSIVE
-        and (digest["verdict"] is not Verdict.IMPROVED or then is Verdict.IMPROVED)
+        and not (digest["doubted"] or digest["verdict"] is Verdict.INCONCLUSIVE)
+        and (digest["verdict"] is not Verdict.IMPROVED or (then and _confirms(then, digest)))
     ]
+
+
+def _confirms(later: Json, improved: Json) -> bool:
+    """It has improved too, and about as much."""
+
+    def holds(figure: Json) -> bool:
+        again = figure_in(later, figure["key"]) or figure
+        worse_by = (again["value"] - figure["value"]) * (-1 if figure["higher_is_better"] else 1)
+        return again["unit"] != figure["unit"] or bool(worse_by <= _CONFIRMED_WITHIN * abs(figure["value"]))
+
+    return later["verdict"] is Verdict.IMPROVED and all(holds(item) for item in improved["figures"] if item["gated"])
+
+
+def _first_play(result: JobResults) -> JobResults | None:
+    """Where an id is used again and again, the first run may lie in the candidate's own folder."""
+    good = [
+        repeat for repeat in result.set_aside if repeat.ok and repeat.manifest["experiment"] <= result.is_experiment
+    ]
+    return JobResults(*result.pair, [repeat for repeat in good if repeat.batch == good[0].batch]) if good else None
 
 
 def _baseline(run_id: str, result: JobResults | None) -> Baseline:

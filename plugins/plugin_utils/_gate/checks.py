@@ -18,7 +18,7 @@ from .._figures.soundness import is_of_an_earlier_release, masked_rows, was_cut_
 from .._runs.comparison import Check, Verdict
 from .._runs.result import Repeat
 from .._runs.wording import short_name
-from .accounting import Account, Accounting, accounts_of_matches
+from .accounting import Account, Accounting, accounts_of_matches, follow_own_figure
 from .default_gate import default_limit, further_measures
 from .gates import gated_measures
 from .noise import judge
@@ -75,6 +75,7 @@ class Checking:
         today = {measure: measure for measure in offered}
         wanted = [measure for measure in gated_measures(gate, before, self._now) if measure.values(before)]
         wanted, skipped = self._without_skipped([today.get(measure, measure) for measure in wanted], offered, before)
+        wanted = follow_own_figure(wanted, offered)
         accounting = self._accounting(gate, before)
         if accounting:
             wanted = [accounting.as_it_is_now(measure) for measure in wanted]

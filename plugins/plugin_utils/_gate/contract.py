@@ -66,7 +66,8 @@ def judge_case(case: Case) -> Comparison:
     if len(latest.repeats) < len(case.result.repeats) and case.result.ok:
         # A program that lives on the board can change between two plays that look the same.
         alone = _take_steps(replace(case, result=latest))
-        if any(map(is_far_past, alone["checks"])) and pooled["verdict"] is not Verdict.REGRESSED:
+        is_plain = any(is_far_past(check) or check["verdict"] is Verdict.OVER_BUDGET for check in alone["checks"])
+        if is_plain and pooled["verdict"] is not Verdict.REGRESSED:
             return alone
     return pooled
 

@@ -9,10 +9,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from .._config.gates import ENERGY_PER_UNIT
+from .._config.quantities import Quantity, is_time
 from .._figures.measures import (
     GPU_BUSY_TIME,
     GPU_TIME,
     LATENCY,
+    OWN,
     STEADY_GPU_TIME,
     WALL_TIME,
     Measure,
@@ -134,6 +136,8 @@ def further_measures(medians: Sequence[Measure], before: Sequence[Repeat], now: 
         # Where one process stalls, the tail of all shows it.
         if not measure.process or measure in medians
     ]
+    own_times = (measure for measure in medians if measure.subject == OWN and is_time(measure.unit))
+    tails += [replace(measure, stat="p95_ns") for measure in own_times if _calls(measure, every) >= _CALLS_FOR_A_TAIL]
     return [measure for measure in watched + tails if len(measure.values(every)) == len(every)]
 
 
@@ -145,6 +149,9 @@ def default_limit(measure: Measure, limit: float, before: Sequence[Repeat], now:
         return max(limit, allowing(_WALL_TIME_JITTER_NS))
     if measure.stat == "mean_ns":
         return wide_limit(limit)
+    if measure.stat == "p95_ns":
+        unit_ns = Quantity(1, measure.unit).in_unit("ns") or 1
+        return max(_CHANCY_PERCENTILE * max(limit, _LEAST_MULTIPLIED), allowing(_CALL_JITTER_NS / unit_ns))
     if measure.stat == "p99_ns":
         few_calls = measure.subject == "nvtx" and _calls(measure, [*before, *now]) < _CALLS_FOR_A_PERCENTILE
         factor = _CHANCY_PERCENTILE if few_calls or len(now) == 1 else _PERCENTILE

@@ -48,7 +48,7 @@ class Choosing:
         return wanted and self.boards.chosen(pair[0])
 
     def chosen_results(self, run: Run) -> list[JobResults]:
-        return [result for result in run.results if self.chosen(result.pair, result.job_name)]
+        return [result for result in run.current if self.chosen(result.pair, result.job_name)]
 
     def nothing_chosen(self, run: Run, code: str) -> Refusal:
         held = ", ".join("/".join(result.pair) for result in run.results[:8]) or "none"
@@ -84,31 +84,39 @@ class Comparing(Choosing):
         self.results_folder.record(self.run)
         return entries
 
-    def judge(self, result: JobResults) -> Comparison:
+    def judge(self, result: JobResults, severity: str = "") -> Comparison:
+        """With the `severity` warning, a result is also compared with one that was measured in another way."""
         settings, typed = self._settings(result.host), self.boards.gates(result.host).get(result.job_name)
         case = Case(self.run, result, Baseline(), gates_of(result, typed), settings.threshold_percent)
         case.max_age_s = settings.max_age
         if result.manifest["versus"]:
             return judge_versus(case, typed)
-        case.baseline, case.severity = self._baselines_named(settings.baseline).of(result), self._severity(result.host)
+        case.baseline, case.severity = (
+            self._baselines_named(settings.baseline).of(result),
+            severity or self._severity(result.host),
+        )
         self.run.secrets.update(secrets_of(repeat for run in case.baseline.results.values() for repeat in run.good))
         return judge_case(case)
 
     def missing(self) -> Iterator[Comparison]:
         run = self.run
-        present = {result.pair for result in run.results}
+        present = {result.pair for result in run.current}
         for pair, awaited in run.awaited.items():
             if pair not in present and self.chosen(pair, awaited.job_name):
                 yield missing.not_arrived(run, pair, self._severity(pair[0]))
         present |= run.awaited.keys()
         # Their values, such as commits, may be others in every run.
-        self_contained = {(result.host, result.job_name) for result in run.results if result.manifest["versus"]}
+        self_contained = {(result.host, result.job_name) for result in run.current if result.manifest["versus"]}
         self._baselines_named(self._default_baseline)
         for typed, baselines in list(self._baselines.items()):
             for (host, job), expected in baselines.expected.items():
                 absent = (host, job) not in present and (host, expected.job_name) not in self_contained
                 if absent and self.chosen((host, job), expected.job_name) and self._settings(host).baseline == typed:
+                    present.add((host, job))
                     yield missing.absent(run, (host, job), expected, self.boards.gates(host), self._severity(host))
+        for result in run.results:
+            if result.pair not in present and self.chosen(result.pair, result.job_name):
+                yield missing.stale(run, result)
         for host in filter(self.boards.chosen, run.failed_hosts):
             yield missing.failed_board(run, host, self._severity(host))
 
@@ -137,7 +145,12 @@ class Comparing(Choosing):
         message = f"Nothing in run {self.run.run_id} has a baseline in {self._default_baseline!r}."
         for entry in entries:
             kept = [item for item in entry["findings"] if item["code"] != "no_baseline"]
-            entry["findings"] = [finding("nothing_compared", message), *kept]
+            item = finding("nothing_compared", message)
+            if entry["versus"]:
+                item = finding(
+                    "nothing_compared", "Only the first value of versus was chosen.", remedy="Choose the job."
+                )
+            entry["findings"] = [item, *kept]
             entry["step"] = _BASELINE_STEP
 
     def _settings(self, host: str) -> CompareSettings:

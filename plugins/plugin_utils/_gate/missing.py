@@ -7,8 +7,9 @@ from collections.abc import Collection
 
 from ...module_utils._records.finding import Finding, errors, finding
 from .._runs.comparison import Comparison, Verdict, new_comparison
-from .._runs.result import Pair
+from .._runs.result import JobResults, Pair
 from .._runs.run import WHOLE_BOARD, Run
+from .._runs.wording import labelled
 from .baselines import Expected
 
 _NOT_WHOLE, _NOT_ACCOUNTED_FOR = 2, 5
@@ -19,7 +20,7 @@ def absent(run: Run, pair: Pair, expected: Expected, jobs: Collection[str], seve
     """`jobs` are those that the board has today, if that is known."""
     host, message = pair[0], f"Run {expected.run_id} has this result, and run {run.run_id} has not."
     severity = severity if expected.recent and not _was_tolerated(run, host) else "warning"
-    heirs = [result.job for result in run.results if result.host == host and result.pair not in expected.known]
+    heirs = [result.job for result in run.current if result.host == host and result.pair not in expected.known]
     if heirs:
         message += f" The job {heirs[0]} is new, and may be doing its work."
         item = finding("result_missing", message, severity=severity, remedy=_IF_RENAMED)
@@ -33,6 +34,11 @@ def not_arrived(run: Run, pair: Pair, severity: str) -> Comparison:
     awaited = run.awaited[pair]
     item = finding("run_unfinished", awaited.sentence, severity="warning" if _was_tolerated(run, pair[0]) else severity)
     return _entry(pair, awaited.job_name, item, _NOT_WHOLE)
+
+
+def stale(run: Run, result: JobResults) -> Comparison:
+    message = f"This result is from an earlier play, with {labelled(run.stale_labels(result))}, and was not judged."
+    return _entry(result.pair, result.job_name, finding("repeats_set_aside", message), _NOT_WHOLE)
 
 
 def failed_board(run: Run, host: str, severity: str) -> Comparison:

@@ -22,7 +22,7 @@ def judge_versus(case: Case, typed_gates: object) -> Comparison:
     result = case.result
     stored = result.manifest["versus"] or {}
     axis, first = stored["axis"], stored["first"]
-    rivals = _rivals(case.run.results, result, axis)
+    rivals = _rivals(case.run.current, result, axis)
     value = result.manifest["matrix"].get(axis, "")
     if value == first:
         comparison = _reference(case, bool(rivals))

@@ -30,8 +30,8 @@ def write_table(run: Run) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(("host", "job", "repeat", "table", *_COLUMNS, "run_id", "started", "labels"))
-    labels = json.dumps(run.secrets.mask_labels(run.labels), ensure_ascii=False)
     for result in run.results:
+        labels = json.dumps(run.secrets.mask_labels(run.labels | run.stale_labels(result)), ensure_ascii=False)
         for repeat in result.good:
             rows = list(_rows(repeat))
             job, *names = run.secrets.mask_all([result.job, *(str(row["name"]) for _, row in rows)])

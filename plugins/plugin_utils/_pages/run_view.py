@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...module_utils._records.finding import Finding
 from ...module_utils._typing import Json
-from .._figures.causes import cause_sentence, top_cause
+from .._figures.causes import cause_sentence, main_cause
 from .._figures.measures import Measure, own_measures, ran_for_a_set_time, typical_repeat
 from .._figures.outline import sections_of
 from .._gate.gates import headline, telling_measures
@@ -108,7 +108,7 @@ def _changes(run: Run, result: JobResults) -> Json | None:
 
 def _top_causes(run: Run) -> list[tuple[str, str]]:
     regressed = (entry for entry in run.comparisons.values() if entry["verdict"] is Verdict.REGRESSED)
-    causes = ((entry, top_cause(entry["causes"], slower=True)) for entry in regressed)
+    causes = ((entry, main_cause(entry)) for entry in regressed)
     return [(f"{entry['host']} / {entry['job']}", cause_sentence(cause)) for entry, cause in causes if cause]
 
 

@@ -60,7 +60,12 @@ class Verdict(str, enum.Enum):
         return min(verdicts, key=list(cls).index, default=cls.NO_BASELINE)
 
 
-class Cause(TypedDict):
+class _Scaled(TypedDict, total=False):
+    # In a set time, the earlier time is scaled to the later work.
+    scaled: bool
+
+
+class Cause(_Scaled):
     """The time of one row on each side. None where that side lacks the row."""
 
     table: str

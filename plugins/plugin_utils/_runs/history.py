@@ -128,6 +128,7 @@ def _recorded_entry(record: Json) -> Json:
         return {}
     entries = {(item["host"], item["job"]): read_comparison(item) for item in record.get("comparisons", [])}
     failing = {pair for pair, entry in entries.items() if fails(entry)}
+    doubted = {(host, job) for host, job in record.get("doubted", [])}
     results = []
     for digest in record["results"]:
         pair = digest["host"], digest["job"]
@@ -136,7 +137,7 @@ def _recorded_entry(record: Json) -> Json:
             _recorded_figure(figure, checks) for figure in digest.get("figures") or filter(None, [digest["headline"]])
         ]
         older = {"experiment": False, "unfinished": False, "flaws": [], "conditions": "", "method": ""}
-        results.append({**older, **digest, "figures": figures, "fails": pair in failing})
+        results.append({**older, **digest, "figures": figures, "fails": pair in failing, "doubted": pair in doubted})
     older = {"joined": record["started"], "written": record["started"], "experiment": False, "unfinished": False}
     missed = [pair for pair in failing if entries[pair]["verdict"] is Verdict.MISSING]
     return _entry_shape({**older, **record, "results": results, "missed": sorted(missed)})
@@ -165,7 +166,7 @@ def _digest_shape(digest: Json) -> Json:
     figure = digest["headline"]
     return {
         **{key: str(digest[key]) for key in ("host", "job", "job_name", "status", "conditions", "method")},
-        **{key: bool(digest[key]) for key in ("experiment", "unfinished", "fails", "raw_reports")},
+        **{key: bool(digest[key]) for key in ("experiment", "unfinished", "fails", "doubted", "raw_reports")},
         "verdict": digest["verdict"] and Verdict(digest["verdict"]),
         "good_repeats": int(digest["good_repeats"]),
         "headline": figure

@@ -98,7 +98,7 @@ def new_run_id(results_dir: Path) -> str:
     return next(name for name in names if not (results_dir / name).exists())
 
 
-def open_run(results_dir: Path, run_id: str, labels: dict[str, str], experiment: bool = False) -> str:
+def open_run(results_dir: Path, run_id: str, labels: dict[str, str], experiment: bool = False, host: str = "") -> str:
     """Start a run, or join the one of that id. The controller's clock orders runs, since a board's may be wrong."""
     make_private(results_dir)
     with locked(str(results_dir)):
@@ -106,6 +106,7 @@ def open_run(results_dir: Path, run_id: str, labels: dict[str, str], experiment:
         _make_own(folder)
         record = read_json(str(folder / RECORD)) or {"run_id": folder.name, "started": now, "experiment": experiment}
         record["labels"] = {**record.get("labels", {}), **labels}
+        record["host_labels"] = {**record.get("host_labels", {}), **({host: labels} if host else {})}
         record["experiment"] = experiment and bool(record.get("experiment"))
         write_json(str(folder / RECORD), {**record, "joined": now, "written": now})
     return folder.name

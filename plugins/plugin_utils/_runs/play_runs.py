@@ -29,7 +29,7 @@ class PlayRuns:
             if joined and repeats_start_a_run and set(jobs) & set(runs[joined[-1]][host]):
                 del candidates[0]
             run_id = open_run(
-                self._results_dir, settings.run_id or next(iter(candidates), ""), settings.labels, experiment
+                self._results_dir, settings.run_id or next(iter(candidates), ""), settings.labels, experiment, host
             )
             runs.setdefault(run_id, {}).setdefault(host, []).extend(jobs)
         return run_id

@@ -14,8 +14,9 @@ from ...module_utils._counting import counted
 from ...module_utils._files import write_json
 from ...module_utils._records.finding import Finding, errors, read_finding
 from ...module_utils._secrets.known import Secrets
+from ...module_utils._secrets.named import MASK
 from ...module_utils._typing import Json
-from .comparison import Comparison, Verdict, read_comparison, verdict_of
+from .comparison import Comparison, Verdict, fails, read_comparison, verdict_of
 from .layout import RECORD, SCHEDULED, parse_time, timestamp
 from .orders import Order, read_orders
 from .result import JobResults, Pair, read_checked, read_results
@@ -54,6 +55,10 @@ class Run:
     opened_as_experiment: bool
     orders: list[Order]
     labels: dict[str, str]
+    # Those of the play that last came to each board.
+    host_labels: dict[str, dict[str, str]]
+    # The boards and jobs that compare has ever found slower or in doubt, whatever it said of them later.
+    doubted: set[Pair]
     # Findings about the boards themselves. Those about a job are in its manifests.
     hosts: dict[str, list[Finding]]
     results: list[JobResults]
@@ -75,6 +80,8 @@ class Run:
             opened_as_experiment=record["experiment"],
             orders=record["orders"],
             labels=Secrets().mask_labels({**labels, **record["labels"]}),
+            host_labels=record["host_labels"],
+            doubted=record["doubted"] | _doubted(record["comparisons"]),
             hosts={**{result.host: [] for result in results}, **record["hosts"]},
             results=results,
             comparisons=record["comparisons"],
@@ -105,7 +112,18 @@ class Run:
 
     @property
     def is_experiment(self) -> bool:
-        return all(result.is_experiment for result in self.results) if self.results else self.opened_as_experiment
+        repeats = [repeat for result in self.results for repeat in result.every_repeat]
+        return all(repeat.manifest["experiment"] for repeat in repeats) if repeats else self.opened_as_experiment
+
+    def stale_labels(self, result: JobResults) -> dict[str, str]:
+        """The result's labels that a later play to its board has changed, without making this result again."""
+        own, latest = result.manifest["labels"], self.host_labels.get(result.host, {})
+        known = (name for name in own.keys() & latest.keys() if MASK not in f"{own[name]} {latest[name]}")
+        return {name: str(own[name]) for name in sorted(known) if str(own[name]) != latest[name]}
+
+    @functools.cached_property
+    def current(self) -> list[JobResults]:
+        return [result for result in self.results if not self.stale_labels(result)]
 
     @functools.cached_property
     def awaited(self) -> dict[Pair, Awaited]:
@@ -145,12 +163,13 @@ class Run:
     def verdict(self) -> Verdict | None:
         """A run has not passed while one of its results is still to be judged."""
         verdict = verdict_of(self.comparisons.values())
-        unjudged = {*self.awaited, *(result.pair for result in self.results)} - self.comparisons.keys()
+        unjudged = {*self.awaited, *(result.pair for result in self.current)} - self.comparisons.keys()
         return None if unjudged and verdict is Verdict.PASSED else verdict
 
     def save(self, describe: Describe, key_of: Callable[[str], str] = lambda label: "") -> None:
         """`key_of` gives a figure whose label is masked another name, by which later runs know it."""
         awaited = self.awaited
+        self.doubted |= _doubted(self.comparisons)
         digests = [
             {
                 **_digest(result, self.comparisons.get(result.pair)),
@@ -169,7 +188,9 @@ class Run:
             "written": self.written,
             "labels": self.labels,
             "experiment": self.is_experiment,
+            "host_labels": self.host_labels,
             "orders": self.orders,
+            "doubted": sorted(map(list, self.doubted)),
             "unfinished": bool(awaited),
             "status": self.status,
             "verdict": self.verdict,
@@ -178,6 +199,15 @@ class Run:
             "comparisons": [self.comparisons[pair] for pair in sorted(self.comparisons, key=natural)],
         }
         write_json(str(self.folder / RECORD), self.secrets.mask_told(record))
+
+
+def _doubted(comparisons: dict[Pair, Comparison]) -> set[Pair]:
+    return {
+        pair
+        for pair, entry in comparisons.items()
+        if entry["verdict"] in (Verdict.REGRESSED, Verdict.INCONCLUSIVE)
+        or (entry["verdict"] is Verdict.INCOMPARABLE and fails(entry))
+    }
 
 
 def _digest(result: JobResults, comparison: Comparison | None) -> Json:
@@ -198,6 +228,8 @@ def _record_shape(record: Json) -> Json:
         **{key: str(record.get(key) or "") for key in ("started", "joined", "written")},
         "experiment": bool(record.get("experiment")),
         "orders": read_orders(record),
+        "host_labels": {host: dict(labels) for host, labels in record.get("host_labels", {}).items()},
+        "doubted": {(host, job) for host, job in record.get("doubted", [])},
         "labels": dict(record.get("labels", {})),
         "hosts": {
             host: [read_finding(item) for item in entry["findings"]] for host, entry in record.get("hosts", {}).items()

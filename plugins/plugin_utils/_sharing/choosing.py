@@ -109,7 +109,9 @@ def _narrow(run: Run, chosen: Callable[[str], bool], only: list[str]) -> None:
         for result in run.results
         if chosen(result.host) and (not only or {result.job, result.job_name} & {*only})
     ]
+    run.host_labels = {host: labels for host, labels in run.host_labels.items() if chosen(host)}
     pairs = {result.pair for result in run.results}
+    run.doubted &= pairs
     run.comparisons = {pair: entry for pair, entry in run.comparisons.items() if pair in pairs}
     wanted = (order for order in run.orders if not only or {order["job"], order["job_name"]} & {*only})
     run.orders = [order for order in wanted if chosen(order["host"])]

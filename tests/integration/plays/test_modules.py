@@ -79,7 +79,7 @@ def test_the_role_starts_another_run_for_a_job_that_the_board_has_run(pair):
     played = pair.play(write_play(pair, tasks=tasks), {"nsight_threshold_percent": 400})
 
     assert [(len(run["results"]), run["verdict"]) for run in runs(pair)] == [(2, None), (2, "passed")]
-    assert played.output.count("against previous") == 1
+    assert played.output.count("against auto") == 1
 
 
 def test_a_job_that_its_duration_stopped_says_so(pair):

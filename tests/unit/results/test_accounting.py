@@ -14,6 +14,8 @@ from tests.support.made_up_results import add_run, compare, infer, outcome, pair
 PREP, INFER = Part("infer_prep", 30), Part("infer", 40)
 BOTH = Program((PREP, INFER))
 SERVER = Program((Part("request", 20), Part("", 80)), seconds=6)
+EPOCHS = Program((Part("epoch", 700),), seconds=3)
+SPAN = "time from the loop's start to the last range"
 ENDED_EARLY = finding("ended_early", "The workload ended by itself after 0.1 s, and the job's duration is 4 s.")
 LOST = finding("events_lost", "The profiler lost part of its data.", evidence="CUPTI dropped 900 records")
 LATENCY = {"figures": {"latency": {"better": "lower", "unit": "ms"}}}
@@ -54,8 +56,24 @@ def test_a_renamed_range_is_judged_against_its_old_name(results, gate, ms, expec
         (*(Program((PREP, Part("step {}", ms)), rounds=40) for ms in (5, 15)), "range step # (median)"),
         (*(Program((Part("log", 1),), loading=(Part("", ms),), main="all") for ms in (900, 2000)), "range all (total)"),
         (SERVER, SERVER._replace(hangs_after=5), "range request (calls in the set time)"),
+        (Program((INFER,), 30), Program((INFER._replace(ms=10), Part("", 110)), 29), SPAN),
+        (Program((INFER,), 4), Program((INFER, Part("", 120)), 4), SPAN),
+        (*(Program((INFER,), closing=(Part("save", ms),)) for ms in (400, 2000)), SPAN),
+        (EPOCHS, EPOCHS._replace(hangs_after=1), "range epoch (calls in the set time)"),
     ],
-    ids=["new", "new and once", "more calls", "gone", "numbered", "around the loop", "hangs"],
+    ids=[
+        "new",
+        "new and once",
+        "more calls",
+        "gone",
+        "numbered",
+        "around the loop",
+        "hangs",
+        "between ranges",
+        "a short loop",
+        "after the loop",
+        "few calls and a hang",
+    ],
 )
 def test_work_beside_an_unchanged_range_is_judged(results, before, now, expected):
     assert expected in regressions(judged(results, before, now))
@@ -65,6 +83,44 @@ def test_a_range_around_old_work_is_no_regression(results):
     before = Program((PREP, INFER, Part("", 120)), loading=(Part("", 900),))
     now = Program((Part("frame", 0, 1, (PREP, INFER, Part("added", 120))),), loading=(Part("load", 900),), main="main")
     assert outcome(judged(results, before, now)) == ["passed"]
+
+
+@pytest.mark.parametrize(
+    ("before", "now"),
+    [
+        ((PREP, INFER), (Part("frame", 30, 1, (INFER,)),)),
+        ((Part("conv", 10), Part("relu", 10)), (Part("conv_fused", 14),)),
+        ((INFER, Part("copy", 6), Part("", 15)), (INFER, Part("post", 15))),
+        ((INFER,), (Part("infer", 0, 1, (INFER,)),)),
+    ],
+    ids=["around a shared range", "fused", "one gone and another named", "inside itself"],
+)
+def test_ranges_that_only_look_renamed_or_doubled_are_no_regression(results, before, now):
+    assert judged(results, Program(before), Program(now))["verdict"] == "passed"
+
+
+def test_two_loops_that_no_longer_overlap_have_regressed(results):
+    for run_id, start in (("before", 0), ("now", 750e6)):
+        spans = {"infer": (0, 750e6), "decode": (start, start + 750e6)}
+        rows = [{**row(name, 30, 25), "first_start_ns": a, "last_stop_ns": b} for name, (a, b) in spans.items()]
+        add_run(results, run_id, [{"nvtx": rows}] * 2, duration_s=0.9 + start / 1e9)
+    assert regressions(compare(results)) == [SPAN]
+
+
+def test_a_figure_of_the_jobs_own_is_followed_to_its_new_name(results):
+    pair_of_runs(results, [{"figures": {"all": 1, "decode_ms": 10}}], [{"figures": {"all": 1, "decoder_ms": 50}}])
+    assert regressions(compare(results)) == ["decode_ms, now decoder_ms"]
+
+
+def test_stalls_among_the_times_that_a_job_prints_are_judged(results):
+    add_run(results, "before", [printed(900, *[10] * 29)], **LATENCY)
+    add_run(results, "now", [printed(*[10] * 16, *[900] * 14)], **LATENCY)
+    assert regressions(compare(results)) == ["latency (p95)"]
+
+
+def test_a_range_that_has_hardly_moved_is_not_named_as_the_cause(results):
+    judged(results, Program((INFER,)), Program((INFER._replace(ms=40.8), Part("", 80))))
+    assert "Top cause" not in (results / "now/summary.md").read_text()
 
 
 def test_a_program_that_stops_itself_may_make_more_calls_in_its_time(results):

@@ -61,7 +61,9 @@ def test_scatter_between_repeats_and_a_table_that_one_side_lacks_explain_nothing
 def test_in_a_set_time_the_same_work_is_compared():
     before = summary(nvtx=[row("plan", 5, 100), row("draw", 5, 100)])
     after = summary(nvtx=[row("plan", 15, 50), row("draw", 5, 50)])
-    assert sentences([before], [after], set_time=True) == ["Range plan on the host went from 250 ms to 750 ms."]
+    assert sentences([before], [after], set_time=True) == [
+        "Range plan on the host went from 250 ms to 750 ms for equal work."
+    ]
 
 
 def test_each_table_keeps_its_first_cause():

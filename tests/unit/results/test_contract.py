@@ -7,7 +7,11 @@ import re
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal, finding
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.recording import Arrival, record_arrivals
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
 from tests.support.made_up_results import (
     accept,
     add_run,
@@ -17,6 +21,7 @@ from tests.support.made_up_results import (
     made_up_manifest,
     outcome,
     record,
+    write_result,
 )
 
 REGRESSED = ["regressed", "regression!"]
@@ -113,6 +118,56 @@ def test_equal_plays_under_one_id_pool(results):
     add_run(results, "pr-7", infer(20.2), first=2, id="second/demo", job_key="k")
     entry = compare(results)
     assert outcome(entry) == ["passed"] and entry["checks"][0]["candidate"] == 20.1e6
+
+
+def test_pooling_hides_no_broken_budget(results):
+    for first, ms in ((1, 20), (4, 45)):
+        add_run(results, "pr", steady(ms), first=first, id=f"{first}/demo", gate=[{"nvtx": "infer", "max": "33ms"}])
+    assert compare(results)["verdict"] == "over_budget"
+
+
+def test_under_a_reused_id_an_earlier_commits_results_do_not_speak_for_the_new_one(results):
+    for run_id, commit, jobs in (("base", "a", ["x", "y"]), ("pr", "b", ["x", "y", "tried"]), ("pr", "c", ["x2", "y"])):
+        for job in jobs:
+            play = {"first": 1 + 3 * (commit == "c"), "id": f"{commit}/{job}", "labels": {"commit": commit}}
+            add_run(results, run_id, steady(20), job=job, **play)
+    outcomes = {entry["job"]: outcome(entry) for entry in compare_all(results)}
+    assert (outcomes["x"], outcomes["tried"]) == (["missing", "result_missing!"], ["missing", "repeats_set_aside"])
+    assert re.search(r'orin,x,1,.*""b""', (results / "pr/summary.csv").read_text())
+
+
+def test_an_id_that_is_used_again_keeps_its_first_play_as_a_baseline(results):
+    add_run(results, "main", steady(20), labels={"commit": "a"})
+    assert nights(results, 40) == ["regressed"]
+    add_run(results, "main", steady(40), first=4, id="again/demo", labels={"commit": "c"})
+    assert compare(results)["verdict"] == "regressed"
+
+
+@pytest.mark.parametrize("how", ["another look", "another play"])
+def test_a_run_that_has_been_red_never_becomes_a_baseline(results, how):
+    nights(results, 20, 40)
+    if how == "another look":
+        assert compare(results, threshold_percent=200)["verdict"] == "passed"
+    else:
+        write_result(results, "n2", steady(40), first=4, id="again/demo")
+        record_arrivals(Terminal(lambda *_: None), results, 0, [Arrival("orin", fetched("n2"), "n2")])
+        assert Run.read(results / "n2").comparisons == {}
+    assert nights(results, 40) == ["regressed"]
+
+
+def fetched(run_id):
+    return TaskResult(details={"results": [{"run_id": run_id, "job": "demo"}]})
+
+
+def test_a_smaller_improvement_does_not_confirm_a_lucky_run(results):
+    assert nights(results, 100, 50, 90, 90, 90)[1:] == ["improved", "improved", "improved", "passed"]
+
+
+def test_accept_names_the_change_also_where_the_way_of_measuring_changed(results):
+    nights(results, 20)
+    add_run(results, "delayed", steady(60), method=method(delay=1.0))
+    assert compare(results)["verdict"] == "incomparable"
+    assert "(+200.0%)" in accept(results, reason="past the start").lines[0]
 
 
 def test_a_timers_firings_are_never_pooled(results):

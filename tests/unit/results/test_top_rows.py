@@ -55,6 +55,7 @@ def test_in_a_set_time_the_change_is_for_equal_work(results):
     for run_id, ms in (("r1", 20), ("r2", 40)):
         add_run(results, run_id, [{"nvtx": [row("infer", ms, 2000 // ms)]}], stopped=True, experiment=True)
     assert top_rows(results, "r2")[2] == "2.00 s +100.0% infer"
+    assert top_rows(results, "r2")[3].endswith("from 1.00 s to 2.00 s for equal work.")
 
 
 def test_the_terminal_explains_the_repeat_that_the_page_shows(results):

@@ -44,7 +44,7 @@ CODES = {
     ),
     "repeats_set_aside": Code(
         "A run holds repeats of a job that did not measure one thing, such as two commits or two firings of a timer.",
-        "Nothing is needed, and nothing was deleted. Give each its own nsight_run_id to have each judged.",
+        "Nothing is needed, and nothing was deleted. Plays that each have their own nsight_run_id are each judged.",
         "warning",
     ),
     "figure_impossible": Code(
