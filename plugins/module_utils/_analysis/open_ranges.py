@@ -48,7 +48,9 @@ class CaptureEnd:
         """For a query of NVTX_EVENTS: a range's true start, and whether it is open at the end."""
         moved, is_open = self._moved(), "end IS NULL OR end < start"
         if self._length:
-            is_open += " OR end >= {:d} AND NVTX_EVENTS.rowid != {:d}".format(self._length, self._trigger())
+            # A made-up end is the length, or has the clock added. On a busy board, a true one can be a little past it.
+            made_up = " OR (end = {:d} OR end >= {:d}) AND NVTX_EVENTS.rowid != {:d}"
+            is_open += made_up.format(self._length, self._length + self._clock // 2, self._trigger())
         return {"start": "start - {:d} * ({})".format(self._clock, moved), "is_open": "{} OR {}".format(moved, is_open)}
 
     def end_open_ranges(self) -> None:

@@ -214,3 +214,11 @@ def test_the_range_whose_closing_ends_the_capture_is_whole_on_2022_4(tmp_path, s
     rows = capture.read(stop_ms=stop_ms, captures_range=True)
     assert (rows["steady"]["count"], rows["other"]["count"]) == (count, 0)
     assert in_ms(rows["frame"], "interval_max") == [20 if count else 30]
+
+
+def test_a_whole_call_may_end_just_after_the_captures_stated_length(tmp_path):
+    # Seen with 2023.4 on a busy board, where the length was the start of the last call.
+    capture = CutCapture("2023.4", tmp_path)
+    capture.loop("infer", LENGTH_MS - 180, LENGTH_MS + 1)
+    row = capture.read(running=())["infer"]
+    assert (row["count"], row["open_calls"]) == (10, 0)
