@@ -130,7 +130,8 @@ def main_cause(comparison: Comparison) -> Cause | None:
     moved = {check["verdict"] for check in comparison["checks"] if check["unit"] != "B"}
     if not all(verdict.is_fine for verdict in moved):
         # A row that has hardly moved explains nothing, as where the time passed between ranges.
-        least = min(filter(None, (check["limit_percent"] for check in comparison["checks"])), default=0) / 200
+        limits = (check["limit_percent"] or 0 for check in comparison["checks"] if not check["verdict"].is_fine)
+        least = min(min(limits) / 100 / 2, _SAME_WORK)
         moved_rows = [
             item for item in comparison["causes"] if abs(difference_ns(item)) > least * (item["before_ns"] or 0)
         ]

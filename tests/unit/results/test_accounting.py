@@ -119,7 +119,7 @@ def test_stalls_among_the_times_that_a_job_prints_are_judged(results):
 
 
 def test_a_range_that_has_hardly_moved_is_not_named_as_the_cause(results):
-    judged(results, Program((INFER,)), Program((INFER._replace(ms=40.8), Part("", 80))))
+    judged(results, Program((INFER,)), Program((INFER._replace(ms=41.4), Part("", 80))))
     assert "Top cause" not in (results / "now/summary.md").read_text()
 
 
