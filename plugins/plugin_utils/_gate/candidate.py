@@ -9,7 +9,7 @@ from pathlib import Path
 from ...module_utils._files import MANIFEST
 from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._typing import Json
-from .._runs.comparison import failed_step
+from .._runs.comparison import STEP_MEANT, failed_step
 from .._runs.history import in_order
 from .._runs.layout import LATEST, RECORD
 from .._runs.result import read_repeat
@@ -44,7 +44,7 @@ def choose_candidate(
 
 
 def _refusal(code: str, message: str, remedy: str | None = None) -> Refusal:
-    return Refusal(finding(code, f"{message} {failed_step(1)}", remedy=remedy))
+    return Refusal(finding(code, f"{message} {failed_step(STEP_MEANT)}", remedy=remedy))
 
 
 def _entry(run: Run) -> Json:

@@ -14,7 +14,7 @@ from .._config.gates import Gate
 from .._figures.causes import causes_of
 from .._figures.measures import Measure, ran_for_a_set_time
 from .._figures.soundness import telemetry_span
-from .._runs.comparison import Check, Comparison, Verdict, new_comparison
+from .._runs.comparison import STEP_ACCOUNTED_FOR, Check, Comparison, Verdict, new_comparison
 from .._runs.layout import parse_time
 from .._runs.result import JobResults, Repeat
 from .._runs.run import Run
@@ -97,7 +97,7 @@ def _first_failed(by_step: dict[int, list[Finding]], progress: _Progress) -> int
     failed = [number for number, findings in by_step.items() if errors(findings)]
     worded = [measure for measure, check in progress.checks.items() if gravity(check) > 1]
     unaccounted = progress.creeps or any(progress.limits[item].account or item.formerly for item in worded)
-    return min([*failed, *[_STEPS.index(_work_is_accounted_for) + 1] * bool(unaccounted)], default=None)
+    return min([*failed, *[STEP_ACCOUNTED_FOR] * bool(unaccounted)], default=None)
 
 
 def _run_is_meant(case: Case, progress: _Progress) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from ...module_utils._records.finding import Refusal, bad_input, errors, finding
 from .._config.results import CompareSettings
-from .._runs.comparison import Comparison, Verdict, fails
+from .._runs.comparison import STEP_ACCOUNTED_FOR, STEP_BASELINE, Comparison, Verdict, fails
 from .._runs.result import JobResults, Pair
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import WHOLE_BOARD, Run
@@ -20,8 +20,6 @@ from .change_points import change_point_findings, change_points
 from .contract import Case, judge_case
 from .gates import gates_of
 from .versus import judge_versus
-
-_BASELINE_STEP, _CREEP_STEP = 4, 5
 
 
 class Boards(Protocol):
@@ -139,7 +137,7 @@ class Comparing(Choosing):
             entry["findings"] += findings
             if errors(findings):
                 entry["verdict"] = Verdict.worst([entry["verdict"], Verdict.REGRESSED])
-                entry["step"] = min(entry["step"] or _CREEP_STEP, _CREEP_STEP)
+                entry["step"] = min(entry["step"] or STEP_ACCOUNTED_FOR, STEP_ACCOUNTED_FOR)
 
     def _fail_for_nothing_compared(self, entries: list[Comparison]) -> None:
         message = f"Nothing in run {self.run.run_id} has a baseline in {self._default_baseline!r}."
@@ -151,7 +149,7 @@ class Comparing(Choosing):
                     "nothing_compared", "Only the first value of versus was chosen.", remedy="Choose the job."
                 )
             entry["findings"] = [item, *kept]
-            entry["step"] = _BASELINE_STEP
+            entry["step"] = STEP_BASELINE
 
     def _settings(self, host: str) -> CompareSettings:
         return CompareSettings(self.boards.variables(host))

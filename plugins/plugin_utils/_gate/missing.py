@@ -6,13 +6,12 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ...module_utils._records.finding import Finding, errors, finding
-from .._runs.comparison import Comparison, Verdict, new_comparison
+from .._runs.comparison import STEP_ACCOUNTED_FOR, STEP_WHOLE, Comparison, Verdict, new_comparison
 from .._runs.result import JobResults, Pair
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.wording import labelled
 from .baselines import Expected
 
-_NOT_WHOLE, _NOT_ACCOUNTED_FOR = 2, 5
 _IF_RENAMED = "If the job was renamed or replaced, compare the two on the run's page, and run boardlab.nsight.accept."
 
 
@@ -24,28 +23,28 @@ def absent(run: Run, pair: Pair, expected: Expected, jobs: Collection[str], seve
     if heirs:
         message += f" The job {heirs[0]} is new, and may be doing its work."
         item = finding("result_missing", message, severity=severity, remedy=_IF_RENAMED)
-        return _entry(pair, expected.job_name, item, _NOT_ACCOUNTED_FOR)
+        return _entry(pair, expected.job_name, item, STEP_ACCOUNTED_FOR)
     retired = bool(jobs) and expected.job_name not in jobs
     item = finding("result_missing", message, severity="warning" if retired else severity)
-    return _entry(pair, expected.job_name, item, _NOT_WHOLE)
+    return _entry(pair, expected.job_name, item, STEP_WHOLE)
 
 
 def not_arrived(run: Run, pair: Pair, severity: str) -> Comparison:
     awaited = run.awaited[pair]
     item = finding("run_unfinished", awaited.sentence, severity="warning" if _was_tolerated(run, pair[0]) else severity)
-    return _entry(pair, awaited.job_name, item, _NOT_WHOLE)
+    return _entry(pair, awaited.job_name, item, STEP_WHOLE)
 
 
 def stale(run: Run, result: JobResults) -> Comparison:
     message = f"This result is from an earlier play, with {labelled(run.stale_labels(result))}, and was not judged."
-    return _entry(result.pair, result.job_name, finding("repeats_set_aside", message), _NOT_WHOLE)
+    return _entry(result.pair, result.job_name, finding("repeats_set_aside", message), STEP_WHOLE)
 
 
 def failed_board(run: Run, host: str, severity: str) -> Comparison:
     cause = errors(run.hosts[host])[0]
     message = f"The board failed in this run. {cause['code']}: {cause['message']}"
     item = finding("result_missing", message, severity=severity, remedy=cause["remedy"])
-    return _entry((host, WHOLE_BOARD), WHOLE_BOARD, item, _NOT_WHOLE)
+    return _entry((host, WHOLE_BOARD), WHOLE_BOARD, item, STEP_WHOLE)
 
 
 def _was_tolerated(run: Run, host: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...module_utils._records.finding import as_warnings, finding
-from .._runs.comparison import Comparison, Verdict, Versus
+from .._runs.comparison import STEP_WHOLE, Comparison, Verdict, Versus
 from .._runs.result import JobResults
 from .baselines import Baseline
 from .contract import Case, judge_case, shortfall_of
@@ -15,7 +15,6 @@ from .gates import gates_of
 
 _IF_MISSING = "Profile the whole job again."
 _IF_SLOWER = "The table What changed, in report.html, ranks the causes. If this is intended, raise the gate's percent."
-_NOT_WHOLE = 2
 
 
 def judge_versus(case: Case, typed_gates: object) -> Comparison:
@@ -59,6 +58,6 @@ def _reference(case: Case, has_rivals: bool) -> Comparison:
     comparison["findings"] = as_warnings(comparison["findings"])
     if not has_rivals:
         message = "This run has no result to judge against this one."
-        comparison["verdict"], comparison["step"] = Verdict.MISSING, _NOT_WHOLE
+        comparison["verdict"], comparison["step"] = Verdict.MISSING, STEP_WHOLE
         comparison["findings"].append(finding("result_missing", message, remedy=_IF_MISSING))
     return comparison

@@ -21,6 +21,8 @@ STEPS = (
     "the figures are possible and complete",
     "no figure is past its limit, and doubt is not a pass",
 )
+# The numbers of those that can also fail outside that order.
+STEP_MEANT, STEP_WHOLE, STEP_BASELINE, STEP_ACCOUNTED_FOR = 1, 2, 4, 5
 
 
 class Verdict(str, enum.Enum):
