@@ -25,11 +25,12 @@ FIGURES = {
     "peak_power": "mW",
     "peak_memory": "B",
 }
+GPU_FIGURES = ("gpu_time", "steady_gpu_time")
 # A job that counts its work gains such a figure, as in energy_per_frame.
 ENERGY_PER_UNIT = "energy_per_"
 
-_CALL_STATS = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
-_ROW_STATS = (*_CALL_STATS, "total_ns", "count")
+CALL_STATS = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
+_ROW_STATS = (*CALL_STATS, "total_ns", "count")
 _RANGE_STATS = ("interval_median_ns", "interval_max_ns", "self_ns", "gpu_busy_ns", "gpu_span_ns", "gpu_ops")
 # The first of each is the default.
 _STATS = {
@@ -38,14 +39,13 @@ _STATS = {
     "layers": ("mean_ns", "median_ns", "p95_ns", "p99_ns", "gpu_busy_ns", "count"),
     "functions": ("self_samples", "total_samples", "self_percent", "total_percent"),
 }
-_LATENCY_STATS = tuple(stat for stat in _CALL_STATS if stat != "p95_ns")
+_LATENCY_STATS = tuple(stat for stat in CALL_STATS if stat != "p95_ns")
 # What each tool's report lacks, of the tables and figures that a gate can name.
-_GPU_FIGURES = ("gpu_time", "steady_gpu_time")
 _OF_NSYS = ("nvtx", "memcpy", "cuda_api", "osrt", "functions", "graphs", "process")
 _UNSERVED = {
     "ncu": {*_OF_NSYS, "steady_gpu_time"},
-    "ndld": {*_OF_NSYS, *_STATS, *_GPU_FIGURES},
-    NO_PROFILER: {*_OF_NSYS, *_STATS, *_GPU_FIGURES},
+    "ndld": {*_OF_NSYS, *_STATS, *GPU_FIGURES},
+    NO_PROFILER: {*_OF_NSYS, *_STATS, *GPU_FIGURES},
 }
 _STAT_SPELLINGS = {"p50": "median", "interval": "interval_median"}
 _KEY_SPELLINGS = {"kernel": "kernels", "graph": "graphs", "layer": "layers", "function": "functions"}

@@ -43,10 +43,6 @@ class Quantity(NamedTuple):
         return units.scaled(self.number, factor) if factor else None
 
 
-def is_time(unit: str) -> bool:
-    return units.is_time(unit)
-
-
 def read_quantity(value: object, unit: str | None, name: str) -> Quantity:
     """`unit` is that of the figure, or None where only its job knows."""
     match = _QUANTITY.fullmatch(str(value).strip()[:100])

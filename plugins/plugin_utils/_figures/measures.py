@@ -187,7 +187,7 @@ def own_measures(repeats: Sequence[Repeat]) -> list[Measure]:
 def typical_repeat(result: JobResults, measure: Measure | None) -> Repeat:
     """The one in the middle. Its figures belong together, as medians of all repeats would not."""
     if measure is None:
-        return (result.good or result.repeats)[-1]
+        return result.representative
     return sorted(result.good, key=lambda repeat: measure.of(repeat) or 0)[(len(result.good) - 1) // 2]
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 
 import re
 
+from ...module_utils._records.units import is_time
 from ...module_utils._runner.figures import misread_before
 from ...module_utils._secrets.named import MASK
-from .._config.quantities import is_time
+from .._config.gates import CALL_STATS, GPU_FIGURES
 from .._runs.result import Repeat
 from .._runs.wording import amount
 from .measures import OWN, ROW_WORDS, Measure
@@ -16,11 +17,9 @@ from .work import ForEachCall, Sum
 
 # The profiler's clock starts and stops a little apart from the runner's.
 _SLACK_NS = 2e9
-_OF_ONE_CALL = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
 _INTERVALS = ("interval_median_ns", "interval_max_ns")
 _MOVED_BY_ONE_CALL = ("min_ns", "max_ns", "interval_max_ns")
 _CALLS_FOR_A_MEDIAN = 3
-_FROM_THE_REPORT = ("gpu_time", "steady_gpu_time")
 _SPANS = {"capture": "the capture alone", "all": "the profiler's start and import too"}
 
 
@@ -42,7 +41,7 @@ def impossible(measure: Measure, repeat: Repeat) -> str:
         return ""
     # nsys lets an OS call that blocks end after the capture.
     duration_s = None if measure.subject == "osrt" else duration_s
-    times = [value] if measure.stat in (*_OF_ONE_CALL, *_INTERVALS) else []
+    times = [value] if measure.stat in (*CALL_STATS, *_INTERVALS) else []
     # One wrong call spoils every figure of its row but the medians.
     if measure.stat not in ("median_ns", *_INTERVALS):
         times += [measure.row_in(repeat).get(stat) or 0 for stat in ("min_ns", "max_ns")]
@@ -82,8 +81,8 @@ def was_cut_off(measure: Measure, repeat: Repeat) -> bool:
 
 def grows_with_the_capture(measure: Measure) -> bool:
     if measure.subject in ROW_WORDS:
-        return isinstance(measure, Sum) or not (measure.stat in (*_OF_ONE_CALL, *_INTERVALS) or measure.unit == "%")
-    return measure.subject in (*_FROM_THE_REPORT, "wall_time", "energy") or measure.stat in ("count", "total_ns")
+        return isinstance(measure, Sum) or not (measure.stat in (*CALL_STATS, *_INTERVALS) or measure.unit == "%")
+    return measure.subject in (*GPU_FIGURES, "wall_time", "energy") or measure.stat in ("count", "total_ns")
 
 
 def lacks_lost_events(measure: Measure, repeat: Repeat) -> bool:
@@ -91,7 +90,7 @@ def lacks_lost_events(measure: Measure, repeat: Repeat) -> bool:
     losses = {"Sampling events" in item["evidence"] for item in repeat.findings("events_lost")}
     if measure.subject == "functions":
         return bool(losses) and measure.unit != "%"
-    from_the_report = measure.subject in (*ROW_WORDS, *_FROM_THE_REPORT)
+    from_the_report = measure.subject in (*ROW_WORDS, *GPU_FIGURES)
     return False in losses and from_the_report and (grows_with_the_capture(measure) or measure.stat in _INTERVALS)
 
 

@@ -64,11 +64,11 @@ def differences(facts: Facts, before: Sequence[Repeat], now: Sequence[Repeat]) -
 
 
 def conditions_of(result: JobResults) -> str:
-    return " ".join(str(fact((result.good or result.repeats)[-1])) for fact in CONDITIONS.values())
+    return " ".join(str(fact(result.representative)) for fact in CONDITIONS.values())
 
 
 def method_of(result: JobResults) -> str:
-    repeat = (result.good or result.repeats)[-1]
+    repeat = result.representative
     return " ".join(str(fact(repeat)) for fact in _METHOD.values()) if repeat.manifest["method"] else ""
 
 

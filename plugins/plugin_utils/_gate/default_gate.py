@@ -8,8 +8,9 @@ import statistics
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from ...module_utils._records.units import is_time
 from .._config.gates import ENERGY_PER_UNIT
-from .._config.quantities import Quantity, is_time
+from .._config.quantities import Quantity
 from .._figures.measures import (
     GPU_BUSY_TIME,
     GPU_TIME,

@@ -112,9 +112,13 @@ class JobResults:
         return "ok" if self.ok else "failed"
 
     @property
+    def representative(self) -> Repeat:
+        """The repeat that speaks for them all."""
+        return (self.good or self.repeats)[-1]
+
+    @property
     def manifest(self) -> Manifest:
-        """The manifest that speaks for them all."""
-        return (self.good or self.repeats)[-1].manifest
+        return self.representative.manifest
 
     @property
     def job_name(self) -> str:

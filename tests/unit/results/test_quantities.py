@@ -2,7 +2,8 @@
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.quantities import Quantity, is_time, read_quantity
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.units import is_time
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.quantities import Quantity, read_quantity
 
 
 @pytest.mark.parametrize(
