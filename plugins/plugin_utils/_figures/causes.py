@@ -32,6 +32,8 @@ _SUBJECTS = {
 }
 _ROWS_OF_A_TABLE = 5
 _SAME_WORK = 0.05
+# Of its own time. A row that has moved by more may be a cause, whatever the limit.
+_CLEAR_MOVE = 0.05
 # Of the table's own time.
 _SMALLEST_SHARE = 0.002
 
@@ -131,7 +133,7 @@ def main_cause(comparison: Comparison) -> Cause | None:
     if not all(verdict.is_fine for verdict in moved):
         # A row that has hardly moved explains nothing, as where the time passed between ranges.
         limits = (check["limit_percent"] or 0 for check in comparison["checks"] if not check["verdict"].is_fine)
-        least = min(min(limits) / 100 / 2, _SAME_WORK)
+        least = min(min(limits) / 100 / 2, _CLEAR_MOVE)
         moved_rows = [
             item for item in comparison["causes"] if abs(difference_ns(item)) > least * (item["before_ns"] or 0)
         ]

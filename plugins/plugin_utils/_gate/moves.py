@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...module_utils._records.finding import Finding, finding
 from .._runs.comparison import Check, Verdict
-from .._runs.wording import MANIFOLD_PERCENT, amount, change
+from .._runs.wording import amount, change, is_manifold
 
 _NAMED_CHANGES = 5
 # Of the limit. Under a limit of zero, any doubt would fail.
@@ -67,8 +67,7 @@ def sentence_of(check: Check) -> str:
         # Three digits may not tell the two apart.
         gap = f"{amount(abs(check['candidate'] - bound), check['unit'])} " if budget == after else ""
         return f"{check['label']} is {after}, {gap}{'above its max' if is_above else 'below its min'} of {budget}."
-    # Beside a figure that was almost nothing, the noise means nothing either.
-    hidden = check["noise_percent"] is None or (check["change_percent"] or 0) >= MANIFOLD_PERCENT
+    hidden = check["noise_percent"] is None or is_manifold(check["change_percent"])
     noise = "" if hidden else f", noise {check['noise_percent']:.1f}%"
     moved = f"{check['label']} went from {before} to {after}: {change(check['change_percent'])}"
     return f"{moved} (limit {check['limit_percent']:g}%{noise})."

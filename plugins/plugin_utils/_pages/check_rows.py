@@ -10,7 +10,7 @@ from .._figures.measures import own_measures
 from .._gate.gates import telling_measures
 from .._runs.comparison import Check, Comparison, Verdict, failed_step
 from .._runs.result import JobResults
-from .._runs.wording import MANIFOLD_PERCENT, amount, change
+from .._runs.wording import amount, change, is_manifold
 
 # Of a gate that covers many rows, a table shows all that moved, and this many that did not.
 _PASSED_CHECKS = 4
@@ -56,21 +56,18 @@ def comparison_rows(comparison: Comparison) -> list[Cells]:
 
 
 def check_cells(check: Check) -> Cells:
-    unit, noise = check["unit"], check["noise_percent"]
+    unit = check["unit"]
     limits = [] if check["limit_percent"] is None else [f"{check['limit_percent']:g}%"]
     bounds = (("min", check["min"]), ("max", check["max"]))
     limits += [f"{word} {amount(bound, unit)}" for word, bound in bounds if bound is not None]
     compared = check["baseline"] is not None
+    noise = "unknown" if check["noise_percent"] is None else f"{check['noise_percent']:.1f}%"
     return Cells(
         check["label"],
         amount(check["baseline"], unit),
         amount(check["candidate"], unit),
         change(check["change_percent"]) if compared else "–",
         ", ".join(limits),
-        "–"
-        if not compared or (check["change_percent"] or 0) >= MANIFOLD_PERCENT
-        else "unknown"
-        if noise is None
-        else f"{noise:.1f}%",
+        noise if compared and not is_manifold(check["change_percent"]) else "–",
         check["verdict"].words,
     )

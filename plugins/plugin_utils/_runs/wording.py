@@ -17,7 +17,7 @@ _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
 }
 CUT = "…"
 # Nobody can picture a larger change in percent.
-MANIFOLD_PERCENT = 900
+_MANIFOLD_PERCENT = 900
 _NAME_LENGTH = 76
 _NAME_ENDS = 32
 # A fused layer's name lists its first and last node.
@@ -37,10 +37,15 @@ def amount(value: object, unit: str = "") -> str:
     return f"{digits}{name}" if name in ("", "%") else f"{digits} {name}"
 
 
+def is_manifold(percent: float | None) -> bool:
+    """Such a change starts from almost nothing, so the noise beside it means nothing."""
+    return (percent or 0) >= _MANIFOLD_PERCENT
+
+
 def change(percent: float | None) -> str:
     if percent is None:
         return "from zero"
-    return f"{percent:+.1f}%" if percent < MANIFOLD_PERCENT else f"{1 + percent / 100:,.0f} times"
+    return f"{1 + percent / 100:,.0f} times" if is_manifold(percent) else f"{percent:+.1f}%"
 
 
 def share(part: float, whole: float) -> str:
