@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ..module_utils._records.finding import bad_input
-from ..plugin_utils._ansible.batches import Left, taking
+from ..plugin_utils._ansible.batches import BoardResult, taking
 from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._builds.workstation import FleetBuild, Workstation
 from ..plugin_utils._config.boards import ViewerSettings
@@ -24,7 +24,7 @@ class ActionModule(Task):
             if boards:
                 self.attempt(lambda: self._equip(boards))
 
-    def _equip(self, boards: list[Left]) -> None:
+    def _equip(self, boards: list[BoardResult]) -> None:
         fleet = [
             FleetBuild(
                 board, build["tool"], build["version"], build["target_dir"], build["digest"], result.details["board"]

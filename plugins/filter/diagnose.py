@@ -61,7 +61,7 @@ _value:
 
 from typing import Any
 
-from ..module_utils._analysis.diagnose import diagnose
+from ..module_utils._diagnosis.diagnose import diagnose
 from ..plugin_utils._ansible.filter_input import text_filter
 
 

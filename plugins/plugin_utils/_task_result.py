@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from ..module_utils._records.finding import Finding, distinct, errors, explain
+from ..module_utils._records.finding import Finding, distinct, error_findings, errors
 from ..module_utils._typing import Json
 
 _FAILURES_NAMED = 3
@@ -123,9 +123,9 @@ def difference(before: Iterable[str], after: Iterable[str]) -> Json:
     return {"before": "".join(f"{line}\n" for line in before), "after": "".join(f"{line}\n" for line in after)}
 
 
-def explain_here(error: Exception) -> list[Finding]:
-    """As `explain`, on the controller. What goes wrong on a board arrives as a Refusal, so an OSError is ours."""
-    findings = explain(error)
+def controller_findings(error: Exception) -> list[Finding]:
+    """As `error_findings`. What goes wrong on a board arrives as a Refusal, so an OSError is ours."""
+    findings = error_findings(error)
     if isinstance(error, OSError):
         for item in findings:
             item["message"] = f"On the controller: {item['message']}"

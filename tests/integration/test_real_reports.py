@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.formats import identify
+from ansible_collections.boardlab.nsight.plugins.module_utils._formats.reports import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of, reader_of
 from tests.support.checkout import CHECKOUT
 from tests.support.streams import record_stream

@@ -36,6 +36,8 @@ ORDER = {
         "_links",
         "_elf",
         "_board",
+        "_formats",
+        "_diagnosis",
         "_analysis",
         "_tools",
         "_compat",

@@ -6,11 +6,11 @@ import re
 from typing import Callable, List, NamedTuple, Tuple
 
 from .._files import files_under
+from .._formats.text import open_text
 from .._records.finding import Finding, Refusal, as_warnings, finding
 from .._records.summary import Summary
 from . import trtexec_exports
 from .tables.registry import TABLES
-from .text import open_text
 from .trtexec_log import TrtexecLog
 
 _LOG_MARK = re.compile(

@@ -10,11 +10,11 @@ from array import array
 from typing import Any, Callable, Iterator, List, Optional, TextIO, Tuple, TypeVar
 
 from .._files import MIB
+from .._formats.text import open_text
 from .._records.finding import Refusal, finding
 from .._records.summary import LayerRow
 from .._typing import Json
 from .latency import latency_record, ms_to_ns
-from .text import open_text
 
 MAX_BYTES = 256 * MIB
 _LONGEST_ENTRY = MIB

@@ -4,10 +4,10 @@
 import re
 from typing import Dict, Iterable, List, Optional
 
+from .._formats.text import without_colours
 from .._records.summary import LayerRow
 from .._typing import Json
 from .latency import NUMBER, latency_record, ms_to_ns
-from .text import without_colours
 
 # The time and the severity, and whatever a container or a CI server put before them.
 _PREFIX = re.compile(r"^.{0,200}?\[I\] ?")

@@ -3,7 +3,7 @@
 
 from typing import Any, Callable, Iterable
 
-from .._records.finding import explain
+from .._records.finding import error_findings
 from .._typing import Json
 
 
@@ -12,7 +12,7 @@ def answer(module: Any, function: Callable[..., Json], options: Iterable[str] = 
     try:
         result = function(**{name: module.params[name] for name in options or module.params})
     except Exception as error:
-        findings = explain(error)
+        findings = error_findings(error)
         module.fail_json(msg=" ".join("{message} {remedy}".format(**item) for item in findings), findings=findings)
     else:
         module.exit_json(changed=False, **result)

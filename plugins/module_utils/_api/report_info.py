@@ -3,7 +3,7 @@
 
 import os
 
-from .._analysis.formats import damage, identify, viewer_for
+from .._formats.reports import damage, identify, viewer_for
 from .._records.finding import Refusal, bad_input, finding
 from .._typing import Json
 

@@ -12,7 +12,7 @@ from .. import _clock
 from .._commands import wait_until
 from .._files import MIB, locked, read_rebuildable, write_json
 from .._paths import Paths, resolve
-from .._records.finding import Finding, Refusal, explain, finding
+from .._records.finding import Finding, Refusal, error_findings, finding
 from .._secrets.known import commands_of_job
 from .._secrets.sealing import sealed
 from .._spool.batch import Batch
@@ -132,7 +132,7 @@ def _list_results(spool: Spool, batches: List[Batch], awaited: Dict[str, int], s
             status["finished"].append(batch.id)
             status["findings"] += progress["findings"]
         except (Refusal, OSError) as error:
-            status["findings"] += explain(error)
+            status["findings"] += error_findings(error)
 
 
 def _private_parts(batch: Batch) -> Dict[str, Json]:

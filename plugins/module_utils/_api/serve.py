@@ -10,7 +10,7 @@ import time
 
 from .._call import Call
 from .._commands import SYSTEM_PATH
-from .._records.finding import explain
+from .._records.finding import error_findings
 from .._typing import Json
 from .importer import PACKAGE, BundleImporter
 
@@ -37,7 +37,7 @@ def serve(importer: BundleImporter, code: Json) -> None:
             Call.kept_in = keep(importer, code["folders"], code["digest"])
         answer = json.dumps({"result": result, "time": time.time(), "kept": bool(Call.kept_in)})
     except Exception as error:
-        answer = json.dumps({"findings": explain(error), "time": time.time(), "kept": bool(Call.kept_in)})
+        answer = json.dumps({"findings": error_findings(error), "time": time.time(), "kept": bool(Call.kept_in)})
     sys.stdout.write("\n" + ANSWER_MARK + answer + "\n")
     sys.stdout.flush()
     # Tearing the interpreter down would take a tenth of a short call.

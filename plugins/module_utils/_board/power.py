@@ -12,7 +12,7 @@ from typing import Callable, Dict, List, Optional
 
 from .._commands import run, wait_until
 from .._files import read_json, read_text, remove_file, write_json
-from .._records.finding import Finding, Refusal, explain, finding
+from .._records.finding import Finding, Refusal, error_findings, finding
 from .._records.manifest import Conditions, are_locked, free_clocks
 from .._typing import Json
 from . import nvpmodel, sensors
@@ -81,7 +81,7 @@ def restore(journal_dir: str, abandoned: bool = False) -> List[Finding]:
             journal.forget()
         journal.undo_all()
     except (Refusal, OSError) as error:
-        cause = explain(error)[0]
+        cause = error_findings(error)[0]
         message = "The board's power settings were not put back. " + cause["message"]
         remedy = cause["remedy"] if cause["code"] in ("damaged_file", "newer_format", "needs_privileges") else None
         return [finding("power_not_restored", message, evidence=cause["evidence"], remedy=remedy)]

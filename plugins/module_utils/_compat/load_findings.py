@@ -4,7 +4,7 @@
 import os
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
-from .._analysis.packages import provider
+from .._diagnosis.packages import provider
 from .._elf.loader import ARCHITECTURE, DAMAGED, LIBRARY, SYMBOL, VERSION, Problem
 from .._records.finding import Finding, finding
 from .._versions import version_key
@@ -36,7 +36,7 @@ class System(NamedTuple):
 def findings_of(checked: Iterable[Checked], system: System) -> List[Finding]:
     groups: Dict[Tuple[int, str], List[Checked]] = {}
     for file in checked:
-        causes = _root_causes(file.problems)
+        causes = _root_problems(file.problems)
         for code in sorted({_code(problem) for problem in causes}):
             share = file._replace(problems=[problem for problem in causes if _code(problem) == code])
             groups.setdefault((_SEVERITIES.index(file.severity), code), []).append(share)
@@ -50,7 +50,7 @@ def listed(names: Iterable[str], limit: int = 3) -> str:
     return " and ".join(filter(None, (", ".join(unique[:-1]), unique[-1])))
 
 
-def _root_causes(problems: List[Problem]) -> List[Problem]:
+def _root_problems(problems: List[Problem]) -> List[Problem]:
     """The symbols of a missing library or version are missing too, which tells nothing more."""
     libraries_missing = any(problem.kind == LIBRARY for problem in problems)
     versions = {problem.name for problem in problems if problem.kind == VERSION}

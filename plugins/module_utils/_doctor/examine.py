@@ -11,7 +11,16 @@ from .._compat.system import check_release, check_viewer
 from .._elf.sysroot import Sysroot
 from .._paths import Paths, resolve
 from .._records.board import BoardFacts
-from .._records.finding import CAPABILITIES, Finding, Refusal, as_warnings, errors, explain, finding, with_severity
+from .._records.finding import (
+    CAPABILITIES,
+    Finding,
+    Refusal,
+    as_warnings,
+    error_findings,
+    errors,
+    finding,
+    with_severity,
+)
 from .._runner import board_power
 from .._timers.status import timer_status
 from .._tools.layout import Layout, label
@@ -48,7 +57,7 @@ def examine(paths: Paths, options: DoctorOptions) -> Json:
         try:
             examined = _examine_tool(layout_of(tool), paths, board, gpu, options)
         except (Refusal, OSError) as error:
-            findings += explain(error)
+            findings += error_findings(error)
             continue
         tools += examined["tools"]
         findings += examined["findings"]
@@ -59,7 +68,7 @@ def examine(paths: Paths, options: DoctorOptions) -> Json:
     try:
         schedule = timer_status(paths)
     except (Refusal, OSError) as error:
-        schedule = {"timers": [], "spool": None, "findings": explain(error)}
+        schedule = {"timers": [], "spool": None, "findings": error_findings(error)}
     return {
         "board": board,
         "tools": tools,

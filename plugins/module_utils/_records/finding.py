@@ -104,7 +104,7 @@ _ERRNO_CODES = {
 }
 
 
-def explain(error: Exception) -> List[Finding]:
+def error_findings(error: Exception) -> List[Finding]:
     """Turn any exception into findings, so that none reaches the user as a traceback."""
     if isinstance(error, Refusal):
         return error.findings

@@ -14,9 +14,9 @@ from .._board import power
 from .._commands import wait_until
 from .._deletion import remove_tree
 from .._files import locked, read_text, sync, write_atomically
-from .._records.finding import Finding, Refusal, explain, finding
+from .._records.finding import Finding, Refusal, error_findings, finding
 from .._spool.spool import Spool
-from . import systemd
+from .launches import systemd
 from .orders import runner_command
 from .processes import is_alive, started_at
 
@@ -76,7 +76,7 @@ def outstanding() -> List[Finding]:
     try:
         left = [] if _is_in_use() else power.left_changed(_folder())
     except (Refusal, OSError) as error:
-        return [finding("power_not_restored", explain(error)[0]["message"], remedy=_remedy())]
+        return [finding("power_not_restored", error_findings(error)[0]["message"], remedy=_remedy())]
     if not left:
         return []
     message = "An earlier job left the board {}.".format(" and ".join(left))

@@ -5,32 +5,32 @@ import contextlib
 import os
 from typing import Callable, Dict, List
 
-from .._analysis.diagnose import causes_in
 from .._board.accounts import is_other
 from .._board.telemetry import Telemetry
 from .._deletion import remove_tree
+from .._diagnosis.diagnose import reasons_in
 from .._files import read_text
 from .._paths import expand
 from .._records.figure import searches
-from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.finding import Finding, Refusal, error_findings, errors, finding
 from .._records.job import has_windows
 from .._spool.folders import make_folder
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import command_builder_of
-from .artifacts import Artifacts, rescue_artifacts
-from .capture import despite_false_starts, record
-from .hooks import run_hook
-from .last_output import add_last_output
-from .launch import Capture, Launch
-from .login_user import only_for_login_user
-from .output import OutputLog, Transcript
-from .outputs import Outputs
-from .placing import place_uploads
-from .preflight import Prepared, launch_for, prints_by_line
+from .launches.launch import Capture, Launch
+from .launches.scratch import Scratch
+from .outputs.artifacts import Artifacts, rescue_artifacts
+from .outputs.log import OutputLog, Transcript
+from .preflight.checks import Prepared, launch_for, prints_by_line
+from .preflight.login_user import only_for_login_user
+from .preflight.placing import place_uploads
 from .processes import sweep
-from .repeat import Repeats
-from .scratch import Scratch
-from .supervision import Supervisor
+from .repeat import OpenRepeats
+from .repeat_outputs import Outputs
+from .supervision.capture import despite_false_starts, record
+from .supervision.hooks import run_hook
+from .supervision.last_output import add_last_output
+from .supervision.supervisor import Supervisor
 from .windows import WindowSupervisor
 
 
@@ -85,17 +85,17 @@ class JobRun:
             os.chmod(private, 0o710)
 
     def _start_once(self) -> None:
-        repeats = Repeats(self._recorder, self._prepared, self._interrupted)
+        repeats = OpenRepeats(self._recorder, self._prepared, self._interrupted)
         try:
             (repeats.check_space if has_windows(self._job) else repeats.prepare)()
             despite_false_starts(lambda: self._run_in_scratch(repeats))
         except Exception as error:
             rescue = rescue_artifacts(self._recorder, self._job, repeats.current.manifest["files"])
-            repeats.current.record_failure(explain(error) + self._login_user_has("") + rescue)
+            repeats.current.record_failure(error_findings(error) + self._login_user_has("") + rescue)
             return
         repeats.current.record()
 
-    def _run_in_scratch(self, repeats: Repeats) -> None:
+    def _run_in_scratch(self, repeats: OpenRepeats) -> None:
         launch = launch_for(self._prepared.plan)
         capture = self._new_capture(launch, repeats.current.folder)
         log = OutputLog(capture.scratch.fifo, repeats.current.output_log, searches(self._job["figures"], "program"))
@@ -127,8 +127,8 @@ class JobRun:
         if failures:
             output = of_hook if failures[0]["code"] == "hook_failed" else of_workload
             add_last_output(failures[0], output, self._job["env"])
-            for cause in [item for item in errors(causes_in(output)) if item["code"] == "workload_failed"][:1]:
-                failures[0]["remedy"] = cause["remedy"]
+            for reason in [item for item in errors(reasons_in(output)) if item["code"] == "workload_failed"][:1]:
+                failures[0]["remedy"] = reason["remedy"]
             findings += self._login_user_has(output)
 
     def _login_user_has(self, output: str) -> List[Finding]:
@@ -163,7 +163,7 @@ class JobRun:
             with contextlib.suppress(OSError):
                 self._recorder.save()
 
-    def _profile(self, capture: Capture, launch: Launch, repeats: Repeats, outputs: Outputs) -> None:
+    def _profile(self, capture: Capture, launch: Launch, repeats: OpenRepeats, outputs: Outputs) -> None:
         repeats.note_conditions()
         if has_windows(self._job):
             ending = record(capture, launch, WindowSupervisor(capture, launch, repeats, outputs), repeats.note_command)

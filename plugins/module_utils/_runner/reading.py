@@ -11,7 +11,7 @@ from typing import List, Optional, cast
 
 from .._deletion import remove_tree
 from .._records.build import Install
-from .._records.finding import Finding, Refusal, explain, finding
+from .._records.finding import Finding, Refusal, error_findings, finding
 from .._records.manifest import ReadOptions
 from .._spool.folders import names_like
 from .._tools.reader import MOVE_THE_WORK, SCRATCH_PREFIX, Reader
@@ -44,8 +44,8 @@ def read_report(reader: Reader, folder: str, install: Install, options: ReadOpti
             message = "Reading the report was killed, probably for lack of memory."
             raise Refusal(finding("export_failed", message, remedy="Capture less. " + MOVE_THE_WORK))
     except Refusal:
-        family = descendants(pid) | {pid}
-        kill_all(lambda: set(filter(is_alive, family)))
+        tree = descendants(pid) | {pid}
+        kill_all(lambda: set(filter(is_alive, tree)))
         # A report that was converted is all that is left of its stream.
         converted = set(reader.report_names) if before - set(os.listdir(folder)) else set()
         for name in set(os.listdir(folder)) - before - converted:
@@ -68,7 +68,7 @@ def _findings_of(reader: Reader, folder: str, install: Install, options: ReadOpt
     try:
         return reader.finish(folder, install, options)
     except Exception as error:
-        return explain(error)
+        return error_findings(error)
 
 
 def _decoded(answer: bytes) -> Optional[List[Finding]]:

@@ -12,7 +12,7 @@ from .._board.identity import identify
 from .._deletion import remove_tree
 from .._files import locked
 from .._records.build import Install
-from .._records.finding import Finding, Refusal, errors, explain, finding
+from .._records.finding import Finding, Refusal, error_findings, errors, finding
 from .._records.job import install_for
 from .._spool.batch import Batch
 from .._spool.recorder import BatchRecorder
@@ -20,15 +20,15 @@ from .._spool.spool import Spool, spool_of
 from .._tools.registry import command_builder_of
 from .._typing import Json
 from . import board_power
-from .artifacts import rescue_artifacts
-from .hooks import run_hook
-from .launch import SESSION_VARIABLE, Capture
-from .preflight import launch_for
+from .launches.launch import SESSION_VARIABLE, Capture
+from .launches.scratch import Scratch
+from .outputs.artifacts import rescue_artifacts
+from .preflight.checks import launch_for
+from .preflight.safety import check_root_job
 from .processes import carrying, kill_all
 from .reading import end_reading
-from .safety import check_root_job
-from .scratch import Scratch
-from .session import save_abandoned
+from .supervision.hooks import run_hook
+from .supervision.session import save_abandoned
 
 
 def recover_all(spool: Spool) -> None:
@@ -92,7 +92,7 @@ def _end_capture(recorder: BatchRecorder, current: Json) -> List[Finding]:
             save_abandoned(capture, launch)
         findings += launch.close(capture)
     except (Refusal, OSError) as error:
-        findings += explain(error)
+        findings += error_findings(error)
     kill_all(lambda: carrying(marker))
     if after:
         findings += after()

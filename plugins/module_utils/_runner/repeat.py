@@ -10,23 +10,23 @@ from .._board import power
 from .._board.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
 from .._files import MIB, free_bytes, read_text
 from .._records.figure import described
-from .._records.finding import Finding, Refusal, as_warnings, errors, explain, finding
+from .._records.finding import Finding, Refusal, as_warnings, error_findings, errors, finding
 from .._records.job import NO_PROFILER, has_windows
 from .._records.manifest import Manifest, ReadOptions, Stop, Unfinished
 from .._spool.folders import make_folder, names_like, tree_bytes
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import reader_of
 from .deadlines import Overdue
-from .figures import Found
-from .output import OutputLog
-from .preflight import Prepared
+from .outputs.figures import Found
+from .outputs.log import OutputLog
+from .preflight.checks import Prepared
 from .reading import read_report
-from .supervision import Ending, finishing_limit
+from .supervision.supervisor import Ending, finishing_limit
 
 _COOL_DOWN_LIMIT_S = 900
 
 
-class Repeat:
+class OpenRepeat:
     def __init__(self, recorder: BatchRecorder, prepared: Prepared) -> None:
         self._recorder = recorder
         self._prepared = prepared
@@ -68,8 +68,8 @@ class Repeat:
             with contextlib.suppress(OSError), open(os.path.join(self.folder, "profiler.log"), "ab") as log:
                 log.write(said.encode())
 
-    def record_failure(self, causes: List[Finding]) -> None:
-        self._recorder.add_result(self._job, self.manifest, self.findings + causes)
+    def record_failure(self, reasons: List[Finding]) -> None:
+        self._recorder.add_result(self._job, self.manifest, self.findings + reasons)
 
     def record(self, goes_on: bool = False) -> None:
         # Each range of a repeated capture has a report, which becomes a result of its own.
@@ -81,7 +81,7 @@ class Repeat:
                 if manifest["duration_s"] is not None:
                     self._read_report(folder, findings, manifest)
             except Exception as error:
-                findings += explain(error)
+                findings += error_findings(error)
             self._recorder.add_result(self._job, manifest, findings, goes_on)
 
     def _read_report(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:
@@ -125,7 +125,7 @@ class Repeat:
             manifest["unfinished"] = unfinished
 
 
-class Repeats:
+class OpenRepeats:
     """The repeats of one start of a program. There is one, unless the job has windows."""
 
     def __init__(self, recorder: BatchRecorder, prepared: Prepared, interrupted: Callable[[], bool]) -> None:
@@ -136,7 +136,7 @@ class Repeats:
         self.announce = recorder.announce
         # A job is stopped when the disk has less free.
         self.floor_bytes = max(self._least_mb // 2, 1) * MIB
-        self.current = Repeat(recorder, prepared)
+        self.current = OpenRepeat(recorder, prepared)
 
     def check_space(self) -> None:
         free_mb = free_bytes(self._recorder.batch.folder) // MIB
@@ -166,7 +166,7 @@ class Repeats:
         between = os.path.join(os.path.dirname(profiler_log), "between.log")
         done.findings += output.move_to(between)
         done.record(goes_on=True)
-        self.current = Repeat(self._recorder, self._prepared)
+        self.current = OpenRepeat(self._recorder, self._prepared)
         self.note_command(done.manifest["profiler_command"] or [])
         output.move_to(self.current.output_log, bring_along=True)
 

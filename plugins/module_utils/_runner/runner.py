@@ -6,7 +6,7 @@ from typing import Dict, List, Optional, Tuple
 from .. import _clock
 from .._board.accounts import own_account
 from .._deletion import remove_tree
-from .._records.finding import Refusal, explain, finding
+from .._records.finding import Refusal, error_findings, finding
 from .._records.job import Job
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import spool_of
@@ -14,7 +14,7 @@ from . import board_power
 from .deadlines import listen_for_stop, told_to_stop
 from .execution import JobRun
 from .lease import lease
-from .preflight import Preflight, Prepared
+from .preflight.checks import Preflight, Prepared
 from .recovery import recover_all
 from .turns import groups, turns
 
@@ -41,7 +41,7 @@ class Runner:
                 board_power.await_own_settings(told_to_stop)
                 self._run_jobs()
         except Exception as error:
-            reasons = explain(error)
+            reasons = error_findings(error)
         recorder.close(reasons)
 
     def _run_jobs(self) -> None:
@@ -54,8 +54,8 @@ class Runner:
             try:
                 ready[job["name"]] = preflight.prepare(job)
             except Exception as error:
-                recorder.announce("refused {}: {}".format(job["name"], explain(error)[-1]["message"]))
-                recorder.close_job(job, explain(error))
+                recorder.announce("refused {}: {}".format(job["name"], error_findings(error)[-1]["message"]))
+                recorder.close_job(job, error_findings(error))
         for group in groups([prepared.plan.job for prepared in ready.values()]):
             if told_to_stop():
                 return
@@ -86,7 +86,7 @@ class Runner:
                     runs[name].clear_up()
                     recorder.close_job(job, [])
             except Exception as error:
-                recorder.close_job(job, explain(error))
+                recorder.close_job(job, error_findings(error))
 
     def _set_power(self, job: Job) -> None:
         wanted = (job["power_mode"], job["lock_clocks"])

@@ -13,12 +13,12 @@ from .._records.finding import Finding, Refusal, errors
 from .._records.job import Job
 from .._spool.folders import make_folder
 from .._tools.registry import command_builder_of, reader_of
-from .capture import despite_false_starts, record
-from .launch import Capture, Launch
-from .output import OutputLog
+from .launches.launch import Capture, Launch
+from .launches.scratch import Scratch
+from .outputs.log import OutputLog
 from .processes import adopt_orphans
-from .scratch import Scratch
-from .supervision import Supervisor, finishing_limit
+from .supervision.capture import despite_false_starts, record
+from .supervision.supervisor import Supervisor, finishing_limit
 
 
 def prove(install: Install, scratch: str) -> List[Finding]:

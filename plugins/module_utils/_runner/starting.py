@@ -16,7 +16,7 @@ from .._records.job import Job, Policy
 from .._spool import uploads
 from .._spool.batch import Batch
 from .._spool.spool import own_spool, spool_of
-from . import systemd
+from .launches import systemd
 from .orders import logout_kills_processes, new_order, runner_command
 
 # A stop must leave the profiler time to write its report, and must reach the runner alone. Under any other

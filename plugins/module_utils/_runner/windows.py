@@ -9,22 +9,22 @@ from typing import Callable, List, NamedTuple, Optional
 from .._board.telemetry import Telemetry
 from .._commands import wait_until
 from .._records.figure import searches
-from .._records.finding import Finding, Refusal, explain, finding
+from .._records.finding import Finding, Refusal, error_findings, finding
 from .._records.job import DEFAULT_TIMEOUT_S
-from .companion import Companion
-from .family import Family
-from .forks import ForkWatch
-from .last_output import add_last_output
-from .launch import Capture, Launch
-from .memory import MemoryWatch
-from .other_servers import OtherServers
-from .output import Transcript
-from .outputs import Outputs
+from .launches.launch import Capture, Launch
+from .outputs.log import Transcript
 from .processes import is_alive
-from .readiness import probe_for
-from .repeat import Repeats
-from .session import Session
-from .supervision import Ending, Supervisor, describe_status
+from .repeat import OpenRepeats
+from .repeat_outputs import Outputs
+from .supervision.forks import ForkWatch
+from .supervision.last_output import add_last_output
+from .supervision.memory import MemoryWatch
+from .supervision.other_servers import OtherServers
+from .supervision.process_tree import ProcessTree
+from .supervision.readiness import probe_for
+from .supervision.session import Session
+from .supervision.side_command import SideCommand
+from .supervision.supervisor import Ending, Supervisor, describe_status
 
 # A server answers its last request before it closes that range and prints its line.
 _AFTER_LOAD_S = 0.1
@@ -36,7 +36,7 @@ class _Window(NamedTuple):
     ending: Ending
     # What the program printed meanwhile.
     printed: Transcript
-    load: Optional[Companion]
+    load: Optional[SideCommand]
     # As the window ended: None for a load that still ran, and 0 where there is none.
     load_status: Optional[int]
 
@@ -44,7 +44,7 @@ class _Window(NamedTuple):
 class WindowSupervisor(Supervisor):
     """Each result but the last is recorded as its window closes. The last also tells how the program ended."""
 
-    def __init__(self, capture: Capture, launch: Launch, repeats: Repeats, outputs: Outputs) -> None:
+    def __init__(self, capture: Capture, launch: Launch, repeats: OpenRepeats, outputs: Outputs) -> None:
         super().__init__(capture, launch, repeats.floor_bytes, repeats.interrupted)
         self._repeats = repeats
         self._outputs = outputs
@@ -61,13 +61,13 @@ class WindowSupervisor(Supervisor):
         self._may_end = False
 
     def _follow(self, pid: int) -> Ending:
-        self._workload, self._family = pid, Family(pid)
+        self._workload, self._tree = pid, ProcessTree(pid)
         findings: List[Finding] = []
         try:
             self._await_ready()
             self._take_windows()
         except (Refusal, OSError) as error:
-            findings = explain(error)
+            findings = error_findings(error)
         died, profiler_ended = not is_alive(pid), self._profiler_ended()
         closing = self._end_workload(pid, self._first_signal() or signal.SIGTERM) + self._await_report()
         status = self._launch.status()
@@ -77,8 +77,8 @@ class WindowSupervisor(Supervisor):
             # Whatever else failed, this is why. Only a port that was taken is a cause, and no consequence.
             taken = [item for item in findings if item["code"] == "port_taken"]
             findings = (self._judge_profiler(status, early=not self._may_end) or self._judge_death(status)) + taken
-        causes = self._outside_causes() or findings + closing
-        return self._ending._replace(exit_status=status, findings=causes)
+        reasons = self._outside_reasons() or findings + closing
+        return self._ending._replace(exit_status=status, findings=reasons)
 
     def _judge_death(self, status: Optional[int]) -> List[Finding]:
         if self._may_end and not status:
@@ -96,7 +96,7 @@ class WindowSupervisor(Supervisor):
         """Says whether the wait ended within that time."""
 
         def ended() -> bool:
-            return self._has_ended(self._workload, self._family, self._forks, self._memory) or condition()
+            return self._has_ended(self._workload, self._tree, self._forks, self._memory) or condition()
 
         return wait_until(ended, seconds, interval)
 
@@ -144,7 +144,7 @@ class WindowSupervisor(Supervisor):
                 repeat.add_to_profiler_log(self._session.said)
         self._ending = window.ending
         if window.ending.window and is_alive(self._workload):
-            stop = self._family.stop_record(window.ending.window, window.ending.stopped)
+            stop = self._tree.stop_record(window.ending.window, window.ending.stopped)
             self._ending = window.ending._replace(stop=stop)
         self._may_end = is_last and (window.load_status == 0 or window.ending.stopped)
         repeat.findings += telemetry.findings + self._forks.findings()
@@ -164,7 +164,7 @@ class WindowSupervisor(Supervisor):
     def _hold_open(self) -> _Window:
         job = self._job
         self._outputs.begin_measuring()
-        self._memory = MemoryWatch(self._family.members)
+        self._memory = MemoryWatch(self._tree.members)
         began = time.monotonic()
         self._session.require_open()
         load = self._start_load() if job["load"] else None
@@ -186,15 +186,15 @@ class WindowSupervisor(Supervisor):
         ending = Ending(None, round(ended - began, 3), [], timed, (began, ended), self._memory.peak_bytes)
         return _Window(ending, self._outputs.log.take(), load, status)
 
-    def _start_load(self) -> Companion:
+    def _start_load(self) -> SideCommand:
         log = os.path.join(self._repeats.current.folder, "load.log")
         try:
-            return Companion(
+            return SideCommand(
                 self._capture, self._launch, self._job["load"], log, searches(self._job["figures"], "load")
             )
         except (Refusal, OSError) as error:
-            cause = explain(error)[0]
-            raise Refusal(finding("load_failed", "load: " + cause["message"], remedy=cause["remedy"])) from None
+            reason = error_findings(error)[0]
+            raise Refusal(finding("load_failed", "load: " + reason["message"], remedy=reason["remedy"])) from None
 
     def _judge_load(self, window: _Window) -> List[Finding]:
         if not window.load or window.load_status == 0 or window.ending.stopped:

@@ -5,8 +5,8 @@ import os
 import re
 from typing import List, Set
 
-from .._analysis.packages import provider
 from .._commands import run
+from .._diagnosis.packages import provider
 from .._paths import Paths, resolve
 from .._records.finding import Finding, Refusal, finding
 from .store import Store

@@ -12,7 +12,7 @@ from .._counting import counted
 from .._files import MIB, locked
 from .._paths import PERSONAL, SYSTEM, Paths, resolve
 from .._records.finding import Finding, finding
-from .._runner.systemd import lingers, properties
+from .._runner.launches.systemd import lingers, properties
 from .._spool.folders import tree_bytes
 from .._spool.spool import Spool, is_whole_runner, locate_spool
 from .._store.builds import current

@@ -12,9 +12,9 @@ from .._files import FORMAT, locked, read_rebuildable, read_text, remove_file, w
 from .._paths import Paths, resolve
 from .._records.finding import Finding, Refusal, bad_input, finding
 from .._records.job import Job, Order, Policy
+from .._runner.launches.systemd import is_booted, lingers, properties, systemctl
 from .._runner.orders import new_order
-from .._runner.preflight import Preflight
-from .._runner.systemd import is_booted, lingers, properties, systemctl
+from .._runner.preflight.checks import Preflight
 from .._spool import uploads
 from .._spool.spool import Spool, is_whole_runner, own_spool
 from .._typing import Json, TypedDict

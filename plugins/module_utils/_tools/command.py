@@ -5,8 +5,8 @@ import os
 import signal
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from .._analysis.causes import with_cause
 from .._commands import SYSTEM_PATH, Completed, run
+from .._diagnosis.reasons import with_reason
 from .._records.build import Install
 from .._records.finding import Finding, Refusal
 from .._records.job import Job
@@ -138,5 +138,5 @@ class CommandBuilder:
         answer = self.ask(install, *words)
         if answer.status != 0:
             message = "{} {} failed.".format(install["executable"], " ".join(words))
-            raise Refusal(with_cause("broken_launcher", message, answer.output))
+            raise Refusal(with_reason("broken_launcher", message, answer.output))
         return answer.output

@@ -9,7 +9,7 @@ from .._commands import Completed
 from .._records.finding import Finding, Refusal, bad_input, finding
 
 
-class Option(NamedTuple):
+class Flag(NamedTuple):
     name: str
     short: Optional[str]
     takes_value: bool
@@ -36,7 +36,7 @@ Ask = Callable[[List[str]], Completed]
 
 
 class OptionReader:
-    def __init__(self, build: str, options: Sequence[Option], dialect: Dialect, ask: Ask) -> None:
+    def __init__(self, build: str, options: Sequence[Flag], dialect: Dialect, ask: Ask) -> None:
         self.build = build
         self.options = {option.name: option for option in options}
         self.findings: List[Finding] = []
@@ -120,7 +120,7 @@ class OptionReader:
         answer = self._ask(["--" + name])
         takes_value = "required argument" in answer.output and answer.status != 0
         if takes_value or answer.status == 0:
-            self.options[name] = Option(name, None, takes_value, "")
+            self.options[name] = Flag(name, None, takes_value, "")
         return name in self.options
 
     def _split(self, word: str) -> Tuple[str, Optional[str]]:

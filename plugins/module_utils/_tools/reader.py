@@ -7,16 +7,16 @@ import time
 from typing import List, Optional, Sequence, Set, Tuple
 
 from .._analysis import trtexec
-from .._analysis.causes import with_cause
-from .._analysis.diagnose import causes_in, consequences_in, diagnose, read_log
-from .._analysis.formats import identify, viewer_for
 from .._analysis.tables.registry import TABLES
 from .._board.telemetry_csv import TELEMETRY_FILE, mark_window, summarise_telemetry, too_short_for_telemetry
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
 from .._cutting import end_of
+from .._diagnosis.diagnose import consequences_in, diagnose, read_log, reasons_in
+from .._diagnosis.reasons import with_reason
 from .._files import write_json
+from .._formats.reports import identify, viewer_for
 from .._records.build import Install
-from .._records.finding import Finding, Refusal, as_warnings, distinct, errors, explain, finding
+from .._records.finding import Finding, Refusal, as_warnings, distinct, error_findings, errors, finding
 from .._records.manifest import ReadOptions
 from .._records.summary import Summary
 from .layout import Layout
@@ -62,22 +62,22 @@ class Reading:
             return run(command, max(self._deadline - time.monotonic(), 0.001), environment, self.folder)
 
     def failure(self, code: str, activity: str, done: Completed) -> Refusal:
-        """Why a program of the tool failed: the causes that it printed, then the failure itself."""
+        """Why a program of the tool failed: the reasons that it printed, then the failure itself."""
         if done.status == TIMED_OUT:
             message = "{} took more than {:g} s.".format(activity, self.options["timeout"])
             return Refusal(finding(code, message, remedy="Capture less, or give it more time. " + MOVE_THE_WORK))
         if done.status == -9:
             message = "{} was killed, probably for lack of memory.".format(activity)
             return Refusal(finding(code, message, remedy="Capture less. " + MOVE_THE_WORK))
-        causes = diagnose(done.output)
-        if any(item["code"] == code for item in causes):
-            return Refusal(*causes)
+        reasons = diagnose(done.output)
+        if any(item["code"] == code for item in reasons):
+            return Refusal(*reasons)
         message = "{} failed with status {}.".format(activity, done.status)
         return Refusal(
-            *causes,
+            *reasons,
             finding(code, message, evidence=end_of(done.output.strip(), 1000))
-            if causes
-            else with_cause(code, message, done.output),
+            if reasons
+            else with_reason(code, message, done.output),
         )
 
     def unverified(self, message: str, remedy: Optional[str] = None) -> Refusal:
@@ -110,12 +110,12 @@ class Reader:
             self.read(reading)
             reading.findings += count_ranges(reading.summary, options.get("figures", {}))
         except (Refusal, OSError) as error:
-            reading.findings += explain(error)
+            reading.findings += error_findings(error)
         add_energy(reading.summary, options.get("figures", {}))
         try:
             write_json(reading.path(SUMMARY_FILE), reading.summary.document())
         except OSError as error:
-            reading.findings += explain(error)
+            reading.findings += error_findings(error)
         return distinct(_explanations(reading) + reading.findings)
 
     def report_in(self, folder: str) -> Optional[str]:
@@ -133,5 +133,5 @@ def _explanations(reading: Reading) -> List[Finding]:
     known = reading.settled | {item["code"] for item in reading.findings}
     # The exit status tells that the workload failed. A log can only add why.
     consequences = [item for item in consequences_in(text) if item["code"] != "workload_failed"]
-    found = [item for item in causes_in(text) + consequences if item["code"] not in known]
+    found = [item for item in reasons_in(text) + consequences if item["code"] not in known]
     return found if errors(reading.findings) else as_warnings(found)

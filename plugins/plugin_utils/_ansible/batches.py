@@ -15,7 +15,7 @@ from .._task_result import TaskResult
 from .task import Task
 
 
-class Left(NamedTuple):
+class BoardResult(NamedTuple):
     board: str
     result: TaskResult
     hidden: bool
@@ -30,7 +30,7 @@ def leave(task: Task, kind: str, board: str, **extra: object) -> None:
 
 
 @contextlib.contextmanager
-def taking(task: Task, kind: str) -> Iterator[list[Left]]:
+def taking(task: Task, kind: str) -> Iterator[list[BoardResult]]:
     """The other hosts wait until the block ends, so that none goes on before its report is written."""
     with task.memory.shared(kind) as shared:
         # A host under no_log could not print the others' results.
@@ -39,4 +39,6 @@ def taking(task: Task, kind: str) -> Iterator[list[Left]]:
         shared["left"] = [entry for entry in left if entry not in taken]
         order = {host: place for place, host in enumerate(task.task_vars["ansible_play_hosts_all"])}
         taken.sort(key=lambda entry: order.get(entry["host"], 0))
-        yield [Left(item["board"], TaskResult.read(item["result"]), item["hidden"], item["extra"]) for item in taken]
+        yield [
+            BoardResult(item["board"], TaskResult.read(item["result"]), item["hidden"], item["extra"]) for item in taken
+        ]

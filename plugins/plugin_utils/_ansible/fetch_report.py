@@ -12,7 +12,7 @@ from .._pages.board_lines import say_board
 from .._pages.top_rows import say_top_rows
 from .._runs.play_runs import CommandRuns, PlayRuns
 from .._terminal import Terminal
-from .batches import Left
+from .batches import BoardResult
 from .controller_task import forget_answers
 from .task import Task
 
@@ -22,7 +22,7 @@ _RESULTS_WITH_ROWS = 3
 _UNASKED_FOR = ("no_cuda_activity", "no_nvtx_ranges")
 
 
-def report_fetched(task: Task, fetched: list[Left]) -> None:
+def report_fetched(task: Task, fetched: list[BoardResult]) -> None:
     folders: dict[tuple[str, int], list[Arrival]] = {}
     for left in fetched:
         if not left.hidden:
@@ -52,7 +52,7 @@ def _say_top_rows(terminal: Terminal, results_dir: Path, arrivals: list[Arrival]
             say_top_rows(terminal, results_dir, run_id, (host, job))
 
 
-def _run_of(task: Task, left: Left) -> str:
+def _run_of(task: Task, left: BoardResult) -> str:
     """A board whose jobs could not be read has failed in the play's run, if another board got as far as one."""
     if left.result.details["idle"] and not left.result.ok:
         return next(reversed(PlayRuns(task.memory, Path(left.extra["results_dir"])).opened()), "")

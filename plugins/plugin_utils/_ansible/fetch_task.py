@@ -9,7 +9,7 @@ from ...module_utils._records.finding import Refusal, bad_input
 from ...module_utils._typing import Json
 from .._config.one_command import CommandSettings, refuse_cut_command
 from .._config.results import RetentionSettings
-from .batches import Left, leave
+from .batches import BoardResult, leave
 from .board_task import BoardTask
 
 FETCHED = "fetched"
@@ -43,4 +43,4 @@ class FetchTask(BoardTask):
             # A task that only starts jobs would keep them waiting for this import.
             from .fetch_report import report_fetched
 
-            report_fetched(self, [Left(self.board_work.host, self.result, self.hidden, extra)])
+            report_fetched(self, [BoardResult(self.board_work.host, self.result, self.hidden, extra)])

@@ -22,7 +22,7 @@ from .._config.roles import misspelt
 from .._config.tasks import LaterSettings
 from .._config.variable import PREFIX, Settings, Variable
 from .._play_memory import PlayMemory
-from .._task_result import TaskResult, explain_here
+from .._task_result import TaskResult, controller_findings
 from .._terminal import Terminal
 from .values import plain
 
@@ -82,7 +82,7 @@ class Task(ActionBase):
             self.note_error(error)
 
     def note_error(self, error: Exception) -> None:
-        findings = self.terminal.secrets.mask_document(explain_here(error))
+        findings = self.terminal.secrets.mask_document(controller_findings(error))
         self.raised += findings
         self.result.findings += findings
         self.result.refused = True

@@ -10,8 +10,8 @@ import os
 import re
 from pathlib import Path
 
-from ...module_utils._analysis.formats import FileInfo, identify
 from ...module_utils._files import files_under, sha256_of, sync
+from ...module_utils._formats.reports import FileInfo, identify
 from ...module_utils._records.finding import finding
 from ...module_utils._records.manifest import Manifest
 from ...module_utils._secrets.known import Secrets

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ...module_utils._analysis.formats import FileInfo
+from ...module_utils._formats.reports import FileInfo
 from ...module_utils._secrets.known import Secrets
 from .cleaner import ReportCleaner
 from .ncu_report import NcuCleaner

@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from ...module_utils._analysis.protobuf import fields
 from ...module_utils._files import MIB
+from ...module_utils._formats.protobuf import fields
 from ...module_utils._secrets.named import Span
 from .._sources.offers import needing
 from .wire import encoded, read_varint, varint

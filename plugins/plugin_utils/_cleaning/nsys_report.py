@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...module_utils._analysis.protobuf import fields
+from ...module_utils._formats.protobuf import fields
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import SIGNS, Span, occurrences
 from .cleaner import ReportCleaner, words_at

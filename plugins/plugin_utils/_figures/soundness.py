@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 
 from ...module_utils._records.units import is_time
-from ...module_utils._runner.figures import misread_before
+from ...module_utils._runner.outputs.figures import misread_before
 from ...module_utils._secrets.named import MASK
 from .._config.gates import CALL_STATS, GPU_FIGURES
 from .._runs.result import Repeat

@@ -6,7 +6,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils._analysis.formats import viewer_for
+from ...module_utils._formats.reports import viewer_for
 from ...module_utils._records.finding import Finding
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json

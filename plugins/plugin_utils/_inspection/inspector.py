@@ -12,13 +12,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...module_utils._analysis.diagnose import diagnose, read_log
-from ...module_utils._analysis.formats import FileInfo, damage, identify
 from ...module_utils._analysis.tables.registry import TABLES
-from ...module_utils._analysis.text import without_colours
 from ...module_utils._compat.system import check_viewer
 from ...module_utils._deletion import remove_tree
+from ...module_utils._diagnosis.diagnose import diagnose, read_log
 from ...module_utils._files import read_json, write_json
+from ...module_utils._formats.reports import FileInfo, damage, identify
+from ...module_utils._formats.text import without_colours
 from ...module_utils._records.finding import Finding, bad_input, errors
 from ...module_utils._records.manifest import ReadOptions
 from ...module_utils._records.summary import Summary
@@ -27,7 +27,7 @@ from ...module_utils._tools.registry import reader_of
 from .._config.builds import BuildSettings
 from .._figures.causes import causes_of
 from .._runs.layout import INSPECTED, make_private
-from .._task_result import explain_here
+from .._task_result import controller_findings
 from .._terminal import shown
 from .inspection import RECORD, Inspection
 from .limits import LOG_END_BYTES, check_lines, check_size
@@ -92,7 +92,7 @@ class Inspector:
             if inspection.folder:
                 write_json(str(inspection.folder / RECORD), inspection.document())
         except Exception as error:
-            inspection.findings += explain_here(error)
+            inspection.findings += controller_findings(error)
         return inspection
 
     def _files_in(self, folder: Path) -> list[Path]:

@@ -35,7 +35,7 @@ from .._runs.board_notes import changing_notes
 from .._runs.layout import UNCLEAN, folder_name, result_folder
 from .._runs.result import Repeat, read_repeat
 from .._runs.secrets import secrets_of
-from .._task_result import FetchedJob, explain_here
+from .._task_result import FetchedJob, controller_findings
 from .dating import batch_of, date_batches, redate
 from .result_files import INCOMING, fetch_files
 
@@ -142,7 +142,7 @@ class Collector:
                     remedy = "Run boardlab.nsight.collect, which goes on where the copy stopped."
                     raise error.with_remedy(remedy) from None
                 except (Refusal, OSError) as error:
-                    self._work.result.findings += explain_here(error)
+                    self._work.result.findings += controller_findings(error)
         finally:
             with contextlib.suppress(OSError):
                 (self._results_dir / INCOMING / folder_name(self._work.host)).rmdir()

@@ -14,7 +14,7 @@ from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._config.run_ids import is_run_id
-from .._task_result import explain_here
+from .._task_result import controller_findings
 from .comparison import Check, Verdict, fails, read_comparison
 from .layout import INSPECTED, RECORD, timestamp
 from .result import Pair, read_checked
@@ -74,7 +74,7 @@ class History:
             self.unrecorded.append(folder)
 
     def warn(self, error: Exception) -> None:
-        for item in explain_here(error):
+        for item in controller_findings(error):
             rebuildable = item["code"] == "damaged_file" and RECORD in item["message"]
             self.warnings.append({**item, "severity": "warning", "remedy": _REBUILD if rebuildable else item["remedy"]})
 

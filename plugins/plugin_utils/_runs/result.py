@@ -17,7 +17,7 @@ from ...module_utils._records.finding import Finding, Refusal, distinct, finding
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
-from .._task_result import explain_here
+from .._task_result import controller_findings
 from .layout import UNCLEAN, folder_name
 from .wording import natural
 
@@ -179,5 +179,5 @@ def read_repeat(folder: Path) -> Repeat:
         repeat.summary = read_checked(folder / "summary.json", partial(Summary.read, TABLES)) or repeat.summary
     except (Refusal, OSError) as error:
         repeat.manifest["status"] = "failed"
-        repeat.manifest["findings"] += explain_here(error)
+        repeat.manifest["findings"] += controller_findings(error)
     return repeat

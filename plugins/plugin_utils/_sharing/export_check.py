@@ -6,8 +6,8 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from ...module_utils._analysis.formats import identify, viewer_for
 from ...module_utils._commands import SYSTEM_PATH, run
+from ...module_utils._formats.reports import identify, viewer_for
 from ...module_utils._records.build import Install
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._tools.registry import layout_of

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from ...module_utils._analysis.formats import identify
 from ...module_utils._files import MANIFEST, MIB, sha256_of, write_json
+from ...module_utils._formats.reports import identify
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import MASK

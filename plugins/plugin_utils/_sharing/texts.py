@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from ...module_utils._analysis.text import encoding_of, without_colours
 from ...module_utils._files import MIB
+from ...module_utils._formats.text import encoding_of, without_colours
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import MASK, merged
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.diagnose import diagnose, read_log
+from ansible_collections.boardlab.nsight.plugins.module_utils._diagnosis.diagnose import diagnose, read_log
 
 NO_PERMISSION = (
     "ERR_NVGPUCTRPERM - The user does not have permission to access NVIDIA GPU Performance Counters on the target "

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.diagnose import diagnose
+from ansible_collections.boardlab.nsight.plugins.module_utils._diagnosis.diagnose import diagnose
 
 from .test_diagnose import CLEAN, FAILURES, NO_PERMISSION, codes
 

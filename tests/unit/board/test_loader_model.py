@@ -9,9 +9,9 @@ import time
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.packages import provider
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat import abi
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat.path_checks import abi_info
+from ansible_collections.boardlab.nsight.plugins.module_utils._diagnosis.packages import provider
 from ansible_collections.boardlab.nsight.plugins.module_utils._elf.elf import read_elf
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of

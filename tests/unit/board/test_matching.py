@@ -6,7 +6,7 @@ import os
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.deadlines import Deadline
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.matching import find_matches
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.outputs.matching import find_matches
 
 FILES = ["a.json", ".b.json", "[c].txt", "out/d.json", "out/.e", "out/in/f.json", ".hidden/g.json"]
 

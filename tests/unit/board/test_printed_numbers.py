@@ -8,8 +8,9 @@ import tracemalloc
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.figure import read_figure
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner import output, tally
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.figures import (
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.outputs import log as output
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.outputs import tally
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.outputs.figures import (
     Sources,
     find_figures,
     misread_before,

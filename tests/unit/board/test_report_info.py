@@ -7,8 +7,8 @@ import struct
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.formats import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._api.report_info import report_info
+from ansible_collections.boardlab.nsight.plugins.module_utils._formats.reports import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from tests.support.made_up_export import gpu_work, write_export
 

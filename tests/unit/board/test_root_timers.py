@@ -8,7 +8,7 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.accounts import own_account
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner import safety
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.preflight import safety
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.command import Plan
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make files of root's")

@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.causes import with_cause
+from ansible_collections.boardlab.nsight.plugins.module_utils._diagnosis.reasons import with_reason
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import read_manifest
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.last_output import add_last_output
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.supervision.last_output import add_last_output
 from ansible_collections.boardlab.nsight.plugins.module_utils._secrets.known import Secrets
 from ansible_collections.boardlab.nsight.plugins.module_utils._secrets.named import masked
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding import add_secrets_of, hide_secrets
@@ -124,7 +124,7 @@ def test_a_marked_secret_is_masked_in_a_name_whatever_it_looks_like(env, command
 
 def test_quoted_output_is_not_cut_inside_a_word():
     secret = "q7Zr81x" * 6
-    cause = with_cause("workload_failed", "It failed.", secret + " y" * 340 + "\n" + "x" * 270 + " denied " + secret)
+    cause = with_reason("workload_failed", "It failed.", secret + " y" * 340 + "\n" + "x" * 270 + " denied " + secret)
 
     assert "denied" in cause["message"] and "Zr81x" not in cause["message"] + cause["evidence"].partition("denied")[0]
 

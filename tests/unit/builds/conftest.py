@@ -15,7 +15,7 @@ import yaml
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import build_state, builds
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
-from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import errors, explain
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import error_findings, errors
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.provisioning import Provisioning
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.work import BoardWork
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import download
@@ -111,7 +111,7 @@ class Bench:
         try:
             Provisioning(work, self.given(**variables), run or os.urandom(4).hex()).provision()
         except Exception as error:
-            result.findings += explain(error)
+            result.findings += error_findings(error)
         done = Done(result, board.calls, told)
         assert "internal_error" not in done.codes, done.findings
         return done

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._files import MIB
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner import container_files
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.launches import container_files
 from tests.integration.jobs.helpers import eventually
 from tests.support.slow_steps import SLOW_FOLDERS
 
 SCORE = {"score": {"file": "result.json", "better": "higher"}}
 WRITE_SCORE = """echo '{"score": 7}' >result.json"""
-FEW = "from boardlab_nsight._runner import artifacts; artifacts.MAX_ARTIFACTS = 2"
+FEW = "from boardlab_nsight._runner.outputs import artifacts; artifacts.MAX_ARTIFACTS = 2"
 
 
 def writing(script, artifacts, **options):

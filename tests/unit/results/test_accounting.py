@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.tally import Tally
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.outputs.tally import Tally
 from tests.support.checkout import CHECKOUT
 from tests.support.made_up_program import Part, Program, add_program
 from tests.support.made_up_results import add_run, compare, infer, outcome, pair_of_runs, row

@@ -10,7 +10,7 @@ from ..._records.finding import Refusal, bad_input, finding
 from ..._records.job import Job
 from ..command import CommandBuilder, Plan
 from ..layout import label
-from ..options import Dialect, Given, Option, OptionReader, as_words
+from ..options import Dialect, Flag, Given, OptionReader, as_words
 from .layer_metrics import board_chips, layer_metrics
 
 _HEADING = re.compile(r"^  (?:-(\w) \[ --([\w-]+) \]|--([\w-]+))( arg)?(?: \(=(\S*)\))?", re.M)
@@ -31,12 +31,10 @@ _DIALECT = Dialect(
 _PROFILES_NOTHING = re.compile(r"help|version|list-.*|query-metrics|section-folder-restore|clock-control=reset")
 
 
-def parse_help(text: str) -> List[Option]:
+def parse_help(text: str) -> List[Flag]:
     """An option's description is its default."""
     found = _HEADING.findall(text)
-    return [
-        Option(named or alone, short or None, bool(value), default) for short, named, alone, value, default in found
-    ]
+    return [Flag(named or alone, short or None, bool(value), default) for short, named, alone, value, default in found]
 
 
 class NcuCommandBuilder(CommandBuilder):

@@ -6,7 +6,7 @@ import itertools
 from array import array
 from typing import Dict, Iterator, List, Optional, cast
 
-from ..._analysis.text import open_text
+from ..._formats.text import open_text
 from ..._records.finding import Finding, finding
 from ..._records.summary import TimingRow, summed_row, timing_row
 from .counters import METRICS, Counters

@@ -3,10 +3,10 @@
 
 from typing import List
 
-from ..._analysis.diagnose import read_log
-from ..._analysis.formats import damage, identify
 from ..._commands import Completed
+from ..._diagnosis.diagnose import read_log
 from ..._files import remove_file
+from ..._formats.reports import damage, identify
 from ..._records.build import Install
 from ..._records.finding import Refusal, as_warnings, finding
 from ..reader import Reader, Reading

@@ -5,7 +5,6 @@ import os
 from typing import List, NamedTuple, Optional, Set, Tuple
 
 from ..._analysis.analysis import Analysis
-from ..._analysis.diagnose import diagnose
 from ..._analysis.events import event_query, timings, timings_by_process
 from ..._analysis.export import open_export
 from ..._analysis.metric_names import telling_first
@@ -15,6 +14,7 @@ from ..._analysis.steps import STEPS
 from ..._analysis.tables.registry import METRIC_TABLES, TABLES, TIMING_TABLES
 from ..._analysis.timeline import write_timeline
 from ..._analysis.warmup import count_warmup, mark_warmup
+from ..._diagnosis.diagnose import diagnose
 from ..._records.finding import Finding, as_warnings
 from ..._records.manifest import Stop
 from ..._records.summary import Summary

@@ -4,8 +4,8 @@
 import os
 from typing import Optional
 
-from ..._analysis.formats import damage, identify, nsys_extension, viewer_for
 from ..._files import remove_file
+from ..._formats.reports import damage, identify, nsys_extension, viewer_for
 from ..._records.build import Install
 from ..._records.finding import Refusal, finding
 from ..._records.summary import Summary
@@ -79,10 +79,10 @@ def _convert(reading: Reading, stream: str) -> str:
     # The importer also exits non-zero after errors that it calls non-fatal, so the file decides.
     if not os.path.isfile(report) or not identify(report).complete:
         remove_file(report)
-        causes = reading.failure("import_failed", "Converting the stream", done).findings
-        for cause in causes:
-            cause["blocks"] = ["report_import"]
-        raise Refusal(*causes)
+        reasons = reading.failure("import_failed", "Converting the stream", done).findings
+        for reason in reasons:
+            reason["blocks"] = ["report_import"]
+        raise Refusal(*reasons)
     reading.diagnostics.append(done.output)
     remove_file(stream)
     return report

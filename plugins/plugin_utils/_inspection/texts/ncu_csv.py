@@ -9,7 +9,7 @@ from ....module_utils._records.finding import Refusal, finding
 from ....module_utils._tools.ncu.layers import is_ranges_column
 from ....module_utils._tools.ncu.rules import Rules
 from .delimited import Header, is_sum
-from .ncu_launches import REMEDY, Launch, Metric, field_of, summarise
+from .ncu_launches import REMEDY, KernelLaunch, Metric, field_of, summarise
 from .numbers import NS_PER_UNIT, is_number
 from .text_file import TextFile, TextFormat
 
@@ -37,14 +37,14 @@ def _ranges(record: dict[str, str]) -> str:
 
 class _Table:
     def __init__(self) -> None:
-        self.launches: list[Launch] = []
+        self.launches: list[KernelLaunch] = []
         self.unread: list[int] = []
         self.rules = Rules()
         # A spreadsheet may have sorted a launch's rows apart.
-        self._by_identity: dict[tuple[str, ...], Launch] = {}
+        self._by_identity: dict[tuple[str, ...], KernelLaunch] = {}
         # The raw page has its units in a row of their own, which sorting moves too.
         self._units: dict[str, str] | None = None
-        self._without_units: list[tuple[Launch, Metric]] = []
+        self._without_units: list[tuple[KernelLaunch, Metric]] = []
 
     def add_metric(self, line: int, record: dict[str, str]) -> None:
         columns = ("average", "minimum", "maximum") if "invocations" in record else ("metric value",)
@@ -58,14 +58,14 @@ class _Table:
         identity = tuple(record.get(column, "") for column in _IDENTITY)
         launch = self._by_identity.get(identity)
         if launch is None or launch.has_had(metric):
-            launch = self._by_identity[identity] = Launch(
+            launch = self._by_identity[identity] = KernelLaunch(
                 line, record[_KERNEL], record.get("invocations", "1"), _ranges(record)
             )
             self.launches.append(launch)
         launch.add(metric)
 
     def add_launch(self, line: int, record: dict[str, str], wanted: list[str]) -> None:
-        launch = Launch(line, record[_KERNEL], ranges=_ranges(record))
+        launch = KernelLaunch(line, record[_KERNEL], ranges=_ranges(record))
         self.launches.append(launch)
         self._without_units += [(launch, Metric(line, name, "", (record.get(name, ""),))) for name in wanted]
 

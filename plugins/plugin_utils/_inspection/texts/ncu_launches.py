@@ -36,7 +36,7 @@ class Metric(NamedTuple):
 
 
 @dataclass
-class Launch:
+class KernelLaunch:
     line: int
     kernel: str
     # With --print-summary, one entry stands for several launches.
@@ -62,7 +62,7 @@ def field_of(metric: str) -> str | None:
     return FIELDS.get(name) or FIELDS.get(name.rpartition(" (")[2].removesuffix(")"))
 
 
-def summarise(file: TextFile, launches: Iterable[Launch], unread: list[int]) -> None:
+def summarise(file: TextFile, launches: Iterable[KernelLaunch], unread: list[int]) -> None:
     """`unread` are the lines that the page's reader could not make sense of."""
     launches = list(launches)
     numbers = Numbers(file, (text for each in launches for metric in each.metrics.values() for text in metric.values))
@@ -82,7 +82,7 @@ def summarise(file: TextFile, launches: Iterable[Launch], unread: list[int]) -> 
     file.left_out(unread)
 
 
-def _figures(launch: Launch, numbers: Numbers) -> dict[str, float]:
+def _figures(launch: KernelLaunch, numbers: Numbers) -> dict[str, float]:
     figures = {}
     for name, metric in launch.metrics.items():
         scale = _scale(name, metric.unit)

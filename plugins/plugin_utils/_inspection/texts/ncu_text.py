@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import re
 
-from .ncu_launches import FIELDS, REMEDY, Launch, Metric, summarise
+from .ncu_launches import FIELDS, REMEDY, KernelLaunch, Metric, summarise
 from .text_file import TextFile, TextFormat
 
 _COUNT = r", (?:Invocations (\d[\d.,]*)|(\d[\d.,]*) invocations)"
@@ -27,14 +27,14 @@ def _recognises(text: str) -> bool:
 
 
 def _read(file: TextFile) -> None:
-    launches: list[Launch] = []
+    launches: list[KernelLaunch] = []
     unread = []
     for number, line in file.lines():
         line = line.expandtabs().strip()
         if _HEADING.search(line):
             count = re.search(_COUNT, line)
             name = _AFTER_NAME.split(line, maxsplit=1)[0]
-            launches.append(Launch(number, name, (count[1] or count[2]).rstrip(",") if count else "1"))
+            launches.append(KernelLaunch(number, name, (count[1] or count[2]).rstrip(",") if count else "1"))
         elif row := _METRIC.search(line):
             metric = Metric(number, row["name"], row["unit"] or "", _values(row["values"]))
             if launches and not launches[-1].has_had(metric):

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from ....module_utils._records.finding import finding
 from ....module_utils._records.summary import TimingRow, summed_row
-from .nsys_tables import Table, tables_in
+from .nsys_tables import PrintedTable, tables_in
 from .numbers import NS_PER_UNIT, Numbers
 from .text_file import TextFile, TextFormat
 
@@ -44,7 +44,7 @@ def _read(file: TextFile) -> None:
             earlier[name] = (report, rows)
 
 
-def _rows_by_table(file: TextFile, table: Table, report: str) -> dict[str, list[TimingRow]]:
+def _rows_by_table(file: TextFile, table: PrintedTable, report: str) -> dict[str, list[TimingRow]]:
     name = _TABLE_OF_REPORT.get(report) if report else _table_by_looks(table)
     if name is None and "category" not in table.columns:
         return {}
@@ -65,7 +65,7 @@ def _rows_by_table(file: TextFile, table: Table, report: str) -> dict[str, list[
     return dict(found)
 
 
-def _table_by_looks(table: Table) -> str | None:
+def _table_by_looks(table: PrintedTable) -> str | None:
     """A CSV file does not name its report."""
     names = [cells.get("name", "") for _, cells in table.rows]
 
@@ -82,7 +82,7 @@ def _table_by_looks(table: Table) -> str | None:
     return "cuda_api" if mostly("_*cu") else "osrt" if mostly("[a-z0-9_]+$") else None
 
 
-def _row(table: Table, numbers: Numbers, line: int, cells: dict[str, str]) -> TimingRow | None:
+def _row(table: PrintedTable, numbers: Numbers, line: int, cells: dict[str, str]) -> TimingRow | None:
     times: dict[str, float | None] = {}
     for role in _TIMES:
         scale = NS_PER_UNIT.get(table.unit(role))
@@ -117,7 +117,7 @@ def _as_in_a_summary(table: str, name: str) -> str:
     return name.removeprefix(":") or name if table == "nvtx" else name
 
 
-def _check_shares(file: TextFile, table: Table, shares: list[float | None]) -> None:
+def _check_shares(file: TextFile, table: PrintedTable, shares: list[float | None]) -> None:
     """The shares add up to 100, so they show a table of which only the top was copied."""
     known = [share for share in shares if share is not None]
     # Each is rounded, in some locales to a whole number.

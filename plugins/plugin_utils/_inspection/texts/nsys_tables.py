@@ -33,7 +33,7 @@ _MENTION = re.compile(r"total\s+time", re.IGNORECASE)
 
 
 @dataclass
-class Table:
+class PrintedTable:
     # What nsys called the report, where the text says.
     report: str
     columns: list[str]
@@ -85,17 +85,17 @@ def _header(line: str) -> Header | _Columns | None:
     return Header.of(line, _is_header) or (columns if _is_header(columns.columns) else None)
 
 
-def tables_in(file: TextFile) -> list[Table]:
+def tables_in(file: TextFile) -> list[PrintedTable]:
     report = ""
     header: Header | _Columns | None = None
-    tables: list[Table] = []
+    tables: list[PrintedTable] = []
     for number, line in file.lines():
         cells = header.cells(line) if header else []
         if header and sum(map(is_number, cells)) >= 2:
             if not is_sum(cells):
                 _add_row(tables[-1], number, header.record(cells))
         elif found := _header(line):
-            tables.append(Table(report, found.columns))
+            tables.append(PrintedTable(report, found.columns))
             header, report = found, ""
         elif _HEADER_OF_TIMES.search(line, 0, _LONGEST_HEADER):
             message = (
@@ -110,7 +110,7 @@ def tables_in(file: TextFile) -> list[Table]:
     return tables
 
 
-def _add_row(table: Table, line: int, record: dict[str, str] | None) -> None:
+def _add_row(table: PrintedTable, line: int, record: dict[str, str] | None) -> None:
     if record is None:
         table.unread.append(line)
     else:

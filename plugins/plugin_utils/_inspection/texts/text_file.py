@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ....module_utils._analysis.tables.registry import TABLES, TIMING_TABLES
-from ....module_utils._analysis.text import open_text, without_colours
 from ....module_utils._counting import counted
+from ....module_utils._formats.text import open_text, without_colours
 from ....module_utils._records.finding import Finding, finding
 from ....module_utils._records.summary import Summary, TimingRow
 

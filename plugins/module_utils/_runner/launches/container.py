@@ -1,0 +1,191 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What captures in Docker and podman containers share, whether the container is new or runs already."""
+
+import itertools
+import json
+import os
+import re
+import shutil
+import subprocess
+from typing import IO, Dict, List, Optional
+
+from ..._board.accounts import own_account
+from ..._board.privileges import SHOW_OWN, Privileges, of_process
+from ..._commands import Completed, run, wait_until
+from ..._compat.abi import check_needs, describe
+from ..._diagnosis.reasons import with_reason
+from ..._files import read_text
+from ..._records.build import Install
+from ..._records.finding import Finding, Refusal, finding
+from ..._records.job import Container
+from ..._tools.command import Plan
+from ..deadlines import told_to_stop
+from ..processes import finish_within, spawn
+from .launch import SESSION_VARIABLE, Capture, Launch
+from .scratch import COMPANION_VARIABLE, Scratch
+
+_ENGINES = ("docker", "podman")
+_PULL_LIMIT_S = 1800
+_STARTED_WITH = "[{{json .Config.Entrypoint}}, {{json .Path}}, {{json .Args}}]"
+_READY = "nsight-ready"
+
+
+class ContainerLaunch(Launch):
+    anonymous = True
+
+    def __init__(self, plan: Plan, container: Container) -> None:
+        super().__init__(plan)
+        self.container = container
+        self.title = container["name"] or container["image"]
+        self._status = ""
+        wanted = [container["engine"]] if container["engine"] else _ENGINES
+        engines = [path for path in map(shutil.which, wanted) if path]
+        if not engines:
+            raise Refusal(finding("container_failed", "The board has no {}.".format(" or ".join(wanted))))
+        self.engine = engines[0]
+
+    def container_name(self, session: str) -> str:
+        raise NotImplementedError
+
+    def idle_shell(self, session: str) -> List[str]:
+        """The command that starts a /bin/sh in the container, with its input open."""
+        raise NotImplementedError
+
+    def discard(self, session: str) -> None:
+        """End what was started under this name."""
+
+    def check(self, install: Install) -> List[Finding]:
+        """Hold a shell open in the container, and check the build against its libraries."""
+        session = "nsight-check-" + os.urandom(4).hex()
+        command = [*self.idle_shell(session), "-c", "{}; echo {}; read line".format(SHOW_OWN, _READY)]
+        pipe = subprocess.PIPE
+        idle = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, start_new_session=True)
+        try:
+            self._status = _output_until(idle, _READY.encode())
+            if _READY not in self._status:
+                message = "{} could not start /bin/sh in {}.".format(self.engine, self.title)
+                return [with_reason("container_failed", message, self._status)]
+            root = "/proc/{}/root".format(self.first_pid(session))
+            return self._check_libraries(install, root) if install["root"] else []
+        finally:
+            if idle.stdin:
+                idle.stdin.close()
+            if finish_within(idle, 1 if told_to_stop() else 30) is None:
+                self.discard(session)
+
+    def privileges(self) -> Privileges:
+        where = "Start {} with" if self.container["name"] else "Put into container.args:"
+        remedy = where.format(self.title) + " --cap-add SYS_ADMIN. The engine and the container's user must be root."
+        return of_process(self._status, " In {}, the profiler lacks CAP_SYS_ADMIN.".format(self.title), remedy)
+
+    def signal_workload(self, capture: Capture, number: int) -> None:
+        self.shell(
+            capture.session, "kill -{0} -{1} || kill -{0} {1}".format(int(number), capture.scratch.workload_pid())
+        )
+
+    def inner_scratch(self, capture: Capture) -> Scratch:
+        """As the container sees it."""
+        return capture.scratch
+
+    def start_companion(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        if not self.container["load_inside"]:
+            return super().start_companion(capture, command, output)
+        inner = self.inner_scratch(capture)
+        marks = {COMPANION_VARIABLE: inner.companion_pid_file, SESSION_VARIABLE: capture.session}
+        inside = [*self.entrypoint(capture.session), *with_variables(marks), *inner.wrapped(command)]
+        return spawn([*self.exec_command(capture.session), *inside], own_account(), self.engine_env(), output)
+
+    def signal_companion(self, capture: Capture, pid: int, number: int) -> None:
+        if not self.container["load_inside"]:
+            super().signal_companion(capture, pid, number)
+            return
+        script = 'read pid <"$1" && {{ kill -{0} -$pid || kill -{0} $pid; }}'.format(int(number))
+        self.shell(capture.session, script, self.inner_scratch(capture).companion_pid_file)
+
+    def inner_port(self, capture: Capture, port: int) -> int:
+        """The engine listens on a published port long before the program does."""
+        published = run([self.engine, "port", self.container_name(capture.session)]).output
+        pairs = [(int(inner), int(outer)) for inner, outer in re.findall(r"^(\d+)/tcp -> .*:(\d+)$", published, re.M)]
+        return port if port in dict(pairs) else next((inner for inner, outer in pairs if outer == port), port)
+
+    def entrypoint(self, session: str) -> List[str]:
+        """The words that a command needs in front of it, if the job keeps the entry point."""
+        if not self.container["keep_entrypoint"]:
+            return []
+        entrypoint, path, arguments = json.loads(self.inspect(session, _STARTED_WITH) or "[null, null, null]")
+        if not isinstance(entrypoint, str):
+            return list(entrypoint or [])
+        # podman 4 joins its words. They are among those that the container was started with.
+        words = [path, *(arguments or [])]
+        stretches = (words[start:end] for start, end in itertools.combinations(range(len(words) + 1), 2))
+        return next((stretch for stretch in stretches if " ".join(stretch) == entrypoint), [])
+
+    def not_started(self, said: str) -> Finding:
+        message = "The profiler did not start the workload in {}.".format(self.title)
+        if self.container["keep_entrypoint"]:
+            message += ' An entry point that is kept must end with exec "$@".'
+        return with_reason("container_failed", message, said)
+
+    def exec_command(self, session: str, *options: str) -> List[str]:
+        return [self.engine, "exec", *options, self.container_name(session)]
+
+    def shell(self, session: str, script: str, *arguments: str) -> Completed:
+        return run([*self.exec_command(session), "/bin/sh", "-c", script, "sh", *arguments])
+
+    def start_shell(self, session: str, output: IO[bytes], script: str, *arguments: str) -> "subprocess.Popen[bytes]":
+        command = [*self.exec_command(session), "/bin/sh", "-c", script, "sh", *arguments]
+        return spawn(command, own_account(), self.engine_env(), output)
+
+    def inspect(self, session: str, template: str) -> str:
+        answer = run([self.engine, "container", "inspect", "-f", template, self.container_name(session)])
+        return answer.output.strip().rpartition("\n")[2] if answer.status == 0 else ""
+
+    def first_pid(self, session: str) -> int:
+        printed = self.inspect(session, "{{.State.Pid}}")
+        return int(printed) if printed.isdigit() else 0
+
+    def engine_env(self) -> Dict[str, str]:
+        return {**os.environ, "HOME": own_account().home}
+
+    def _check_libraries(self, install: Install, root: str) -> List[Finding]:
+        if not os.access(root + "/bin", os.R_OK, follow_symlinks=False):
+            message = "The build was not checked against the libraries of {}.".format(self.title)
+            return [finding("needs_privileges", message, severity="warning")]
+        # What the image cannot import is imported outside it.
+        found = [item for item in check_needs(describe(install), root) if set(item["blocks"]) - {"report_import"}]
+        return [{**item, "message": "In {}: {}".format(self.title, item["message"])} for item in found]
+
+
+def with_variables(variables: Dict[str, str]) -> List[str]:
+    """A prefix that sets the profiler's variables and keeps the image's own library path."""
+    script = "".join(
+        ('export {0}="$1${{{0}:+:${0}}}"; shift; ' if name == "LD_LIBRARY_PATH" else 'export {}="$1"; shift; ').format(
+            name
+        )
+        for name in variables
+    )
+    return ["/bin/sh", "-c", script + 'exec "$@"', "sh", *variables.values()]
+
+
+def inner_pid(pid: int) -> Optional[int]:
+    match = re.search(r"^NSpid:.*\s(\d+)$", read_text("/proc/{}/status".format(pid)) or "", re.M)
+    return int(match.group(1)) if match else None
+
+
+def _output_until(process: "subprocess.Popen[bytes]", mark: bytes) -> str:
+    descriptor = process.stdout.fileno() if process.stdout else -1
+    os.set_blocking(descriptor, False)
+    said = bytearray()
+
+    def settled() -> bool:
+        try:
+            block = os.read(descriptor, 65536)
+        except BlockingIOError:
+            return False
+        said.extend(block)
+        return not block or mark in said
+
+    wait_until(lambda: settled() or told_to_stop(), _PULL_LIMIT_S)
+    if told_to_stop():
+        raise Refusal(finding("interrupted", "The runner was told to stop while the container started."))
+    return said.decode("utf-8", "replace")

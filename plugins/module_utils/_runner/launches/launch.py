@@ -1,0 +1,172 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Where a capture runs: here, on the board itself. Containers and services vary it."""
+
+import math
+import os
+import shutil
+import subprocess
+import tempfile
+from typing import IO, Dict, List, NamedTuple, Optional
+
+from ..._board.accounts import Account, account_of, acting_as, is_other, login_variables, own_account
+from ..._board.privileges import Privileges, own_privileges
+from ..._board.users import own_folders
+from ..._commands import TIMED_OUT, Completed
+from ..._diagnosis.reasons import with_reason
+from ..._files import MIB, nearest_existing
+from ..._records.build import Install
+from ..._records.finding import Finding, Refusal, finding
+from ..._store.builds import abi_findings
+from ..._tools.command import Plan
+from ..deadlines import Deadline
+from ..processes import finish_by, signal_group, spawn
+from .scratch import BY_LINE, Scratch
+
+# Set on the profiler, and so on all that it starts, for recovery to find.
+SESSION_VARIABLE = "BOARDLAB_NSIGHT_SESSION"
+# nsys gives a workload a process group, through which signals reach its children. Without a profiler this does.
+OWN_GROUP = ["setsid"]
+
+
+class Capture(NamedTuple):
+    install: Install
+    plan: Plan
+    session: str
+    scratch: Scratch
+    workdir: str
+    search_path: str
+    # The tool's own variables, such as LD_LIBRARY_PATH.
+    tool_env: Dict[str, str]
+    log: str
+
+
+class Launch:
+    # Whether the workload's user cannot be known from here.
+    anonymous = False
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.user = account_of(plan.job["run_as"])
+        self._process: Optional[subprocess.Popen[bytes]] = None
+
+    @property
+    def profiler_user(self) -> Account:
+        return own_account() if self.plan.switches_user else self.user
+
+    def check(self, install: Install) -> List[Finding]:
+        """What keeps the build from loading here."""
+        return abi_findings(install) if install["root"] else []
+
+    def privileges(self) -> Privileges:
+        """Those of the profiler. `check` comes first."""
+        if not is_other(self.profiler_user):
+            return own_privileges()
+        runs_as = " With run_as, this profiler itself runs as {}.".format(self.user.name)
+        return Privileges(False, False, runs_as, "Leave run_as out of this job.")
+
+    def start(self, capture: Capture, profiler: List[str]) -> List[str]:
+        """Start the profiler on the workload, and return the whole command line."""
+        variables = workload_variables(self.plan.variables, self.user, capture.search_path)
+        workload = locate(self.plan.workload, capture.workdir, variables["PATH"], self.user)
+        capture.scratch.write_wrapper(variables, capture.workdir)
+        switch = ["--run-as=" + self.user.name] if self.plan.switches_user and is_other(self.user) else []
+        command = [*profiler, *switch, *capture.scratch.wrapped(workload)]
+        self._spawn(capture, command, self.profiler_env(capture))
+        return command
+
+    def profiler_env(self, capture: Capture) -> Dict[str, str]:
+        own = {"PATH": capture.search_path, "TMPDIR": capture.scratch.tmp, SESSION_VARIABLE: capture.session}
+        return {"HOME": self.profiler_user.home, **own, **capture.tool_env}
+
+    def status(self) -> Optional[int]:
+        """The profiler's exit status, once it has ended."""
+        return self._process.poll() if self._process else None
+
+    def workload_pid(self, capture: Capture) -> Optional[int]:
+        """As this board sees it."""
+        return capture.scratch.workload_pid()
+
+    def control(self, capture: Capture, command: List[str], seconds: float, grace: float = math.inf) -> Completed:
+        """Run one of the profiler's own commands where it can see the session. It may fail.
+
+        By default a stop does not end it, since it may be writing the report.
+        """
+        # Not a pipe, which an agent that it starts would hold open.
+        with tempfile.TemporaryFile(dir=nearest_existing(capture.scratch.folder)) as said:
+            status = finish_by(
+                self.start_control(capture, command, said), Deadline("asking the profiler", seconds, grace)
+            )
+            said.seek(0)
+            return Completed(TIMED_OUT if status is None else status, said.read(MIB).decode("utf-8", "replace"))
+
+    def start_control(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        return spawn(command, self.profiler_user, self.profiler_env(capture), output)
+
+    def start_companion(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        """Start a command beside the workload, with the job's variables and in its working folder."""
+        env = workload_variables(self.plan.job["env"], self.user, capture.search_path)
+        by_line = ["/bin/sh", "-c", BY_LINE + '; exec "$@"', "sh"]
+        located = [*by_line, *locate(command, capture.workdir, env["PATH"], self.user)]
+        return spawn(located, self.user, {**env, SESSION_VARIABLE: capture.session}, output, capture.workdir)
+
+    def signal_companion(self, capture: Capture, pid: int, number: int) -> None:
+        signal_group(pid, number)
+
+    def neighbours(self) -> List[int]:
+        """Before the start: a process in each network that the workload may join."""
+        return [os.getpid()]
+
+    def inner_port(self, capture: Capture, port: int) -> int:
+        """What the workload calls a port of the board."""
+        return port
+
+    def fetch(self, capture: Capture) -> None:
+        """While the workload runs, bring its reports and its files to where the runner looks for them."""
+
+    def signal_workload(self, capture: Capture, number: int) -> None:
+        pid = self.workload_pid(capture)
+        if pid:
+            signal_group(pid, number)
+
+    def close(self, capture: Capture) -> List[Finding]:
+        """Put back what `start` changed. It also runs, on a new object, after a crash."""
+        if self._process and self._process.poll() is None:
+            self._process.kill()
+            self._process.wait()
+        return []
+
+    def not_started(self, said: str) -> Finding:
+        return with_reason("profiler_failed", "The profiler did not start the workload.", said)
+
+    def _spawn(self, capture: Capture, command: List[str], env: Dict[str, str]) -> None:
+        with open(capture.log, "ab") as log:
+            self._process = spawn(command, self.profiler_user, env, log, capture.scratch.out)
+
+
+def workload_variables(job_env: Dict[str, str], user: Account, search_path: str) -> Dict[str, str]:
+    # The user's own folders come last, so that they add programs and replace none.
+    folders = dict.fromkeys([*search_path.split(os.pathsep), *(own_folders(user) if user.uid else ())])
+    return {**login_variables(user), "PATH": os.pathsep.join(folders), "LANG": "C.UTF-8", **job_env}
+
+
+def locate(command: List[str], workdir: str, search_path: str, user: Account) -> List[str]:
+    """The command with its program checked: each build of nsys reports a missing one differently."""
+    program = os.path.join(user.home, command[0][2:]) if command[0].startswith("~/") else command[0]
+    in_workdir = os.path.join(workdir, program)
+    if "/" not in program:
+        folders = [os.path.join(workdir, folder) for folder in search_path.split(os.pathsep)]
+        if shutil.which(program, path=os.pathsep.join(folders)):
+            return command
+        program = "./" + program
+    with acting_as(user):
+        exists = os.path.isfile(in_workdir)
+        runnable = exists and os.access(in_workdir, os.X_OK, effective_ids=True)
+    if runnable:
+        return [program, *command[1:]]
+    if exists:
+        message = "{} is not executable by {}.".format(command[0], user.name)
+        remedy = "Run chmod +x on it (uploads keep their modes), and check that its disk is not mounted noexec."
+    else:
+        message = "{} was not found on the board, in the working folder or on the PATH.".format(command[0])
+        remedy = "Correct its path, or send it with upload. Note that upload: [DIR] makes DIR/, and [DIR/] does not."
+    raise Refusal(finding("workload_failed", message, remedy=remedy))

@@ -1,0 +1,153 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A capture in a container that runs already.
+
+Nothing can be mounted into such a container, and only root can see its files. So the build and the working folder
+are copied in through the engine, the results are copied out, and the copies are deleted.
+"""
+
+import os
+import re
+import subprocess
+from typing import IO, Dict, List, Optional
+
+from ..._diagnosis.reasons import with_reason
+from ..._files import read_text
+from ..._records.build import Install
+from ..._records.finding import Finding, Refusal, finding
+from ..processes import all_pids, stat_fields
+from .container import ContainerLaunch, inner_pid, with_variables
+from .container_files import receive_files, send_files
+from .launch import OWN_GROUP, SESSION_VARIABLE, Capture
+from .scratch import Scratch
+
+# /tmp is often the board's own, or in memory and closed to programs.
+_PARENT = "/var/tmp"
+# $0 is the folder. The workload's output leaves by stdout, and its process id and the profiler's output by stderr.
+_RELAY = """
+mkfifo -m 666 "$0/output" "$0/pid" || exit
+exec 3<>"$0/output"
+cat "$0/output" 3>&- & copier=$!
+{ read pid <"$0/pid"; stat=; read stat </proc/$pid/stat; echo "workload $pid $stat"; } >&2 2>/dev/null 3>&- & teller=$!
+"$@" >&2 3>&-
+status=$?
+kill $teller 2>/dev/null
+exec 3>&-
+for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 $copier 2>/dev/null && sleep 0.1; done
+kill $copier 2>/dev/null
+wait
+exit $status
+"""
+_END_PROCESSES = 'for p in /proc/[0-9]*; do grep -qsF "$1" $p/environ && kill -9 ${p#/proc/}; done; true'
+_START_TIME = 19
+
+
+class RunningContainerLaunch(ContainerLaunch):
+    _pid: Optional[int] = None
+
+    def container_name(self, session: str) -> str:
+        return self.container["name"]
+
+    def exec_command(self, session: str, *options: str) -> List[str]:
+        return super().exec_command(session, *self.container["args"], *options)
+
+    def idle_shell(self, session: str) -> List[str]:
+        return [*self.exec_command(session, "-i"), "/bin/sh"]
+
+    def check(self, install: Install) -> List[Finding]:
+        if not self.first_pid(""):
+            message = "{} knows no running container called {}.".format(self.engine, self.title)
+            remedy = "Start it, or take its name from docker ps. Use the engine, and the user, that started it."
+            return [finding("container_failed", message, remedy=remedy)]
+        return super().check(install)
+
+    def start(self, capture: Capture, profiler: List[str]) -> List[str]:
+        job, inner = self.plan.job, self.inner_scratch(capture)
+        own_folder = job["upload"] or job["artifacts"]
+        script = inner.wrapper_script(
+            self.plan.variables, inner.folder + "/work" if own_folder else self.container["cwd"]
+        )
+        trees = {name: tree for name, tree in (("build", capture.install["root"]), ("work", capture.workdir)) if tree}
+        # An entry point may change to another user.
+        mode = 0o755 if self.container["keep_entrypoint"] else 0o700
+        unpack = self._script('mkdir -m {:o} "$0" && tar -xpof - -C "$0"'.format(mode), capture)
+        said = send_files(unpack, trees, {os.path.basename(inner.wrapper): script})
+        if said is not None:
+            message = "The build could not be copied to {} in {}, which needs tar, and room there."
+            raise Refusal(with_reason("container_failed", message.format(_PARENT, self.title), said))
+        relay = [*self.entrypoint(""), "/bin/sh", "-c", _RELAY, inner.folder]
+        inside = [*self._inside(capture, profiler or OWN_GROUP), *inner.wrapped(self.plan.workload)]
+        command = [*self.exec_command(""), *relay, *inside]
+        # For reading too, so that the engine's client outlives a killed runner.
+        with open(capture.scratch.fifo, "r+b", buffering=0) as output, open(capture.log, "ab") as log:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=log,
+                env=self.engine_env(),
+                start_new_session=True,
+            )
+        return command
+
+    def workload_pid(self, capture: Capture) -> Optional[int]:
+        told = self._pid is None and re.search(r"\bworkload ([0-9]+) (.*)\n", read_text(capture.log) or "")
+        if told:
+            inner, fields = int(told.group(1)), told.group(2).rpartition(")")[2].split()
+            capture.scratch.note_workload_pid(inner)
+            # Other containers have the same ids, but none whose process began in the same tick.
+            began = fields[_START_TIME : _START_TIME + 1]
+            same_age = [pid for pid in all_pids() if stat_fields(pid)[_START_TIME : _START_TIME + 1] == began]
+            self._pid = next((pid for pid in same_age if inner_pid(pid) == inner), -1)
+        return self._pid
+
+    def start_control(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        return self.start_shell("", output, '"$@"', *self._inside(capture, command))
+
+    def inner_scratch(self, capture: Capture) -> Scratch:
+        return Scratch(_folder(capture), capture.scratch.by_line)
+
+    def neighbours(self) -> List[int]:
+        return [self.first_pid("")]
+
+    def fetch(self, capture: Capture) -> None:
+        if not self._receive(capture, {"out": capture.scratch.out}):
+            self.shell("", 'rm -f "$1"/out/*', _folder(capture))
+
+    def close(self, capture: Capture) -> List[Finding]:
+        self.shell("", _END_PROCESSES, "{}={}".format(SESSION_VARIABLE, capture.session))
+        findings = super().close(capture)
+        failure = self._receive(capture, {"out": capture.scratch.out, "tmp": capture.scratch.tmp})
+        if failure:
+            self.shell("", 'rm -rf "$1"/build "$1"/workload.sh', _folder(capture))
+            message = "{} What the workload wrote stays in the container {}, in {}."
+            return [*findings, finding("artifact_left", message.format(failure, self.title, _folder(capture)))]
+        removal = self.shell("", 'rm -rf "$1"', _folder(capture))
+        if removal.status != 0:
+            message = "{} could not be deleted in {}.".format(_folder(capture), self.title)
+            findings.append(finding("left_behind", message, evidence=removal.output, remedy="Delete it there."))
+        return findings
+
+    def _receive(self, capture: Capture, places: Dict[str, str]) -> Optional[str]:
+        # Before the workload's start, the folder holds only uploads, and perhaps a part of them.
+        if self.plan.job["artifacts"] and capture.scratch.workload_pid():
+            places["work"] = capture.workdir
+        return receive_files(self._script('tar -cf - -C "$0" ' + " ".join(places), capture), places)
+
+    def _script(self, script: str, capture: Capture) -> List[str]:
+        return [*self.idle_shell(""), "-c", script, _folder(capture)]
+
+    def _inside(self, capture: Capture, command: List[str]) -> List[str]:
+        """One of the profiler's commands, with its variables, and with the paths that the container has."""
+        variables = {"TMPDIR": capture.scratch.tmp, SESSION_VARIABLE: capture.session, **capture.tool_env}
+        moved = {
+            capture.install["root"]: _folder(capture) + "/build",
+            capture.workdir: self.container["cwd"] or _folder(capture) + "/work",
+            capture.scratch.folder: _folder(capture),
+            capture.scratch.folder.replace("%", "%%"): _folder(capture),
+        }
+        places = re.compile("|".join(re.escape(path) for path in moved if path not in ("", "/")))
+        return [places.sub(lambda path: moved[path.group()], word) for word in [*with_variables(variables), *command]]
+
+
+def _folder(capture: Capture) -> str:
+    return "{}/{}".format(_PARENT, capture.session)

@@ -1,0 +1,219 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Watches one capture from its start to its report. Exit statuses do not say why it ended, so our own clock does."""
+
+import functools
+import signal
+import time
+from typing import Callable, List, NamedTuple, Optional, Tuple
+
+from ..._commands import wait_until
+from ..._cutting import end_of
+from ..._diagnosis.reasons import with_reason
+from ..._files import MIB, free_bytes, read_text
+from ..._records.finding import Finding, errors, finding
+from ..._records.job import DEFAULT_TIMEOUT_S, Job, time_limit
+from ..._records.manifest import Stop
+from ..._spool.folders import tree_bytes
+from ..._tools.registry import command_builder_of
+from ..launches.launch import Capture, Launch
+from ..processes import is_alive
+from .forks import ForkWatch
+from .memory import MemoryWatch
+from .process_tree import ProcessTree
+from .shutdown import end_workload, signal_name
+
+_START_LIMIT_S = 120
+_FINISH_LIMIT_S = 180
+_FINISH_S_PER_MIB = 1
+
+
+class Ending(NamedTuple):
+    exit_status: Optional[int]
+    duration_s: Optional[float]
+    findings: List[Finding]
+    # Whether the job's `duration` ended the workload.
+    stopped: bool = False
+    # When the capture of the workload began and ended, by the monotonic clock.
+    window: Optional[Tuple[float, float]] = None
+    peak_memory_bytes: Optional[int] = None
+    stop: Optional[Stop] = None
+
+
+def finishing_limit(work_bytes: int) -> float:
+    """Writing a report takes longer with every event."""
+    return _FINISH_LIMIT_S + _FINISH_S_PER_MIB * work_bytes / MIB
+
+
+class Supervisor:
+    def __init__(self, capture: Capture, launch: Launch, floor_bytes: int, interrupted: Callable[[], bool]) -> None:
+        self._capture = capture
+        self._launch = launch
+        self._floor_bytes = floor_bytes
+        self._interrupted = interrupted
+        self._job = capture.plan.job
+        self._builder = command_builder_of(self._job["tool"])
+        self._disk_ran_low = False
+
+    def watch(self) -> Ending:
+        wait_until(
+            lambda: self._pid() is not None or self._profiler_ended() or self._interrupted(), _START_LIMIT_S, 0.005
+        )
+        pid = self._pid()
+        if pid is None:
+            return Ending(
+                self._launch.status(), None, self._outside_reasons() or [self._launch.not_started(self._said())]
+            )
+        return self._follow(pid)
+
+    def _follow(self, pid: int) -> Ending:
+        started = time.monotonic()
+        tree, forks, memory = ProcessTree(pid), ForkWatch(), MemoryWatch()
+        ended, limit = functools.partial(self._has_ended, pid, tree, forks, memory), time_limit(self._job)
+        # A short program's wall time needs a finer clock.
+        in_time = wait_until(ended, min(limit, 2), 0.005) or wait_until(ended, started + limit - time.monotonic())
+        duration = round(time.monotonic() - started, 3)
+        cut_short = is_alive(pid)
+        window = (started + self._job["delay"], started + duration)
+        stop = self._stop_profiler(tree, window) if cut_short else None
+        stopped, findings = self._stop(pid, started) if cut_short else (False, [])
+        findings += self._await_report()
+        status = self._launch.status()
+        findings = self._outside_reasons() or self._judge_exit(status, stopped, in_time) + findings
+        if not cut_short and not errors(findings):
+            findings += self._ended_early(duration)
+        findings += forks.findings()
+        timed = cut_short and not in_time and bool(self._job["duration"])
+        return Ending(status, duration, findings, timed, window, memory.peak_bytes, stop)
+
+    def _has_ended(self, pid: int, tree: ProcessTree, forks: ForkWatch, memory: MemoryWatch) -> bool:
+        newcomers = tree.newcomers()
+        memory.look(tree.members)
+        if self._builder.misses_forks(self._capture.plan):
+            forks.look(newcomers)
+        return not is_alive(pid) or self._must_stop()
+
+    def _ended_early(self, duration: float) -> List[Finding]:
+        if duration < self._job["delay"]:
+            message = "The workload ended after {:.1f} s, before the delay of {:g} s had passed."
+            return [finding("ended_early", message.format(duration, self._job["delay"]), remedy="Shorten the delay.")]
+        if not self._job["duration"] or duration >= self._job["delay"] + self._job["duration"] / 2:
+            return []
+        message = "The workload ended by itself after {:.1f} s, and the job's duration is {:g} s."
+        return [finding("ended_early", message.format(duration, self._job["duration"]))]
+
+    def _pid(self) -> Optional[int]:
+        return self._launch.workload_pid(self._capture)
+
+    def _said(self) -> str:
+        return end_of(read_text(self._capture.log) or "", 1000).strip()
+
+    def _profiler_ended(self) -> bool:
+        return self._launch.status() is not None
+
+    def _disk_is_low(self) -> bool:
+        # Remembered, because the profiler frees its temporary files as it dies.
+        self._disk_ran_low = self._disk_ran_low or free_bytes(self._capture.scratch.folder) < self._floor_bytes
+        return self._disk_ran_low
+
+    def _must_stop(self) -> bool:
+        # With --kill=none, nsys may end at a capture range's end, and the workload is to go on.
+        profiler_decides = bool(self._capture.plan.stop_signal)
+        return self._interrupted() or self._disk_is_low() or (profiler_decides and self._profiler_ended())
+
+    def _limit(self) -> float:
+        return finishing_limit(tree_bytes(self._capture.scratch.tmp))
+
+    def _stop_profiler(self, tree: ProcessTree, window: Tuple[float, float]) -> Stop:
+        """Signalling nsys itself can lose the report, so ask it to stop before the workload is ended."""
+        stop = self._builder.stop_command(self._capture.install, self._capture.session)
+        if stop and not self._disk_ran_low:
+            self._launch.control(self._capture, stop, self._limit())
+        return tree.stop_record(window, timed=True)
+
+    def _stop(self, pid: int, started: float) -> Tuple[bool, List[Finding]]:
+        """Answers whether the workload had to be ended."""
+        first, findings = self._first_signal(), []
+        if not first and self._job["duration"]:
+            if self._runs_out(pid, started):
+                return False, []
+            findings.append(_outlived_capture(self._job))
+        return True, findings + self._end_workload(pid, first or signal.SIGTERM)
+
+    def _first_signal(self) -> int:
+        return self._job["stop_signal"] or self._capture.plan.stop_signal
+
+    def _grace(self) -> float:
+        return 0 if self._disk_ran_low else self._job["stop_grace"]
+
+    def _end_workload(self, pid: int, number: int) -> List[Finding]:
+        return end_workload(self._capture, self._launch, pid, number, self._grace())
+
+    def _runs_out(self, pid: int, started: float) -> bool:
+        limit = self._job["timeout"] or self._job["delay"] + self._job["duration"] + DEFAULT_TIMEOUT_S
+        left = started + limit - time.monotonic()
+        wait_until(lambda: not is_alive(pid) or self._interrupted() or self._disk_is_low(), left)
+        return not is_alive(pid)
+
+    def _await_report(self) -> List[Finding]:
+        def ended() -> bool:
+            self._disk_is_low()
+            return self._profiler_ended()
+
+        limit = self._limit()
+        if wait_until(ended, limit):
+            return []
+        message = "The profiler had not finished {:.0f} s after the workload ended.".format(limit)
+        return [finding("timeout", message, remedy="Record less, turn CPU sampling off, or try another build.")]
+
+    def _outside_reasons(self) -> List[Finding]:
+        """These explain whatever else went wrong: on a full disk, nsys exits 139 as if the workload had crashed."""
+        if self._disk_is_low():
+            message = "The spool's disk fell below {} MiB free during the job.".format(self._floor_bytes // MIB)
+            return [finding("disk_space", message, remedy="Free space, record less, or move nsight_spool_dir.")]
+        if self._interrupted():
+            return [finding("interrupted", "The runner was told to stop during the job.")]
+        return []
+
+    def _judge_exit(self, status: Optional[int], stopped: bool, in_time: bool) -> List[Finding]:
+        if stopped and not in_time and not self._job["duration"]:
+            if self._capture.plan.captures_range and not self._capture.plan.stop_signal:
+                return [_outlived_capture(self._job)]
+            return [finding("timeout", "The workload still ran after {:g} s.".format(time_limit(self._job)))]
+        crash = self._judge_profiler(status, early=stopped and in_time)
+        if crash or stopped or not status or self._builder.ended_workload(self._capture.plan, status):
+            return crash
+        return [self._workload_failure(status)]
+
+    def _judge_profiler(self, status: Optional[int], early: bool) -> List[Finding]:
+        if self._builder.lost_agent(self._said()):
+            return [self._crash("lost its agent", early)]
+        if status and self._builder.crashed(status):
+            return [self._crash("itself ended with " + describe_status(status), early)]
+        return []
+
+    def _workload_failure(self, status: int, when: str = "", remedy: Optional[str] = None) -> Finding:
+        if status in (-signal.SIGKILL, 128 + signal.SIGKILL):
+            remedy = "The kernel kills so when memory runs out; journalctl -k on the board tells."
+        message = "The workload ended{} with {}.".format(when, describe_status(status))
+        return finding("workload_failed", message, remedy=remedy)
+
+    def _crash(self, what: str, early: bool) -> Finding:
+        """nsys 2020.4 sometimes aborts once its report is written. After the workload's end, the report decides."""
+        message = "{} {}".format(self._job["tool"], what)
+        if early:
+            return with_reason("profiler_failed", message + " while the workload ran.", self._said())
+        return finding("profiler_crashed_late", message + " after the workload.", evidence=self._said())
+
+
+def _outlived_capture(job: Job) -> Finding:
+    message = "{} workload ran on after the capture, until the job's timeout ended it."
+    if job["capture"]:
+        return finding("timeout", message.format("The"), severity="warning", remedy="Give the job a duration.")
+    return finding(
+        "timeout", message.format("With --kill=none the"), severity="warning", remedy="Leave --kill=none out."
+    )
+
+
+def describe_status(status: int) -> str:
+    name = signal_name(-status if status < 0 else status - 128)
+    return "status {}{}".format(status, " ({})".format(name) if name else "")
