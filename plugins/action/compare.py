@@ -15,7 +15,7 @@ from ..plugin_utils._gate.candidate import choose_candidate
 from ..plugin_utils._gate.digests import describe
 from ..plugin_utils._gate.judging import Comparing
 from ..plugin_utils._pages.publishing import publish
-from ..plugin_utils._pages.terminal_tables import say_comparisons
+from ..plugin_utils._pages.terminal.results import say_comparisons
 from ..plugin_utils._runs.comparison import Comparison, verdict_of
 from ..plugin_utils._runs.layout import PAGE
 from ..plugin_utils._runs.play_runs import CommandRuns, PlayRuns

@@ -12,7 +12,7 @@ from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._config.boards import BoardSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings, ToolSettings
 from ..plugin_utils._config.tasks import CheckedSettings, LaterSettings, NameSettings
-from ..plugin_utils._pages.doctor import describe_board, say_examined
+from ..plugin_utils._pages.terminal.boards import describe_board, say_examined
 from ..plugin_utils._remote.board import Unreachable
 from ..plugin_utils._remote.python_support import check_python
 from ..plugin_utils._task_result import TaskResult

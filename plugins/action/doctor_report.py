@@ -6,7 +6,9 @@ from __future__ import annotations
 from ..plugin_utils._ansible.batches import taking
 from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._config.boards import OutputSettings
-from ..plugin_utils._pages.doctor import entry_of, say_examined, store
+from ..plugin_utils._pages.publishing import publish_doctor
+from ..plugin_utils._pages.terminal.boards import say_examined
+from ..plugin_utils._runs.doctor import entry_of
 from ..plugin_utils._terminal import shown
 
 
@@ -20,7 +22,7 @@ class ActionModule(Task):
                 say_examined(self.terminal, visible)
             if examined and not self.check_mode:
                 entries = {left.board: entry_of(left.result) for left in examined}
-                page = store(OutputSettings(self.given).results_dir, entries)
+                page = publish_doctor(OutputSettings(self.given).results_dir, entries)
                 self.terminal.say_lines(["", f"Report: {shown(page)}"])
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ from __future__ import annotations
 from ..module_utils._typing import Json
 from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._config.tasks import EarlierSettings, NameSettings
-from ..plugin_utils._pages.board_lines import say_board
+from ..plugin_utils._pages.terminal.boards import say_board
 
 
 class ActionModule(Task):

@@ -4,9 +4,11 @@ import multiprocessing
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal, finding
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.doctor import by_boards, entry_of, store
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.publishing import publish_doctor
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.boards import by_boards
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.clock import check_clock
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.python_support import check_python
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.doctor import entry_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
 
 BLANK = entry_of(TaskResult())
@@ -55,12 +57,12 @@ def test_slices_that_run_at_once_keep_each_others_boards(tmp_path):
 @pytest.mark.parametrize("content", ["{", '{"format": 1, "hosts": []}', '{"format": 1, "hosts": {"old": {}}}'])
 def test_a_damaged_file_is_replaced(tmp_path, content):
     (tmp_path / "doctor.json").write_text(content)
-    store(tmp_path, {"a": BLANK})
+    publish_doctor(tmp_path, {"a": BLANK})
     assert list(json.loads((tmp_path / "doctor.json").read_text())["hosts"]) == ["a"]
 
 
 def test_a_newer_file_is_left_alone(tmp_path):
     (tmp_path / "doctor.json").write_text('{"format": 2}')
     with pytest.raises(Refusal, match="format 2"):
-        store(tmp_path, {"a": BLANK})
+        publish_doctor(tmp_path, {"a": BLANK})
     assert (tmp_path / "doctor.json").read_text() == '{"format": 2}'

@@ -176,3 +176,9 @@ def test_the_controller_calls_boards_only_through_the_api():
                 called.add(target)
                 assert target == "function" or target.split(".")[0] in through_api, (module, target)
     assert "starting_api.start" in called
+
+
+@pytest.mark.parametrize("room", ["html", "exports", "terminal"])
+def test_a_room_of_the_pages_imports_no_other(room):
+    names = (name for path in (PLUGINS / "plugin_utils/_pages" / room).glob("*.py") for name in imports(path))
+    assert {name.split(".")[3] for name in names if "._pages." in name} <= {room, "check_rows"}

@@ -16,7 +16,7 @@ from .._config.boards import PrefixSettings
 from .._config.job_parsing import job_name
 from .._config.jobs import JobSettings
 from .._config.tasks import FleetSettings, NameSettings
-from .._pages.board_lines import say_board
+from .._pages.terminal.boards import say_board
 from .._remote.board import RemoteBoard, Unreachable
 from .._remote.bundle import bundle_digest
 from .._remote.work import BoardWork

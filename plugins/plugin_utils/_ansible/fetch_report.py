@@ -8,8 +8,8 @@ import functools
 from pathlib import Path
 
 from .._jobs.recording import Arrival, record_arrivals
-from .._pages.board_lines import say_board
-from .._pages.top_rows import say_top_rows
+from .._pages.terminal.boards import say_board
+from .._pages.terminal.top_rows import say_top_rows
 from .._runs.play_runs import CommandRuns, PlayRuns
 from .._terminal import Terminal
 from .batches import BoardResult

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ...module_utils._records.finding import distinct
 from ...module_utils._typing import Json
 from .._gate.digests import describe
-from .._pages.pages import INDEX
+from .._pages.html.pages import INDEX
 from .._pages.publishing import publish
-from .._pages.terminal_tables import say_results
+from .._pages.terminal.results import say_results
 from .._runs.layout import PAGE, SCHEDULED
 from .._runs.results_folder import open_results_folder
 from .._runs.run import Run

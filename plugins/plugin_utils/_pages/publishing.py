@@ -3,11 +3,17 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
+from ...module_utils._files import locked, write_json
+from ...module_utils._typing import Json
+from .._runs.doctor import stored_hosts
+from .._runs.layout import make_private, timestamp
 from .._runs.results_folder import ResultsFolder
-from .exports import write_junit, write_table
-from .markdown import write_markdown
-from .metrics import write_metrics
-from .pages import write_index_page, write_run_page
+from .exports.markdown import write_markdown
+from .exports.metrics import write_metrics
+from .exports.tables import write_junit, write_table
+from .html.pages import write_doctor_page, write_index_page, write_run_page
 
 
 def publish(results_folder: ResultsFolder) -> None:
@@ -25,3 +31,13 @@ def publish(results_folder: ResultsFolder) -> None:
     if history.runs:
         results_folder.save_history()
         write_index_page(history, accepted)
+
+
+def publish_doctor(results_dir: Path, entries: dict[str, Json]) -> Path:
+    """Update these hosts in doctor.json, keep those that --limit or a slice left out, and give the page."""
+    make_private(results_dir)
+    path = str(results_dir / "doctor.json")
+    with locked(str(results_dir)):
+        hosts = stored_hosts(path) | {host: {**entry, "checked": timestamp()} for host, entry in entries.items()}
+        write_json(path, {"hosts": hosts})
+        return write_doctor_page(results_dir, {"hosts": hosts})

@@ -13,7 +13,7 @@ from ...module_utils._spool.hiding import shown_text
 from .._config.sharing import ShareSettings
 from .._gate.digests import describe
 from .._inspection.inspector import Inspector
-from .._pages.pages import write_doctor_page
+from .._pages.html.pages import write_doctor_page
 from .._pages.publishing import publish
 from .._runs.layout import RECORD, folder_name
 from .._runs.results_folder import ResultsFolder, open_results_folder

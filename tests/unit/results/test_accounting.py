@@ -269,7 +269,7 @@ def test_rows_of_one_name_count_as_one(results):
 
 def test_only_the_package_figures_reads_a_summary():
     top = CHECKOUT / "plugins/plugin_utils"
-    for path in (path for name in ("_gate", "_pages", "_jobs", "_sharing") for path in (top / name).glob("*.py")):
+    for path in (path for name in ("_gate", "_pages", "_jobs", "_sharing") for path in (top / name).rglob("*.py")):
         nodes = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Attribute))
         assert not [ast.unparse(node) for node in nodes if ast.unparse(node.value).endswith("summary")], path
-    assert not [path for path in top.glob("_pages/templates/*") if re.search(r"\.summary\b", path.read_text())]
+    assert not [path for path in top.glob("_pages/html/templates/*") if re.search(r"\.summary\b", path.read_text())]

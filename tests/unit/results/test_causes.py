@@ -16,8 +16,8 @@ from ansible_collections.boardlab.nsight.plugins.plugin_utils._figures.causes im
 )
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._figures.outline import sections_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._inspection.inspector import Inspector
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.overview import overview_of
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_results
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.html.telemetry import overview_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.results import say_results
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.wording import share
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_comparisons
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.results import say_comparisons
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
 from tests.support.made_up_program import Part, Program, add_program
 from tests.support.made_up_results import add_run, compare, compare_all, infer, outcome

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.pages import write_doctor_page
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.telemetry import telemetry_charts
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.html.pages import write_doctor_page
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.html.telemetry import telemetry_charts
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.wording import amount, short_name
 from tests.support.browser import open_page
 from tests.support.made_up_results import accept, add_run, compare_all, infer, record, row, write_result

@@ -4,8 +4,8 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.one_command import CommandSettings
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_results
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.top_rows import say_top_rows
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.results import say_results
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.top_rows import say_top_rows
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
 from tests.support.made_up_results import add_run, infer, row

@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_comparisons
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.results import say_comparisons
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal

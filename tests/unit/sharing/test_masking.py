@@ -11,8 +11,8 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding i
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding import hide_secrets
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal_tables import say_results
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.top_rows import say_top_rows
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.results import say_results
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.top_rows import say_top_rows
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.history import History
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run

@@ -5,9 +5,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._typing import Json
-from .._config.quantities import Quantity
-from .._gate.change_points import RUNS_SEARCHED, Series, change_point_sentence, change_points, figure_in
+from ....module_utils._typing import Json
+from ..._config.quantities import Quantity
+from ..._gate.change_points import RUNS_SEARCHED, Series, change_point_sentence, change_points, figure_in
 
 # A flat series must look flat, so the vertical axis spans at least this share of the values.
 _LEAST_SPAN = 0.2

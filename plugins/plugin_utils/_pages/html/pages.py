@@ -3,29 +3,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import html
+import importlib.util
 import re
+import sys
 from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
+from jinja2.bccache import Bucket
 
-from ...module_utils._counting import counted
-from ...module_utils._files import write_atomically
-from ...module_utils._records.finding import CAPABILITIES
-from ...module_utils._secrets.known import Secrets
-from ...module_utils._typing import Json
-from .._runs import wording
-from .._runs.comparison import Verdict
-from .._runs.history import History
-from .._runs.layout import PAGE, make_private, timestamp
-from .._runs.result import Pair
-from .._runs.run import Run
+from ....module_utils._counting import counted
+from ....module_utils._files import write_atomically
+from ....module_utils._records.finding import CAPABILITIES
+from ....module_utils._secrets.known import Secrets
+from ....module_utils._typing import Json
+from ..._runs import wording
+from ..._runs.comparison import Verdict
+from ..._runs.history import History
+from ..._runs.layout import PAGE, make_private, timestamp
+from ..._runs.result import Pair
+from ..._runs.run import Run
+from ..check_rows import check_cells
 from .charts import trends
-from .check_rows import check_cells
 from .run_view import Series, grouped_findings, run_view
-from .template_cache import template_cache
 
 INDEX = "index.html"
 # Where a filter finds those of the page that is being written. Imported macros see no variable of the page.
@@ -105,7 +108,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
         optimized=False,  # This costs more than it saves.
-        bytecode_cache=template_cache(),
+        bytecode_cache=_TemplateCache(),
     )
     environment.filters.update(
         amount=wording.amount, change=wording.change, counted=counted, when=wording.when, href=quote, cut=_cut
@@ -114,3 +117,21 @@ def _environment() -> jinja2.Environment:
         short_name=wording.short_name, share=wording.share, check_cells=check_cells, Verdict=Verdict
     )
     return environment
+
+
+class _TemplateCache(jinja2.FileSystemBytecodeCache):
+    """Lies where Python keeps its bytecode. Compiling the templates takes five times as long as filling them."""
+
+    def __init__(self) -> None:
+        folder = Path(importlib.util.cache_from_source(__file__)).parent
+        super().__init__(str(folder), f"%s.jinja-{jinja2.__version__}.{sys.implementation.cache_tag}")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        # The collection may lie in a folder that this user cannot write.
+        with contextlib.suppress(OSError):
+            if not sys.dont_write_bytecode:
+                super().dump_bytecode(bucket)
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError, EOFError):
+            super().load_bytecode(bucket)

@@ -5,15 +5,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ...module_utils._counting import counted
-from .._figures.explanation import what_bounds
-from .._figures.measures import typical_repeat
-from .._gate.gates import telling_measures
-from .._runs.comparison import Comparison, Verdict
-from .._runs.result import JobResults
-from .._runs.run import Run
-from .._terminal import Terminal, shown
-from .check_rows import Cells, closing_lines, comparison_rows, main_figures
+from ....module_utils._counting import counted
+from ..._figures.explanation import what_bounds
+from ..._figures.measures import typical_repeat
+from ..._gate.gates import telling_measures
+from ..._runs.comparison import Comparison, Verdict
+from ..._runs.result import JobResults
+from ..._runs.run import Run
+from ..._terminal import Terminal, shown
+from ..check_rows import Cells, closing_lines, comparison_rows, main_figures
 
 _RESULTS_EXPLAINED = 12
 _TONES = {"bad": "red", "warn": "bright purple"}

@@ -5,14 +5,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...module_utils._files import write_atomically
-from ...module_utils._records.finding import errors
-from .._figures.measures import OWN
-from .._gate.gates import every_measure
-from .._runs.comparison import Verdict, fails
-from .._runs.layout import METRICS, parse_time
-from .._runs.run import Run
-from .._runs.wording import printable
+from ....module_utils._files import write_atomically
+from ....module_utils._records.finding import errors
+from ..._figures.measures import OWN
+from ..._gate.gates import every_measure
+from ..._runs.comparison import Verdict, fails
+from ..._runs.layout import METRICS, parse_time
+from ..._runs.run import Run
+from ..._runs.wording import printable
 
 _HELP = {
     "run_info": "The run that these figures are from.",

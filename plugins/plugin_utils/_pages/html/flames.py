@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils._analysis.functions import STACKS_FILE
-from ...module_utils._typing import Json
-from .._figures.rows import period_of, shared_period
-from .._runs.result import Profile
-from .._runs.wording import amount, change, share, short_name
+from ....module_utils._analysis.functions import STACKS_FILE
+from ....module_utils._typing import Json
+from ..._figures.rows import period_of, shared_period
+from ..._runs.result import Profile
+from ..._runs.wording import amount, change, share, short_name
 
 _NARROWEST_PERCENT = 0.3
 _DEEPEST = 48

@@ -7,14 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ...module_utils._counting import counted
-from ...module_utils._files import write_atomically
-from ...module_utils._records.finding import errors
-from .._runs.comparison import Comparison, Verdict, fails
-from .._runs.layout import MARKDOWN
-from .._runs.run import WHOLE_BOARD, Run
-from .._runs.wording import labelled, printable, when
-from .check_rows import Cells, closing_lines, comparison_rows, good_repeats, main_figures
+from ....module_utils._counting import counted
+from ....module_utils._files import write_atomically
+from ....module_utils._records.finding import errors
+from ..._runs.comparison import Comparison, Verdict, fails
+from ..._runs.layout import MARKDOWN
+from ..._runs.run import WHOLE_BOARD, Run
+from ..._runs.wording import labelled, printable, when
+from ..check_rows import Cells, closing_lines, comparison_rows, good_repeats, main_figures
 
 # GitHub takes 65,536 characters in a comment.
 _LONGEST_SECTION = 18_000

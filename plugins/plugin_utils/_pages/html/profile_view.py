@@ -5,25 +5,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._board.telemetry_csv import TELEMETRY_FILE
-from ...module_utils._typing import Json
-from .._figures.advice import advice_of
-from .._figures.causes import cause_subject, difference_ns, telling_causes, work_ratio
-from .._figures.explanation import explain
-from .._figures.outline import sections_of
-from .._figures.tables import Table, process_tables, tables_of
-from .._runs.comparison import Cause
-from .._runs.result import Profile
+from ....module_utils._analysis.tables.registry import METRIC_TABLES
+from ....module_utils._board.telemetry_csv import TELEMETRY_FILE
+from ....module_utils._typing import Json
+from ..._figures.advice import advice_of
+from ..._figures.causes import cause_subject, difference_ns, telling_causes, work_ratio
+from ..._figures.explanation import explain
+from ..._figures.outline import sections_of
+from ..._figures.tables import Table, process_tables, tables_of
+from ..._runs.comparison import Cause
+from ..._runs.result import Profile
+from ..._runs.wording import amount, short_name
 from .flames import differential_graphs, flame_graph
-from .overview import overview_of
-from .tables import table_view
-from .telemetry import telemetry_charts
+from .telemetry import overview_of, telemetry_charts
 
 # What one table may list, shared among a page's results. More rows make a fleet's page slow to write and to open.
 _ROWS_OF_A_TABLE = 2500
 _FLAME_GRAPHS = 12
 _PROCESSES = 16
 _CAUSES_SHOWN = 10
+_TOP_ROWS = 6
+# With more columns, a table needs the page's whole width.
+_BESIDE_ANOTHER = 4
 
 
 def profile_view(profile: Profile, results: int = 1) -> Json:
@@ -67,3 +70,34 @@ def changes_view(
         old, new = ([profile.summary for profile in side] for side in (before, now))
         flames = differential_graphs(before, now, work_ratio(old, new) if set_time else 1)
     return {"rows": rows, "flames": flames, "scaled": set_time}
+
+
+def table_view(table: Table, most_rows: int) -> Json:
+    is_ranked, key = table.kind not in METRIC_TABLES, table.columns[0].key
+    rows = sorted(table.rows, key=lambda row: -row[key]) if is_ranked else table.rows
+    columns = [column for column in table.columns if any(row.get(column.key) is not None for row in rows)]
+    shown = [
+        {
+            "short": short_name(table.kind, row["name"]),
+            "name": row["name"],
+            "note": "loading" if row.get("loading") else row.get("module"),
+            "kernels": row.get("kernels", []),
+            "share": row[key] / (rows[0][key] or 1) if is_ranked else None,
+            "cells": [amount(row.get(column.key), row.get("unit", column.unit)) for column in columns],
+        }
+        for row in rows[: max(most_rows, _TOP_ROWS)]
+    ]
+    rest = rows[_TOP_ROWS:]
+    # Ranges lie within each other, so their times do not add up.
+    adds_up = is_ranked and table.kind != "nvtx" and not table.unstored
+    return {
+        "kind": table.kind,
+        "title": table.title,
+        "columns": [column.title for column in columns],
+        "wide": len(columns) > _BESIDE_ANOTHER or table.kind == "layers",
+        "top": shown[:_TOP_ROWS],
+        "folded": shown[_TOP_ROWS:],
+        "more": len(rest) + table.unstored,
+        "more_total": amount(sum(row[key] for row in rest), columns[0].unit) if adds_up else "",
+        "unlisted": len(rows) - len(shown) + table.unstored,
+    }

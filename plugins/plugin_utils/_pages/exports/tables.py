@@ -9,16 +9,16 @@ import json
 from collections.abc import Iterator, Mapping
 from xml.etree import ElementTree
 
-from ...module_utils._files import write_atomically
-from ...module_utils._records.finding import Finding, errors, finding
-from .._figures.measures import OWN, WALL_TIME, own_measures
-from .._figures.tables import stored_rows
-from .._runs.comparison import Check
-from .._runs.layout import JUNIT, TABLE
-from .._runs.result import Repeat
-from .._runs.run import WHOLE_BOARD, Run
-from .._runs.wording import printable
-from .check_rows import check_cells, closing_lines
+from ....module_utils._files import write_atomically
+from ....module_utils._records.finding import Finding, errors, finding
+from ..._figures.measures import OWN, WALL_TIME, own_measures
+from ..._figures.tables import stored_rows
+from ..._runs.comparison import Check
+from ..._runs.layout import JUNIT, TABLE
+from ..._runs.result import Repeat
+from ..._runs.run import WHOLE_BOARD, Run
+from ..._runs.wording import printable
+from ..check_rows import check_cells, closing_lines
 
 _COLUMNS = (
     *("name", "count", "total_ns", "median_ns", "mean_ns", "min_ns", "max_ns", "stddev_ns"),

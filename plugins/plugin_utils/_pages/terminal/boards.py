@@ -1,18 +1,14 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Doctor on the controller: the words for the terminal, and doctor.json."""
+"""Boards in the terminal: their closing lines, and what doctor found."""
 
 from __future__ import annotations
 
-from pathlib import Path
-
-from ...module_utils._board.identity import board_name
-from ...module_utils._files import locked, read_rebuildable, write_json
-from ...module_utils._records.finding import CAPABILITIES, Finding, distinct
-from ...module_utils._typing import Json
-from .._runs.layout import make_private, timestamp
-from .._task_result import TaskResult
-from .._terminal import Terminal
-from .pages import write_doctor_page
+from ....module_utils._board.identity import board_name
+from ....module_utils._records.finding import CAPABILITIES, Finding, distinct
+from ....module_utils._typing import Json
+from ..._runs.doctor import entry_of
+from ..._task_result import TaskResult
+from ..._terminal import Terminal
 
 _SEVERITIES = ("error", "warning", "info")
 
@@ -38,13 +34,6 @@ def _describe_tool(tool: Json) -> str:
     return f"{tool['tool']} {tool['version'] or 'of unknown version'} ({role}): {tool['executable']}"
 
 
-def entry_of(result: TaskResult) -> Json:
-    """A host's entry in doctor.json, also for one that could not be examined."""
-    unknown = dict.fromkeys(CAPABILITIES, "unknown")
-    blank: Json = {"board": None, "tools": [], "capabilities": unknown, "timers": [], "spool": None}
-    return {**blank, **result.details.get("examined", {}), "findings": distinct(result.findings)}
-
-
 def capability_table(entries: dict[str, Json]) -> str:
     """Each capability's name takes two lines, so that the table fits a terminal."""
     rows = [["", *(name.split("_")[0] for name in CAPABILITIES)], ["", *(name.split("_")[1] for name in CAPABILITIES)]]
@@ -65,25 +54,6 @@ def by_boards(entries: dict[str, Json]) -> dict[str, list[Finding]]:
     return grouped
 
 
-def store(results_dir: Path, entries: dict[str, Json]) -> Path:
-    """Update these hosts in doctor.json, keep those that --limit or a slice left out, and give the page."""
-
-    make_private(results_dir)
-    path = str(results_dir / "doctor.json")
-    with locked(str(results_dir)):
-        hosts = _stored_hosts(path) | {host: {**entry, "checked": timestamp()} for host, entry in entries.items()}
-        write_json(path, {"hosts": hosts})
-        return write_doctor_page(results_dir, {"hosts": hosts})
-
-
-def _stored_hosts(path: str) -> dict[str, Json]:
-    """Whatever is damaged is dropped, since doctor can tell it all again. A newer format is refused."""
-    hosts = (read_rebuildable(path) or {}).get("hosts")
-    fields = entry_of(TaskResult()).keys()
-    stored = hosts.items() if isinstance(hosts, dict) else ()
-    return {host: entry for host, entry in stored if isinstance(entry, dict) and fields <= entry.keys()}
-
-
 def say_examined(terminal: Terminal, results: dict[str, TaskResult]) -> None:
     entries = {host: entry_of(result) for host, result in results.items()}
     for host, result in results.items():
@@ -94,3 +64,10 @@ def say_examined(terminal: Terminal, results: dict[str, TaskResult]) -> None:
         if any(map(terminal.shows, findings)):
             terminal.say_lines(["", f"{hosts}:"])
             terminal.say_findings(findings)
+
+
+def say_board(terminal: Terminal, host: str, result: TaskResult) -> None:
+    shows_findings = any(map(terminal.shows, result.findings))
+    for line in result.lines or (["" if result.ok else "failed"] if shows_findings else []):
+        terminal.say(f"{host}: {line}", None if result.ok else "red")
+    terminal.say_findings(distinct(result.findings))

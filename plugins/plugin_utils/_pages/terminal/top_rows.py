@@ -6,16 +6,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...module_utils._records.summary import Summary
-from .._figures.causes import cause_sentence, causes_of, work_ratio
-from .._figures.measures import ran_for_a_set_time
-from .._figures.rows import shared_period
-from .._figures.tables import ranking
-from .._runs.history import History
-from .._runs.result import JobResults, Pair, read_result
-from .._runs.secrets import secrets_of
-from .._runs.wording import amount, change, function_name, short_name
-from .._terminal import Terminal
+from ....module_utils._records.summary import Summary
+from ..._figures.causes import cause_sentence, causes_of, work_ratio
+from ..._figures.measures import ran_for_a_set_time
+from ..._figures.rows import shared_period
+from ..._figures.tables import ranking
+from ..._runs.history import History
+from ..._runs.result import JobResults, Pair, read_result
+from ..._runs.secrets import secrets_of
+from ..._runs.wording import amount, change, function_name, short_name
+from ..._terminal import Terminal
 
 _ROWS = 5
 _ROWS_OF_LATER_TABLES = 3
