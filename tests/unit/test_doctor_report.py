@@ -45,7 +45,7 @@ def test_a_fault_that_boards_share_is_said_once():
 
 def test_slices_that_run_at_once_keep_each_others_boards(tmp_path):
     context = multiprocessing.get_context("fork")
-    slices = [context.Process(target=store, args=(tmp_path, {f"board-{n}": BLANK})) for n in range(8)]
+    slices = [context.Process(target=publish_doctor, args=(tmp_path, {f"board-{n}": BLANK})) for n in range(8)]
     for process in slices:
         process.start()
     for process in slices:
