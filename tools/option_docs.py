@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from plugins.module_utils._records.job import OPTIONS, Option
-from plugins.plugin_utils._config import boards, builds, coerce, inspection, jobs, results, sharing, sources, tasks
+from plugins.plugin_utils._config import boards, builds, coerce, jobs, results, sources, tasks
+from plugins.plugin_utils._config import files as files_config
 from plugins.plugin_utils._config.job_readers import kind_of
 from plugins.plugin_utils._config.variable import Settings, Variable
 
@@ -25,7 +26,7 @@ def files() -> dict[str, str]:
     made = {
         "plugins/doc_fragments/_job.py": _fragment("module_utils/_records/job.py", {"DOCUMENTATION": _job_options()})
     }
-    modules = (boards, builds, inspection, jobs, results, sharing, tasks)
+    modules = (boards, builds, files_config, jobs, results, tasks)
     topics = {module.__name__.rpartition(".")[2] for module in modules}
     for module in modules:
         topic = module.__name__.rpartition(".")[2]

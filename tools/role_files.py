@@ -18,8 +18,7 @@ _TOPICS = {
     "jobs": "Jobs, timers and the spool",
     "one_command": "One command, with no jobs file",
     "results": "Runs and gates",
-    "inspection": "Inspect",
-    "sharing": "Share",
+    "files": "Inspect and share",
 }
 
 

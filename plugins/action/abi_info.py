@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ..module_utils._api import checks
-from ..plugin_utils._ansible.check_task import CheckTask
+from ..plugin_utils._ansible.board_task import CheckTask
 
 
 class ActionModule(CheckTask):

@@ -7,7 +7,7 @@ from ..module_utils._records.finding import errors
 from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._config.boards import OutputSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings
-from ..plugin_utils._config.inspection import InspectBaselineSettings, InspectSettings
+from ..plugin_utils._config.files import InspectBaselineSettings, InspectSettings
 from ..plugin_utils._config.tasks import LaterSettings, OnceSettings
 from ..plugin_utils._inspection.inspector import Inspector
 from ..plugin_utils._runs.secrets import add_rows

@@ -11,7 +11,7 @@ from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._ansible.inventory import InventoryBoards
 from ..plugin_utils._config import coerce
 from ..plugin_utils._config.builds import BuildSettings
-from ..plugin_utils._config.sharing import ShareSettings
+from ..plugin_utils._config.files import ShareSettings
 from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSettings
 from ..plugin_utils._runs.wording import amount
 from ..plugin_utils._sharing import archive

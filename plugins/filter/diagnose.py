@@ -62,7 +62,7 @@ _value:
 from typing import Any
 
 from ..module_utils._diagnosis.diagnose import diagnose
-from ..plugin_utils._ansible.filter_input import text_filter
+from ..plugin_utils._ansible.values import text_filter
 
 
 class FilterModule:

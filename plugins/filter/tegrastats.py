@@ -84,7 +84,7 @@ _value:
 from typing import Any
 
 from ..module_utils._board.tegrastats import parse_log
-from ..plugin_utils._ansible.filter_input import text_filter
+from ..plugin_utils._ansible.values import text_filter
 
 
 class FilterModule:

@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.patterns import inventory_of
+from ..plugin_utils._ansible.inventory import inventory_of
 
 DOCUMENTATION = r"""
 name: hosts

@@ -26,7 +26,7 @@ extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
   - boardlab.nsight._attributes.no_async
-  - boardlab.nsight._sharing.share
+  - boardlab.nsight._files.share
   - boardlab.nsight._results.candidate
   - boardlab.nsight._boards.only
   - boardlab.nsight._boards.output

@@ -54,6 +54,7 @@ ORDER = {
         "_terminal",
         "_task_result",
         "_play_memory",
+        "_command_lines",
         "_config",
         "_remote",
         "_sources",

@@ -1,28 +1,31 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""A task that works on one board."""
+"""Tasks that work on one board."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
 
-from ...module_utils._records.finding import Refusal, as_warnings
+from ...module_utils._records.finding import Refusal, as_warnings, bad_input
+from ...module_utils._typing import Json
 from .._config import coerce
 from .._config.boards import PrefixSettings
+from .._config.builds import ToolSettings
 from .._config.job_parsing import job_name
 from .._config.jobs import JobSettings
-from .._config.tasks import FleetSettings, NameSettings
+from .._config.tasks import FleetSettings, LaterSettings, NameSettings, PathSettings
 from .._pages.terminal.boards import say_board
 from .._remote.board import RemoteBoard, Unreachable
 from .._remote.bundle import bundle_digest
 from .._remote.work import BoardWork
 from .._task_result import TaskResult
 from .._terminal import ProgressLog
-from .task import Task
+from .task import Task, spelled_out
 from .transport import TaskTransport
 
 # Ansible imports an action before it forks, so the hosts share this one reading of the sources.
@@ -81,3 +84,39 @@ class BoardTask(Task):
         chosen = constants.config.get_config_value("INTERPRETER_PYTHON", variables=variables)
         python = str(self._templar.copy_with_new_env(available_variables=variables).template(chosen))
         return "python3" if python.startswith("auto") else python
+
+
+class CheckTask(BoardTask):
+    """What abi_info and driver_info share."""
+
+    groups = (PathSettings, ToolSettings, PrefixSettings, LaterSettings)
+    fails_on_findings = False
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+        if self._task.async_val:
+            # Only Ansible's own transport can leave a module running.
+            return dict(self._execute_module(task_vars=task_vars, wrap_async=True))
+        return super().run(tmp, task_vars)
+
+    def check(self, function: Callable[..., Json]) -> None:
+        if "path" not in self.options:
+            self.anchor_image()
+        where, tools = PathSettings(self.given), ToolSettings(self.given).tools
+        if "path" in self.options and not where.path:
+            raise bad_input("path is empty.", "Name a file or a folder, or leave path out.")
+        if tools and where.path:
+            raise bad_input("path names what to check, and so does tools.", "Give path, or tools alone.")
+        prefix = PrefixSettings(self.given).prefix
+        answer = self.board_work.board.call(
+            function, path=where.path, root=where.root or "/", tools=tools, prefix=prefix
+        )
+        self.result.findings += answer.pop("findings")
+        self.result.details.update(answer)
+
+    def close(self) -> None:
+        """The findings are for the play to use."""
+
+    def answer(self) -> Json:
+        answer = super().answer()
+        return {**answer, "msg": spelled_out(self.raised)} if answer.get("failed") else answer

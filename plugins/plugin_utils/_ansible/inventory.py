@@ -7,10 +7,9 @@ import fnmatch
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ansible.inventory.manager import split_host_pattern
+from ansible.inventory.manager import InventoryManager, split_host_pattern
 
 from .._config.tasks import HostsSettings
-from .patterns import inventory_of
 from .task import Task
 from .values import TemplatedVariables, job_fields
 
@@ -94,3 +93,13 @@ class InventoryBoards:
         return TemplatedVariables(
             self._task._templar.copy_with_new_env(available_variables=self._raw_variables(host)), raw
         )
+
+
+def inventory_of(loader: Any, groups: Mapping[str, list[str]]) -> InventoryManager:
+    """For matching host patterns. It has the groups that every task and lookup is given, and no variables."""
+    inventory = InventoryManager(loader, parse=False)
+    for group, hosts in groups.items():
+        inventory.add_group(group)
+        for host in hosts:
+            inventory.add_host(host, group=group)
+    return inventory

@@ -4,10 +4,11 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleError, AnsibleFilterError
+from jinja2 import Undefined
 
 from ...module_utils._records.finding import bad_input
 from .._config.jobs import JobSettings
@@ -52,3 +53,24 @@ def job_fields(templar: Any, variables: Mapping[str, Any], keys: Collection[str]
         raw = [{key: job.get(key) for key in keys} if isinstance(job, Mapping) else job for job in raw]
     scoped = templar.copy_with_new_env(available_variables=variables)
     return JobSettings(TemplatedVariables(scoped, {"nsight_jobs": raw})).jobs
+
+
+def text_filter(name: str, parse: Callable[[str], Any]) -> Callable[[object], Any]:
+    """A filter that takes a tool's output in any of the forms in which a play may hold it."""
+
+    def text_of(value: object) -> str:
+        # Turning an undefined variable into text raises Ansible's own error, which names it.
+        if isinstance(value, (str, Undefined)):
+            return str(value)
+        if value is None:
+            return ""
+        if isinstance(value, bytes):
+            return value.decode("utf-8", "replace")
+        if isinstance(value, Mapping):
+            if "stdout" in value or "stderr" in value:
+                return text_of([value.get("stdout"), value.get("stderr")])
+        elif isinstance(value, Iterable):
+            return "\n".join(map(text_of, value))
+        raise AnsibleFilterError(f"{name} takes text, a list of lines or a command's result, not {value!r:.60}")
+
+    return lambda value: parse(text_of(value))

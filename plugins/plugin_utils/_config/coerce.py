@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._records.finding import bad_input
+from .._command_lines.pasting import split_command
+from .._command_lines.words import split
 
 QUOTE_IT = "Put it in quotes."
 
@@ -95,6 +97,24 @@ def words(value: object, name: str) -> list[str]:
     """A list of names, which may also be typed as "a, b" or "[a, b]"."""
     parts = (part.strip("'\"") for item in texts(value, name) for part in re.split(r"[\s,\[\]]+", item))
     return list(dict.fromkeys(part for part in parts if part))
+
+
+def command(value: object, name: str) -> list[str]:
+    """A list stays as it is, and a line is split into words."""
+    return split(text(value, name), name) if isinstance(value, str) else texts(value, name)
+
+
+def pasted_command(value: object, name: str) -> list[str]:
+    """As `command`, but the line may be a profiler's, copied from a terminal."""
+    return split_command(text(value, name), name) if isinstance(value, str) else texts(value, name)
+
+
+def arguments(value: object, name: str) -> list[str]:
+    """As `command`, but a list's item may also be an option with its value, such as "--set full"."""
+    if isinstance(value, str):
+        return command(value, name)
+    given = texts(value, name)
+    return [part for item in given for part in (split(item, name) if re.match(r"-[\w-]+\s", item) else [item])]
 
 
 def mapping(value: object, name: str) -> dict[str, Any]:

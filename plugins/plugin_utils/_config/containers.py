@@ -8,7 +8,8 @@ from collections.abc import Mapping
 
 from ...module_utils._records.finding import Finding, bad_input, finding
 from ...module_utils._records.job import Container, read_container
-from . import coerce, words
+from .._command_lines import words
+from . import coerce
 
 _SWITCHES = ("keep_entrypoint", "load_inside")
 _KEYS = ["image", "name", "args", "engine", *_SWITCHES]
@@ -63,7 +64,7 @@ def lost_workdir(container: Container, job: str) -> list[Finding]:
 
 def _sorted_args(given: Mapping[str, object], name: str) -> tuple[list[str], list[str]]:
     """The words to pass on, and the flags that are left out."""
-    rest = words.split_options(given.get("args") or [], f"{name}.args")
+    rest = coerce.arguments(given.get("args") or [], f"{name}.args")
     start = re.match(r"(sudo )?(docker|podman) (container )?(run|exec) ", " ".join(rest) + " ")
     rest = rest[len(start[0].split()) :] if start else rest
     kept, dropped = [], []

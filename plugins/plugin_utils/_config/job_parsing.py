@@ -13,11 +13,11 @@ from ...module_utils._records.figure import energy_figures
 from ...module_utils._records.finding import Finding, bad_input, distinct, finding
 from ...module_utils._records.job import NO_PROFILER, OPTIONS, Job, new_job, read_job
 from ...module_utils._tools.registry import reader_of
-from . import coerce, containers, matrix, pasting, servers
+from .._command_lines.profiler_lines import recognise
+from . import coerce, containers, matrix, servers
 from .coerce import refuse_unknown_keys
 from .gates import check_figure_names, read_gates, served_gates
 from .job_readers import kind_of
-from .profiler_lines import recognise
 
 MAX_RUNS = 1000
 _MAX_FOLDER_NAME = 200
@@ -52,7 +52,7 @@ def with_default_name(options: dict[str, Any]) -> dict[str, Any]:
     """A job that is given alone may take its name from its service or program."""
     if options.get("name") is not None:
         return options
-    command = recognise(pasting.split_command(options.get("command") or [], "command"), "command")
+    command = recognise(coerce.pasted_command(options.get("command") or [], "command"), "command")
     # Which word of a pasted line is the program, only the board's profiler can tell.
     program = str(options.get("service") or command.pasted_tool or next(iter(command.words), ""))
     name = re.sub(r"[^A-Za-z0-9._-]+", "_", os.path.basename(program)).lstrip("._-")[:64]

@@ -13,7 +13,8 @@ from ...module_utils._records.finding import Finding, bad_input
 from ...module_utils._records.job import OPTIONS
 from ...module_utils._tools.registry import JOB_TOOLS
 from ...module_utils._typing import Json
-from . import coerce, containers, job_figures, pasting, servers, words
+from .._command_lines import pasting, words
+from . import coerce, containers, job_figures, servers
 from .gates import read_gates
 
 MAX_REPEAT = 100
@@ -91,9 +92,9 @@ class Kind(NamedTuple):
 
 KINDS = {
     "name": Kind(_name, "str"),
-    "command": Kind(pasting.split_command, is_split=True, remarks=pasting.command_remarks),
-    "hook": Kind(words.split, is_split=True, remarks=words.command_remarks),
-    "arguments": Kind(words.split_options, is_split=True, remarks=words.option_remarks),
+    "command": Kind(coerce.pasted_command, is_split=True, remarks=pasting.command_remarks),
+    "hook": Kind(coerce.command, is_split=True, remarks=words.command_remarks),
+    "arguments": Kind(coerce.arguments, is_split=True, remarks=words.option_remarks),
     "tool": Kind(coerce.OneOf(*JOB_TOOLS), "str"),
     "words": Kind(_lower_words, "list"),
     "texts": Kind(coerce.texts, "list"),

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...module_utils._records.finding import bad_input
-from . import coerce, pasting
+from .._command_lines.profiler_lines import recognise
+from . import coerce
 from .job_parsing import with_default_name
-from .profiler_lines import recognise
 from .variable import Settings, Variable
 
 _INTERPRETER = re.compile(r"(.*/)?(python[\d.]*|(ba|da|z)?sh|node|perl|ruby)")
@@ -42,7 +42,7 @@ class CommandSettings(Settings):
     )
 
     def job(self) -> dict[str, Any]:
-        command = recognise(pasting.split_command(self.command, "nsight_command"), "nsight_command")
+        command = recognise(coerce.pasted_command(self.command, "nsight_command"), "nsight_command")
         # With nothing to upload, the command runs where it would after ssh.
         job: dict[str, Any] = {"command": self.command, **({"upload": self.upload} if self.upload else {"cwd": "~"})}
         if not command.pasted_tool:

@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils._records.finding import Finding, finding
 from .boards import BoardSettings, ImageSettings, OutputSettings, ViewerSettings
 from .builds import BuildSettings, SetupSettings, ToolSettings, WorkstationSettings
-from .inspection import InspectBaselineSettings, InspectSettings
+from .files import InspectBaselineSettings, InspectSettings, ShareSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
 from .one_command import CommandSettings
 from .results import (
@@ -21,7 +21,6 @@ from .results import (
     RetentionSettings,
     RunSettings,
 )
-from .sharing import ShareSettings
 from .variable import PREFIX, Settings, Variable
 
 # BuildSettings is also in the roles that may need a profiler on the controller.

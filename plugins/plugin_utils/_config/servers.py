@@ -5,7 +5,8 @@ from __future__ import annotations
 
 from ...module_utils._records.finding import Finding, bad_input
 from ...module_utils._records.job import DEFAULT_READY_TIMEOUT_S, Job, Ready, endless_window, has_windows
-from . import coerce, job_figures, words
+from .._command_lines import words
+from . import coerce, job_figures
 
 _PROBES = ("port", "log", "command")
 # With Linux's numbers, since the controller may be a Mac.
@@ -22,7 +23,7 @@ def read_ready(value: object, name: str) -> Ready:
     ready: Ready = {
         "port": _port(given["port"], f"{name}.port") if "port" in given else 0,
         "log": job_figures.pattern(given["log"], f"{name}.log") if "log" in given else "",
-        "command": words.split(given.get("command", []), f"{name}.command"),
+        "command": coerce.command(given.get("command", []), f"{name}.command"),
         "timeout": coerce.seconds(given.get("timeout", 0), f"{name}.timeout") or DEFAULT_READY_TIMEOUT_S,
     }
     if sum(bool(ready.get(key)) for key in _PROBES) != 1:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...module_utils._files import write_json
 from ...module_utils._typing import Json
-from .._config.run_ids import check_run_id
+from .._config.results import check_run_id
 from .layout import timestamp
 from .result import JobResults, Pair, read_checked
 from .wording import natural

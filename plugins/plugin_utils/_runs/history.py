@@ -13,7 +13,7 @@ from ...module_utils._files import write_json
 from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
-from .._config.run_ids import is_run_id
+from .._config.results import is_run_id
 from .._task_result import controller_findings
 from .comparison import Check, Verdict, fails, read_comparison
 from .layout import INSPECTED, RECORD, timestamp

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from ...module_utils._files import locked, read_json, write_atomically, write_json
 from ...module_utils._records.finding import bad_input
-from .._config.run_ids import check_run_id
+from .._config.results import check_run_id
 from .._letter_case import twin_of
 
 RECORD = "run.json"

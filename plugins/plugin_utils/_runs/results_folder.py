@@ -13,7 +13,7 @@ from pathlib import Path
 from ...module_utils._files import locked, remove_file
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._typing import Json
-from .._config.run_ids import is_run_id
+from .._config.results import is_run_id
 from .accepted import ACCEPTED, Accepted
 from .history import History, not_a_run
 from .layout import LATEST, RECORD, SCHEDULED, salted_key

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from ...module_utils._files import read_rebuildable, write_json
 from ...module_utils._records.finding import Refusal, bad_input, finding
 from ...module_utils._spool.hiding import shown_text
-from .._config.sharing import ShareSettings
+from .._config.files import ShareSettings
 from .._gate.digests import describe
 from .._inspection.inspector import Inspector
 from .._pages.html.pages import write_doctor_page

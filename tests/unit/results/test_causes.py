@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.tables.registry import TABLES
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import Summary, layer_row
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.contents import read_export
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.inspection import InspectBaselineSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.files import InspectBaselineSettings
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._figures.causes import (
     cause_sentence,
     causes_of,

@@ -16,8 +16,8 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._spool.recorder im
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._cleaning import cleaner, nsys_report
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._cleaning.wire import encoded
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.builds import BuildSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.files import ShareSettings
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.matrix import label
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.sharing import ShareSettings
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing import archive, texts
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing.choosing import pack_files, pack_run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._sharing.packing import Packing

@@ -7,7 +7,6 @@ import re
 
 from ...module_utils._records.finding import Finding, bad_input, finding
 from ...module_utils._runner.programs import script_position
-from . import coerce
 from .shell import Token, tokenise
 
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -19,11 +18,9 @@ _TYPOGRAPHIC = re.compile(r"^-?[\u2010-\u2015\u2212]+-?[A-Za-z]|[\u2018-\u201f\u
 _HOME = re.compile(r"(?:[A-Za-z_]\w*=(?:.*:)?)?~[\w.-]*(?:/|$)")
 
 
-def split(value: object, name: str) -> list[str]:
-    """A list stays as it is. A string is split as a shell would, and nothing in it is expanded."""
-    if not isinstance(value, str):
-        return coerce.texts(value, name)
-    tokens = tokens_of(value, name)
+def split(line: str, name: str) -> list[str]:
+    """As a shell would, but nothing is expanded."""
+    tokens = tokens_of(line, name)
     for token in tokens:
         if token.is_operator:
             raise bad_input(f"{name} has several lines.", "End each with a backslash to join them, or use sh -c '...'.")
@@ -33,19 +30,11 @@ def split(value: object, name: str) -> list[str]:
     return [token.text for token in tokens]
 
 
-def split_options(value: object, name: str) -> list[str]:
-    """As `split`, but a list's item may also be an option with its value, such as "--set full"."""
-    if isinstance(value, str):
-        return split(value, name)
-    items = coerce.texts(value, name)
-    return [word for item in items for word in (split(item, name) if re.match(r"-[\w-]+\s", item) else [item])]
-
-
 def tokens_of(line: str, name: str, operators: bool = False) -> list[Token]:
     """Without the line breaks before and after."""
     if len(line) > MAX_LINE:
         raise bad_input(f"{name} is longer than {MAX_LINE} characters.", "Put it into a script, and upload that.")
-    tokens = tokenise(coerce.text(line, name), name, operators)
+    tokens = tokenise(line, name, operators)
     filled = [index for index, token in enumerate(tokens) if token.text != "\n" or not token.is_operator]
     return tokens[filled[0] : filled[-1] + 1] if filled else []
 

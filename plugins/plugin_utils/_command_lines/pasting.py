@@ -8,7 +8,7 @@ import re
 
 from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
 from ...module_utils._tools.registry import TOOLS, command_builder_of
-from . import coerce, words
+from . import words
 from .profiler_lines import profiler_in, tool_called
 from .shell import Token
 
@@ -26,12 +26,10 @@ _FOUND_BY_SHELL = re.compile(r"(?:\$\(|`) *(?:which|command -v) +([\w-]+) *[)`]|
 _FILE_PATTERN = re.compile(r"(?!-|.*=|.*://).*([*?]|\[.+\]).*|.*\{[^{}]*(,|\.\.)[^{}]*\}.*")
 
 
-def split_command(value: object, name: str) -> list[str]:
-    if not isinstance(value, str):
-        return coerce.texts(value, name)
-    tokens = _profiler_line(value, name)
+def split_command(line: str, name: str) -> list[str]:
+    tokens = _profiler_line(line, name)
     if tokens is None:
-        return words.split(_without_debris(value), name)
+        return words.split(_without_debris(line), name)
     _refuse_operators(tokens, name)
     dropped = {*_passed_on(tokens), *_set_again(tokens)}
     kept = [token for token in tokens if token not in dropped]

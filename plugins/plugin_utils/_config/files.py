@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The variables of the inspect playbook."""
+"""The variables of inspect and share, which work on files."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...module_utils._records.finding import bad_input
 from . import coerce
+from .results import CandidateSettings
 from .variable import Settings, Variable
 
 _FILE_ENDINGS = (".nsys-rep", ".qdrep", ".qdstrm", ".sqlite", ".ncu-rep", ".csv", ".json", ".log", ".txt")
@@ -53,3 +54,20 @@ class InspectBaselineSettings(Settings):
         "auto",
         "For inspect, a report that each of the files is compared with. A value that names a run is ignored.",
     )
+
+
+def _files_if_any(value: object, name: str) -> list[Path]:
+    """An empty text is refused: it is more likely an unset shell variable than a wish."""
+    return [] if value == [] else _files(value, name)
+
+
+def _archive(value: object, name: str) -> Path:
+    path = coerce.controller_path(value, name)
+    if not path.name.lower().endswith((".tar.gz", ".tgz")) or path.is_dir():
+        raise bad_input(f"{name} must name a .tar.gz file, not {path}.", "Give a name such as for-support.tar.gz.")
+    return path
+
+
+class ShareSettings(CandidateSettings):
+    files = Variable(_files_if_any, [], "Files, folders or patterns to pack in place of a run.")
+    share_file = Variable(_archive, "nsight-share.tar.gz", "The archive to write. Its name ends in C(.tar.gz).")
