@@ -9,7 +9,7 @@ from ..plugin_utils._builds.provisioning import Provisioning
 from ..plugin_utils._config.boards import ImageSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings, SetupSettings
 from ..plugin_utils._config.tasks import LaterSettings, NameSettings, StateSettings
-from ..plugin_utils._remote.python_support import check_python
+from ..plugin_utils._remote.board import check_python
 
 
 class ActionModule(BoardTask):
@@ -28,7 +28,7 @@ class ActionModule(BoardTask):
 
     def _remove(self) -> None:
         from ..module_utils._api.removal import remove_builds
-        from ..plugin_utils._builds.removing import note_removal
+        from ..plugin_utils._builds.board_setup import note_removal
 
         paths, tools = ImageSettings(self.given).paths(), SetupSettings(self.given).tools
         answer = self.board_work.board.call(remove_builds, paths=paths, tools=tools, check_mode=self.check_mode)

@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 from ..module_utils._api import doctor
+from ..module_utils._api.doctor import DoctorOptions
 from ..module_utils._doctor.copies import Known
-from ..module_utils._doctor.examine import DoctorOptions
 from ..module_utils._tools.registry import TOOLS
 from ..plugin_utils._ansible.batches import leave
 from ..plugin_utils._ansible.board_task import BoardTask
@@ -13,8 +13,7 @@ from ..plugin_utils._config.boards import BoardSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings, ToolSettings
 from ..plugin_utils._config.tasks import CheckedSettings, LaterSettings, NameSettings
 from ..plugin_utils._pages.terminal.boards import describe_board, say_examined
-from ..plugin_utils._remote.board import Unreachable
-from ..plugin_utils._remote.python_support import check_python
+from ..plugin_utils._remote.board import Unreachable, check_python
 from ..plugin_utils._task_result import TaskResult
 
 

@@ -6,9 +6,9 @@ from __future__ import annotations
 import contextlib
 
 from ..module_utils._api import starting as starting_api
-from ..module_utils._counting import counted
 from ..module_utils._records.finding import Refusal, as_warnings, bad_input, finding
 from ..module_utils._records.job import OPTIONS, Job
+from ..module_utils._wording import counted
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._ansible.fetch_task import FetchTask
 from ..plugin_utils._config.boards import BoardSettings
@@ -18,7 +18,7 @@ from ..plugin_utils._config.jobs import JobSettings
 from ..plugin_utils._config.results import CleaningSettings, ExperimentSettings, RunSettings
 from ..plugin_utils._config.tasks import DetachSettings, FleetSettings, LaterSettings, NameSettings
 from ..plugin_utils._jobs.sending import JobSender
-from ..plugin_utils._remote.python_support import check_python
+from ..plugin_utils._remote.board import check_python
 from ..plugin_utils._runs.layout import folder_name, new_run_id
 from ..plugin_utils._runs.orders import add_keys, ordering
 from ..plugin_utils._runs.play_runs import CommandRuns, PlayRuns

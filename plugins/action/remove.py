@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ..module_utils._api import removal
 from ..plugin_utils._ansible.board_task import BoardTask
-from ..plugin_utils._builds.removing import note_removal
+from ..plugin_utils._builds.board_setup import note_removal
 from ..plugin_utils._config.boards import ImageSettings, OutputSettings
 from ..plugin_utils._config.jobs import RemoveSettings
 from ..plugin_utils._config.tasks import LaterSettings, NameSettings

@@ -3,8 +3,8 @@
 
 from __future__ import annotations
 
-from ..module_utils._api import jobs as jobs_api
-from ..module_utils._counting import counted
+from ..module_utils._api import stopping
+from ..module_utils._wording import counted
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.tasks import LaterSettings
@@ -17,7 +17,7 @@ class ActionModule(BoardTask):
     def work(self) -> None:
         board = self.board_work.board
         board.transport.expect_long_calls()
-        answer = board.call(jobs_api.stop, paths=BoardSettings(self.given).paths(), check_mode=self.check_mode)
+        answer = board.call(stopping.stop, paths=BoardSettings(self.given).paths(), check_mode=self.check_mode)
         self.result.changed = bool(answer["jobs"])
         self.result.findings += answer["findings"]
         self.result.details["stopped"] = answer["jobs"]

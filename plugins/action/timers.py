@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
-from ..module_utils._api import jobs as jobs_api
+from ..module_utils._api import timers as timers_api
+from ..module_utils._api.timers import Change
 from ..module_utils._records.finding import Refusal, finding
-from ..module_utils._timers.timers import Change
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._config.boards import OutputSettings
 from ..plugin_utils._config.jobs import ScheduleSettings
@@ -30,7 +30,7 @@ class ActionModule(BoardTask):
             raise Refusal(finding("no_job", "No board has any job.", remedy=remedy))
         answer = sender.with_uploads(
             lambda: self.board_work.board.call(
-                jobs_api.reconcile,
+                timers_api.reconcile,
                 paths=settings.paths(),
                 jobs=jobs,
                 policy=settings.policy(),

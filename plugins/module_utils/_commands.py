@@ -1,15 +1,20 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Running a short command, and waiting for something to happen."""
+"""Running a short command, waiting for something to happen, and the programs that run other programs."""
 
 import contextlib
 import os
+import re
 import signal
 import time
-from typing import Callable, Dict, NamedTuple, Optional, Sequence
+from typing import Callable, Dict, List, NamedTuple, Optional, Sequence
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 NOT_STARTED = 127
 TIMED_OUT = 124
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+ENGINES = ("docker", "podman", "nerdctl", "nvidia-docker", "docker-compose")
+# These run the rest of their command line.
+WRAPPERS = ("env", "nice", "time", "timeout", "taskset", "stdbuf", "nohup", "exec", "chrt", "numactl", "busybox")
 
 
 class Completed(NamedTuple):
@@ -53,3 +58,14 @@ def wait_until(condition: Callable[[], bool], seconds: float, interval: float = 
             return False
         time.sleep(interval)
     return True
+
+
+def script_position(command: List[str]) -> Optional[int]:
+    """Where the script of an sh -c is, also behind another program."""
+    in_shell = has_script = False
+    for index, word in enumerate(command):
+        if has_script and not word.startswith("-"):
+            return index
+        in_shell = in_shell or os.path.basename(word) in SHELLS
+        has_script = has_script or (in_shell and bool(re.fullmatch(r"-[a-z]*c[a-z]*", word)))
+    return None

@@ -60,3 +60,14 @@ def resolve(asked: Paths) -> Paths:
         "spool": choose(asked["spool"], SYSTEM["spool"], PERSONAL["spool"]),
         "project": asked["project"],
     }
+
+
+class Call:
+    """Where the code lies that answers the controller's call in this process."""
+
+    # The zipapp that this code arrived in, which is also the runner.
+    bundle = b""
+    # Where the connection started Python. A module takes its relative paths from there.
+    folder = ""
+    # The file in which the board keeps that code compiled, if it does.
+    kept_in = ""

@@ -9,3 +9,8 @@ def version_key(text: Optional[str]) -> Tuple[int, ...]:
     """The leading numbers of a version: 2024.5.4.34-245434855735v0 gives (2024, 5, 4, 34). None gives ()."""
     match = re.match(r"[0-9]{1,18}(\.[0-9]{1,18})*", text or "")
     return tuple(int(part) for part in match.group().split(".")) if match else ()
+
+
+def version_fits(version: Optional[str], pin: str) -> bool:
+    """Whether a version is the pinned one, as far as both go. 2024.5 admits 2024.5.4.34, and not 2024.50."""
+    return all(ours == theirs for ours, theirs in zip(version_key(version), version_key(pin)))

@@ -106,8 +106,7 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._api.checks import ACTION_OPTIONS, OPTIONS, abi_info
-from ..module_utils._api.modules import answer
+from ..module_utils._api.checks import ACTION_OPTIONS, OPTIONS, abi_info, answer
 
 
 def main() -> None:

@@ -96,7 +96,7 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._api.modules import answer
+from ..module_utils._api.checks import answer
 from ..module_utils._compat.path_checks import board_facts
 
 OPTIONS = {"root": {"type": "path", "default": "/"}}

@@ -93,8 +93,7 @@ findings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._api.checks import ACTION_OPTIONS, OPTIONS, driver_info
-from ..module_utils._api.modules import answer
+from ..module_utils._api.checks import ACTION_OPTIONS, OPTIONS, answer, driver_info
 
 
 def main() -> None:

@@ -67,7 +67,7 @@ summary:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._api.modules import answer
+from ..module_utils._api.checks import answer
 from ..module_utils._api.report_info import report_info
 
 

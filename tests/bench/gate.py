@@ -88,7 +88,7 @@ def profile_round(install, folder, pace):
 
 
 def judge_versus(results, summaries, take_turns):
-    from ansible_collections.boardlab.nsight.plugins.module_utils._runner.turns import turns
+    from ansible_collections.boardlab.nsight.plugins.module_utils._runner.runner import turns
     from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 
     from ..support.made_up_results import compare_all, write_result

@@ -6,8 +6,7 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal, finding
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.publishing import publish_doctor
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.boards import by_boards
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.clock import check_clock
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.python_support import check_python
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.board import check_clock, check_python
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.doctor import entry_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
 

@@ -23,12 +23,10 @@ ORDER = {
     "module_utils": [
         "_typing",
         "_versions",
-        "_counting",
-        "_cutting",
+        "_wording",
         "_paths",
         "_clock",
         "_commands",
-        "_call",
         "_secrets",
         "_records",
         "_files",

@@ -9,12 +9,9 @@ from .._paths import Paths, resolve
 from .._records.board import BoardFacts
 from .._records.build import InstalledBuild
 from .._records.finding import Finding
-from .._store.builds import intact_abi_findings
-from .._store.images import check_image
-from .._store.integrity import inspect, libraries_state, stamp
-from .._store.links import command_path, link_path
-from .._store.store import Store, store_of
-from .._store.switching import activate
+from .._store.builds import inspect, intact_abi_findings, libraries_state, stamp
+from .._store.links import activate, command_path, link_path
+from .._store.store import Store, check_image, store_of
 from .._store.system import apply_settings, pending_settings
 from .._typing import Json, TypedDict
 

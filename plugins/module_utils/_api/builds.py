@@ -1,7 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The controller's calls that choose, check and install a build."""
 
-from .._compat.graphics import graphics_for
+from .._compat.system import graphics_for
 from .._paths import Paths
 from .._records.build import Build
 from .._runner.smoke import prove

@@ -1,17 +1,15 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What abi_info and driver_info answer: about a path, or about the builds that are in use."""
+"""What the modules that only read answer: about a path, or about the builds that are in use."""
 
 import os
-from typing import Callable, List, Optional
+from typing import Any, Callable, Iterable, List, Mapping, Optional
 
-from .._call import Call
-from .._compat.grading import graded
-from .._paths import SYSTEM
+from .._compat.system import graded
+from .._paths import SYSTEM, Call
 from .._records.build import Install
-from .._records.finding import Finding, errors, finding
+from .._records.finding import Finding, error_findings, errors, finding
 from .._store.builds import abi_findings, current
-from .._store.images import without_driver
-from .._store.store import Store, store_of
+from .._store.store import Store, store_of, without_driver
 from .._typing import Json, TypedDict
 
 # For the modules, which run on their own only under `async`.
@@ -90,3 +88,14 @@ def _check_in_use(
     absent = [tool for tool, install in installs.items() if not install] if installs else ["profiler"]
     findings += [finding("not_installed", "{} holds no {}.".format(store.prefix, tool)) for tool in absent]
     return {"compatible": not errors(findings), "findings": findings, "builds": builds}
+
+
+def answer(module: Any, function: Callable[..., Mapping[str, object]], options: Iterable[str] = ()) -> None:
+    """Exit with the function's result for the module's options, or fail with findings in place of a traceback."""
+    try:
+        result = function(**{name: module.params[name] for name in options or module.params})
+    except Exception as error:
+        findings = error_findings(error)
+        module.fail_json(msg=" ".join("{message} {remedy}".format(**item) for item in findings), findings=findings)
+    else:
+        module.exit_json(changed=False, **result)

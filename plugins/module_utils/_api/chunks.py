@@ -5,9 +5,8 @@ import base64
 import os
 from typing import List
 
-from .._files import locked, remove_file, sha256_of, sync
+from .._files import locked, remove_file, require_room, sha256_of, sync
 from .._records.finding import Refusal, finding
-from .._spool.folders import require_room
 
 
 def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes, durable: bool = True) -> int:

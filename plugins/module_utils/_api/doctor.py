@@ -1,6 +1,167 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The controller's call for doctor."""
+"""Doctor's one call to a board. It changes nothing there."""
 
-from .._doctor.examine import examine
+import os
+from typing import Dict, Iterable, List, Optional
 
-__all__ = ["examine"]
+from .._board.gpu import Gpu, examine_gpu
+from .._board.identity import identify
+from .._board.users import login_user
+from .._compat.system import check_release, check_viewer
+from .._doctor.commands import Commands
+from .._doctor.copies import OURS, Copy, Known, best, examine_copies
+from .._doctor.folders import check_folders, check_temp
+from .._elf.sysroot import Sysroot
+from .._paths import Paths, resolve
+from .._records.board import BoardFacts
+from .._records.finding import (
+    CAPABILITIES,
+    Finding,
+    Refusal,
+    as_warnings,
+    error_findings,
+    errors,
+    finding,
+    with_severity,
+)
+from .._runner import board_power
+from .._timers.status import timer_status
+from .._tools.layout import Layout, label
+from .._tools.registry import TOOLS, layout_of
+from .._typing import Json, TypedDict
+
+# Jobs use these only on request, so a board without them is limited and not broken.
+_ON_REQUEST = {"cpu_sampling", "gpu_metrics", "soc_metrics"}
+_LIMITS = ("gpu_unsupported", "needs_privileges", "perf_paranoid")
+
+
+class DoctorOptions(TypedDict):
+    """What the user's variables ask of the board."""
+
+    # The tools whose absence deserves a word, and those whose faults fail the board.
+    expected: List[str]
+    decisive: List[str]
+    target_dirs: Dict[str, str]
+    viewer_version: str
+    known: Known
+
+
+def examine(paths: Paths, options: DoctorOptions) -> Json:
+    """The board's entry in doctor.json."""
+    paths, board = resolve(paths), identify()
+    gpu = examine_gpu(board, Sysroot())
+    tools: List[Json] = []
+    capabilities = dict.fromkeys(CAPABILITIES, "unknown")
+    findings = check_release(board)
+    for tool in TOOLS:
+        try:
+            examined = _examine_tool(layout_of(tool), paths, board, gpu, options)
+        except (Refusal, OSError) as error:
+            findings += error_findings(error)
+            continue
+        tools += examined["tools"]
+        findings += examined["findings"]
+        capabilities.update(examined["capabilities"])
+    findings += check_folders(paths, has_builds=any(entry["origin"] == OURS for entry in tools))
+    findings += check_temp(os.environ.get("TMPDIR") or "/tmp", login_user())
+    findings += board_power.outstanding()
+    try:
+        schedule = timer_status(paths)
+    except (Refusal, OSError) as error:
+        schedule = {"timers": [], "spool": None, "findings": error_findings(error)}
+    return {
+        "board": board,
+        "tools": tools,
+        "capabilities": capabilities,
+        "findings": _merged(findings + schedule["findings"]),
+        "timers": schedule["timers"],
+        "spool": schedule["spool"],
+    }
+
+
+def _examine_tool(layout: Layout, paths: Paths, board: BoardFacts, gpu: Gpu, options: DoctorOptions) -> Json:
+    copies, in_use = examine_copies(
+        layout.tool, paths["prefix"], board, gpu, options["target_dirs"][layout.tool], options["known"]
+    )
+    commands = Commands(layout, copies)
+    selected = in_use or best(copies)
+    if selected:
+        viewer = check_viewer(selected.install, options["viewer_version"])
+        selected.findings += [with_severity("error", item) for item in viewer]
+        findings = [
+            with_severity("warning", item) if _is_limit(item, layout, gpu) else item for item in selected.findings
+        ]
+        findings += as_warnings(commands.broken)
+        # With nsight_link_dir empty, the user wants the collection's build off the PATH.
+        if selected.starts() and (paths["link_dir"] or not in_use):
+            findings += commands.mismatches(selected)
+    else:
+        findings = commands.broken + (_absence(layout, gpu) if layout.tool in options["expected"] else [])
+    findings += [item for copy in copies if copy is not selected for item in _aside(copy, selected)]
+    if layout.tool not in options["decisive"]:
+        findings = as_warnings(findings)
+    return {
+        "tools": [_entry(copy, copy is selected) for copy in copies],
+        "capabilities": {name: _ability(name, selected) for name in layout.capabilities},
+        "findings": findings,
+    }
+
+
+def _is_limit(item: Finding, layout: Layout, gpu: Gpu) -> bool:
+    """Whether an error for a job is, for the board, just something that it does not offer."""
+    optional = item["code"] in _LIMITS and set(item["blocks"]) <= _ON_REQUEST
+    return item["severity"] == "error" and (optional or item in layout.check_chip(gpu))
+
+
+def _absence(layout: Layout, gpu: Gpu) -> List[Finding]:
+    hopeless = [item for item in layout.check_chip(gpu) if set(item["blocks"]) == set(layout.capabilities)]
+    message = "No {} was found on the board.".format(layout.command_name)
+    absent = finding("not_installed", message, severity="warning", blocks=layout.capabilities)
+    return [with_severity("info", item) for item in hopeless] or [absent]
+
+
+def _aside(copy: Copy, selected: Optional[Copy]) -> List[Finding]:
+    """The faults of a copy that is not the one in use: warnings, which cost the board nothing."""
+    shared = selected.findings if selected else []
+    faults = [item for item in errors(copy.findings) if item not in shared and item["code"] not in _LIMITS[1:]]
+    if copy.commands:
+        faults += layout_of(copy.install["tool"]).check_placement(copy.install)
+    place = "Another copy, {} in {}: ".format(label(copy.install), copy.install["root"])
+    return [
+        finding(
+            item["code"], place + item["message"], severity="warning", evidence=item["evidence"], remedy=item["remedy"]
+        )
+        for item in faults
+    ]
+
+
+def _ability(capability: str, selected: Optional[Copy]) -> str:
+    """A warning says that a capability may be lost. Errors, and notes on what the hardware lacks, say that it is."""
+    if not selected:
+        return "no"
+    severities = {item["severity"] for item in selected.findings if capability in item["blocks"]}
+    return "no" if severities - {"warning"} else "unknown" if severities else "yes"
+
+
+def _entry(copy: Copy, selected: bool) -> Json:
+    return {
+        "tool": copy.install["tool"],
+        "version": copy.install["version"],
+        "executable": copy.install["executable"],
+        "target_dir": copy.install["target_dir"],
+        "origin": copy.origin,
+        "selected": selected,
+        "commands": copy.commands,
+        "findings": copy.findings,
+    }
+
+
+def _merged(findings: Iterable[Finding]) -> List[Finding]:
+    """One finding for a cause that several tools met, with all that it blocks."""
+    merged: Dict[str, Finding] = {}
+    for item in findings:
+        kept = merged.setdefault(item["code"] + item["message"], item.copy())
+        kept["blocks"] = sorted({*kept["blocks"], *item["blocks"]})
+        if item["severity"] == "error":
+            kept["severity"] = "error"
+    return list(merged.values())

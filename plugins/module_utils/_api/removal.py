@@ -1,23 +1,30 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Takes away all that the collection put on a board."""
 
+import contextlib
 import os
-from typing import List
+from typing import Iterable, List
 
-from .._counting import counted
-from .._paths import SYSTEM, Paths, resolve
+from .._files import names_like, remove_file
+from .._paths import PERSONAL, SYSTEM, Paths, expand, resolve
 from .._records.finding import Finding, Refusal, as_warnings, finding
 from .._runner import board_power
 from .._runner.recovery import recover_all
+from .._spool import uploads
 from .._spool.batch import left_behind
-from .._spool.dismantling import dismantle
-from .._spool.spool import Spool, all_spools, own_spool
+from .._spool.handover import clear_outbox
+from .._spool.spool import FOLDERS, MARKER, RUNNER_NAME, Spool, all_spools, own_spool
 from .._store.removal import builds_of, remove_all, remove_tools
 from .._store.store import store_of
-from .._timers import timers, units
+from .._timers import units
 from .._tools.registry import TOOLS
 from .._typing import TypedDict
+from .._wording import counted
+from . import timers
 from .build_state import builds_in_use
+
+# What write_atomically leaves when it is killed.
+_UNFINISHED = r".+\.[0-9a-f]{8}\.tmp"
 
 
 class Removed(TypedDict):
@@ -43,7 +50,7 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
             timers.drop(spool, names)
             # A timer may have fired meanwhile.
             _refuse_if_needed(spool, discard_results)
-            answer["findings"] += left_behind(dismantle(spool))
+            answer["findings"] += left_behind(_dismantle(spool))
     if os.path.isdir(spool.left_artifacts) and os.listdir(spool.left_artifacts):
         message = "{} stays: it holds artifacts that never came home.".format(spool.left_artifacts)
         answer["findings"].append(finding("artifact_left", message))
@@ -96,3 +103,34 @@ def _put_power_back(answer: Removed, check_mode: bool) -> None:
 def _left_for_root() -> List[Finding]:
     left = [path for path in (SYSTEM["prefix"], SYSTEM["spool"]) if os.geteuid() != 0 and os.path.exists(path)]
     return [finding("needs_privileges", path + " is root's, and stays.", severity="warning") for path in left]
+
+
+def _dismantle(spool: Spool) -> List[str]:
+    """Whatever else lies in its folders is left. Returns what had to stay of the collection's own."""
+    # The marker keeps the spool known while its folders go, and is the last to go itself.
+    spool.create()
+    kept = [left for batch in spool.batches() for left in batch.discard()]
+    clear_outbox(spool, "")
+    files = [os.path.join(spool.runners, name) for name in names_like(spool.runners, RUNNER_NAME)]
+    for kind in ("incoming", "files", "used"):
+        files += uploads.stored_files(spool, kind)
+    files.append(uploads.placed_path(spool))
+    for folder in (spool.folder, spool.schedules, spool.uploads, os.path.join(spool.uploads, "used")):
+        files += [os.path.join(folder, name) for name in names_like(folder, _UNFINISHED)]
+    for path in files:
+        remove_file(path)
+    if not kept:
+        made = spool.marker()["made"] + [expand(paths["spool"]) for paths in (SYSTEM, PERSONAL)]
+        _remove_if_empty(
+            os.path.join(spool.folder, name) for name in ("uploads/incoming", "uploads/files", "uploads/used", *FOLDERS)
+        )
+        _remove_if_empty([spool.left_artifacts])
+        remove_file(os.path.join(spool.folder, MARKER))
+        _remove_if_empty(sorted((path for path in made if (spool.folder + "/").startswith(path + "/")), reverse=True))
+    return kept
+
+
+def _remove_if_empty(folders: Iterable[str]) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)

@@ -3,10 +3,12 @@
 
 import base64
 import contextlib
+import hashlib
 import itertools
+import json
 import os
 import time
-from typing import Dict, List, Optional
+from typing import Any, Dict, List, Optional
 
 from .. import _clock
 from .._commands import wait_until
@@ -14,7 +16,6 @@ from .._files import MIB, locked, read_rebuildable, write_json
 from .._paths import Paths, resolve
 from .._records.finding import Finding, Refusal, error_findings, finding
 from .._secrets.known import commands_of_job
-from .._secrets.sealing import sealed
 from .._spool.batch import Batch
 from .._spool.handover import expose, release
 from .._spool.spool import Spool, own_spool
@@ -186,3 +187,20 @@ def _describe(batch: Batch, name: str, room: int) -> WaitingResult:
                 with open(path, "rb") as stream:
                     waiting["inline"][file] = base64.b64encode(stream.read()).decode()
     return waiting
+
+
+def sealed(document: Any, key: str) -> str:
+    """Hide part of an answer, which Ansible prints at -vvv. The key comes in the request, which it does not print.
+
+    Each key may seal only one document.
+    """
+    return base64.b64encode(_mixed(json.dumps(document).encode(), key)).decode()
+
+
+def unsealed(text: str, key: str) -> Any:
+    return json.loads(_mixed(base64.b64decode(text), key))
+
+
+def _mixed(data: bytes, key: str) -> bytes:
+    pad = hashlib.shake_256(key.encode()).digest(len(data))
+    return (int.from_bytes(data, "big") ^ int.from_bytes(pad, "big")).to_bytes(len(data), "big")

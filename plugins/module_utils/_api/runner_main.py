@@ -18,11 +18,11 @@ from .._runner import board_power
 from .._runner.processes import adopt_orphans
 from .._runner.recovery import recover_all
 from .._runner.runner import Runner
-from .._runner.stopping import end_rest_of_unit
 from .._spool.batch import Batch
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import Spool
 from .._timers import schedules
+from .stopping import end_rest_of_unit
 
 
 def _run(batch: Batch) -> None:

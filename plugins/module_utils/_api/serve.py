@@ -4,17 +4,25 @@
 import contextlib
 import importlib
 import json
+import marshal
 import os
 import sys
 import time
+import zlib
+from typing import List
 
-from .._call import Call
 from .._commands import SYSTEM_PATH
+from .._files import MIB, free_bytes, names_like, remove_file, write_atomically
+from .._paths import Call
 from .._records.finding import error_findings
 from .._typing import Json
-from .importer import PACKAGE, BundleImporter
+from .importer import PACKAGE, BundleImporter, is_trusted, kept_path
 
 ANSWER_MARK = "boardlab.nsight answer: "
+_KEPT_NAME = r"[0-9a-f]{32}-[0-9a-f]+(\.[0-9a-f]{8}\.tmp)?"
+# Controllers with different releases may share a board.
+_KEPT_FILES = 4
+_LEAST_FREE = 64 * MIB
 
 
 def serve(importer: BundleImporter, code: Json) -> None:
@@ -32,9 +40,7 @@ def serve(importer: BundleImporter, code: Json) -> None:
         function = getattr(importlib.import_module(PACKAGE + "." + request["module"]), request["function"])
         result = function(**arguments)
         if code["may_keep"] and not Call.kept_in:
-            from .kept_code import keep
-
-            Call.kept_in = keep(importer, code["folders"], code["digest"])
+            Call.kept_in = _keep(importer, code["folders"], code["digest"])
         answer = json.dumps({"result": result, "time": time.time(), "kept": bool(Call.kept_in)})
     except Exception as error:
         answer = json.dumps({"findings": error_findings(error), "time": time.time(), "kept": bool(Call.kept_in)})
@@ -42,3 +48,35 @@ def serve(importer: BundleImporter, code: Json) -> None:
     sys.stdout.flush()
     # Tearing the interpreter down would take a tenth of a short call.
     os._exit(0)
+
+
+def _keep(importer: BundleImporter, folders: List[str], digest: str) -> str:
+    """Leave the bundle compiled among a prefix's records, so that later calls need neither send nor compile it.
+
+    Returns the file, or nothing. Only a prefix that setup has made gets one, since remove takes that away.
+    """
+    for path in (kept_path(folder, digest) for folder in folders):
+        folder = os.path.dirname(path)
+        records = os.path.dirname(folder)
+        # The calls work without it, as on a read-only disk.
+        with contextlib.suppress(OSError):
+            if is_trusted(records) and os.access(records, os.W_OK) and free_bytes(records) > _LEAST_FREE:
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(folder, 0o755)
+                if is_trusted(folder):
+                    _make_room(folder)
+                    write_atomically(path, _compiled(importer), 0o644)
+                    return path
+    return ""
+
+
+def _compiled(importer: BundleImporter) -> bytes:
+    members = {name: marshal.dumps(compile(source, name, "exec")) for name, source in importer.members.items()}
+    content = marshal.dumps((importer.bundle, members))
+    return zlib.crc32(content).to_bytes(4, "big") + content
+
+
+def _make_room(folder: str) -> None:
+    paths = [os.path.join(folder, name) for name in names_like(folder, _KEPT_NAME)]
+    for path in sorted(paths, key=os.path.getmtime, reverse=True)[_KEPT_FILES - 1 :]:
+        remove_file(path)

@@ -1,7 +1,85 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The controller's calls that send and start jobs. A job waits for whatever this imports."""
+"""Starts a runner that outlives the connection. A job waits for whatever this imports."""
 
-from .._runner.starting import start
+import os
+import subprocess
+import sys
+from typing import Dict, List
+
+from .._board import systemd
+from .._board.systemd import OOM_SETTING, UNIT_SETTINGS
+from .._commands import run, wait_until
+from .._deletion import remove_tree
+from .._files import locked, read_text
+from .._paths import Call, Paths, resolve
+from .._records.finding import Finding, Refusal, finding
+from .._records.job import Job, Policy
+from .._runner.orders import new_order, runner_command
+from .._spool import uploads
+from .._spool.batch import Batch
+from .._spool.spool import own_spool, spool_of
 from .._spool.uploads import receive_small
 
 __all__ = ["receive_small", "start"]
+
+
+_START_LIMIT_S = 60
+
+
+class Started(uploads.MissingUploads):
+    batch: str
+    python: str
+    findings: List[Finding]
+
+
+def start(paths: Paths, jobs: List[Job], policy: Policy, run_id: str) -> Started:
+    paths = resolve(paths)
+    spool = own_spool(paths)
+    order = new_order(paths, jobs, policy, "profile", run_id)
+    spool.create()
+    python = "{}.{}.{}".format(*sys.version_info)
+    answer: Started = {"missing": [], "uploads": spool.uploads, "batch": "", "python": python, "findings": []}
+    with locked(spool.folder):
+        uploads.take_in(spool, jobs, policy["min_free_mb"])
+        answer["missing"] = uploads.missing(spool, jobs)
+        if not answer["missing"]:
+            runner = spool.keep_runner(Call.bundle)
+            batch = spool.add_batch(order)
+            answer["findings"] = _detach(runner, batch)
+            _await_runner(batch)
+            answer["batch"] = batch.id
+    return answer
+
+
+def _detach(runner: str, batch: Batch) -> List[Finding]:
+    kept = ["--kept=" + Call.kept_in] if Call.kept_in else []
+    command = runner_command(runner, "run", spool_of(batch), batch.id, *kept)
+    if os.geteuid() == 0 and systemd.is_booted():
+        unit = ["systemd-run", "--quiet", "--unit=nsight-run-" + batch.id, *("--property=" + s for s in UNIT_SETTINGS)]
+        recover = systemd.command_line(runner_command(runner, "recover", spool_of(batch), *kept)).replace("%%", "%")
+        # An old systemd-run knows none of these. There, the next call to the board does the recovery.
+        newer = ["--collect", "--property=ExecStopPost=" + recover]
+        for extras in ([*newer, "--property=" + OOM_SETTING], newer, []):
+            if run([*unit, *extras, *(word.replace("$", "$$") for word in command)]).status == 0:
+                return []
+    with open(batch.log, "ab") as log:
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=_plain_env(), start_new_session=True
+        )
+    if systemd.logout_kills_processes():
+        message = "KillUserProcesses is on, so the job ends if the connection does."
+        return [finding("session_bound", message, remedy="Run the playbook with --become.")]
+    return []
+
+
+def _plain_env() -> Dict[str, str]:
+    """Reports record other processes' environments, the runner's among them."""
+    kept = ("PATH", "HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+    return {name: os.environ[name] for name in kept if name in os.environ}
+
+
+def _await_runner(batch: Batch) -> None:
+    if not wait_until(lambda: batch.is_running() or batch.progress()["done"], _START_LIMIT_S):
+        said = read_text(batch.log) or "See: journalctl -u nsight-run-" + batch.id
+        remove_tree(batch.folder)
+        raise Refusal(finding("internal_error", "The runner did not start.", evidence=said[-500:]))

@@ -1,12 +1,18 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The users that profilers and workloads run as."""
+"""The users that profilers and workloads run as, and what they may do with the GPU's and the kernel's counters."""
 
 import contextlib
 import os
 import pwd
+import re
 from typing import Dict, Iterator, List, NamedTuple
 
+from .._files import read_text
 from .._records.finding import Refusal, bad_input, finding
+
+_CAP_SYS_ADMIN, _CAP_PERFMON = 21, 38
+# Prints what `of_process` reads, in any container.
+SHOW_OWN = "cat /proc/self/status /proc/self/uid_map"
 
 
 class Account(NamedTuple):
@@ -70,3 +76,27 @@ def acting_as(account: Account) -> Iterator[None]:
         os.seteuid(0)
         os.setegid(own_gid)
         os.setgroups(own_groups)
+
+
+class Privileges(NamedTuple):
+    # CAP_SYS_ADMIN, which the driver asks for.
+    administer: bool
+    monitor: bool
+    # For a profiler that does not run as the play's user: a sentence to append on who it runs as, and a remedy.
+    runs_as: str = ""
+    remedy: str = ""
+
+
+def of_process(status: str, runs_as: str = "", remedy: str = "") -> Privileges:
+    """From a process's status and uid_map. In a user namespace, capabilities count for nothing with the driver."""
+    match = re.search(r"^CapEff:\s*([0-9a-f]+)", status, re.MULTILINE)
+    mapped = re.search(r"^ +[0-9]+ +[0-9]+ +([0-9]+)$", status, re.MULTILINE)
+    mask = int(match.group(1), 16) if match and (not mapped or mapped.group(1) == "4294967295") else 0
+    administer = bool(mask >> _CAP_SYS_ADMIN & 1)
+    return Privileges(administer, administer or bool(mask >> _CAP_PERFMON & 1), runs_as, remedy)
+
+
+def own_privileges() -> Privileges:
+    """Root in a container may lack them."""
+    status = read_text("/proc/self/status")
+    return of_process(status) if status else Privileges(os.geteuid() == 0, os.geteuid() == 0)

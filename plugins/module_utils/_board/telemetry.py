@@ -13,8 +13,8 @@ import time
 from typing import IO, Callable, List, Optional, Set, Tuple
 
 from .._commands import wait_until
-from .._counting import counted
 from .._records.finding import Finding, finding
+from .._wording import counted
 from . import sensors
 from .tegrastats import parse_line
 from .telemetry_csv import TELEMETRY_FILE, TelemetryWriter, mark_window, too_short_for_telemetry

@@ -8,6 +8,7 @@ from .._diagnosis.packages import provider
 from .._elf.loader import ARCHITECTURE, DAMAGED, LIBRARY, SYMBOL, VERSION, Problem
 from .._records.finding import Finding, finding
 from .._versions import version_key
+from .._wording import listed
 
 _CODES = {
     ARCHITECTURE: "wrong_architecture",
@@ -41,13 +42,6 @@ def findings_of(checked: Iterable[Checked], system: System) -> List[Finding]:
             share = file._replace(problems=[problem for problem in causes if _code(problem) == code])
             groups.setdefault((_SEVERITIES.index(file.severity), code), []).append(share)
     return [_finding(code, files, system) for (_, code), files in sorted(groups.items())]
-
-
-def listed(names: Iterable[str], limit: int = 3) -> str:
-    unique = list(dict.fromkeys(names))
-    if len(unique) > limit + 1:
-        return "{} and {} more".format(", ".join(unique[:limit]), len(unique) - limit)
-    return " and ".join(filter(None, (", ".join(unique[:-1]), unique[-1])))
 
 
 def _root_problems(problems: List[Problem]) -> List[Problem]:

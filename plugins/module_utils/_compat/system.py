@@ -2,23 +2,28 @@
 """Whether a build suits a board: its flavour, the viewer, the driver, the chip and the user's privileges."""
 
 import os
-from typing import List, Optional
+from typing import Iterable, List, Optional
 
 from .._board import releases
+from .._board.accounts import Privileges, own_privileges
 from .._board.gpu import Gpu, counter_users, examine_gpu
 from .._board.identity import TEGRA_FAMILIES, board_name
-from .._board.privileges import Privileges, own_privileges
 from .._elf.sysroot import Sysroot
+from .._paths import expand
 from .._records.board import BoardFacts
 from .._records.build import Install
-from .._records.finding import Finding, finding
+from .._records.finding import Finding, Refusal, as_warnings, distinct, errors, finding
 from .._tools.layout import arch_of, label
 from .._tools.registry import layout_of
+from .._typing import TypedDict
 from .._versions import version_key
 
 _NEED_COUNTERS = ("gpu_metrics", "soc_metrics", "kernel_counters", "dl_tensorrt", "dl_onnxruntime")
 _NEED_GPU = ("cuda_trace", *_NEED_COUNTERS)
 _NO_PERF_EVENTS = 3
+_OPTIONAL = {"cpu_sampling", "gpu_metrics", "soc_metrics", "report_import", "dl_onnxruntime"}
+# These say how a job must be run, and nothing against the build.
+_ABOUT_THE_SESSION = {"needs_privileges", "perf_paranoid", "counters_busy"}
 
 
 def check_flavour(install: Install, board: BoardFacts) -> List[Finding]:
@@ -110,3 +115,33 @@ def _check_perf_events(files: Sysroot, privileges: Privileges) -> List[Finding]:
     message = "kernel.perf_event_paranoid is {}, which leaves CPU sampling to root.".format(level[0])
     remedy = privileges.remedy and privileges.remedy + " Or run setup with nsight_perf_event_paranoid: 2."
     return [finding("perf_paranoid", message + privileges.runs_as, blocks=["cpu_sampling"], remedy=remedy)]
+
+
+def graded(findings: Iterable[Finding]) -> List[Finding]:
+    """Only what keeps the build from its main work stays an error."""
+    relevant = [item for item in distinct(findings) if item["code"] not in _ABOUT_THE_SESSION]
+    fatal = [item for item in errors(relevant) if not item["blocks"] or set(item["blocks"]) - _OPTIONAL]
+    return fatal + as_warnings(item for item in relevant if item not in fatal)
+
+
+def require_usable(findings: Iterable[Finding]) -> List[Finding]:
+    """Raise if the build cannot do its main work. Otherwise return the findings, which are warnings at most."""
+    findings = graded(findings)
+    if errors(findings):
+        raise Refusal(*errors(findings))
+    return findings
+
+
+class Graphics(TypedDict):
+    """What the choice of a build needs to know about a board's GPU."""
+
+    # The newest CUDA that the driver serves.
+    cuda: Optional[str]
+    compute_capabilities: List[str]
+
+
+def graphics_for(tool: str, board: BoardFacts, root: str) -> Graphics:
+    """Refuses a GPU on which no build of the tool can do its work."""
+    gpu = examine_gpu(board, Sysroot(expand(root) if root else "/"))
+    require_usable(layout_of(tool).check_chip(gpu))
+    return {"cuda": gpu.cuda, "compute_capabilities": [chip.compute_capability for chip in gpu.chips]}

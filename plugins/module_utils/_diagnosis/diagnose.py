@@ -7,15 +7,12 @@ import os
 import re
 from typing import Dict, Iterable, Iterator, List, Match
 
-from .._cutting import end_of, start_of
 from .._formats.text import open_text, without_colours
 from .._records.finding import Finding, errors, finding
-from .loader_signatures import LOADER
+from .._wording import end_of, start_of
 from .neighbour_signatures import NEIGHBOURS, OTHER_COMMAND
 from .packages import advice_for
-from .sampling_signatures import SAMPLING
-from .signature import Signature
-from .signatures import CONSEQUENCES, SPECIFIC, VAGUE
+from .signatures import CONSEQUENCES, LOADER, SAMPLING, SPECIFIC, VAGUE, Signature
 
 LOG_END_BYTES = 256 * 1024
 _MATCHES_PER_SIGNATURE = 5

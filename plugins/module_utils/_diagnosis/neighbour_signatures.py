@@ -1,7 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The failures of what runs beside a profiler: the shell, nvpmodel, TensorRT and nvprof."""
 
-from .signature import Signature
+from .signatures import Signature
 
 _BUILD_IT_HERE = "Build the engine on this board with its own TensorRT: trtexec --onnx=MODEL --saveEngine=ENGINE."
 _PROFILERS = "nsys|ncu|nv-nsight-cu-cli|ndld-prof"

@@ -2,10 +2,11 @@
 """A failure's finding, with the line in which the program said why, and the remedy for that."""
 
 import re
-from typing import List
+from typing import Dict, List
 
-from .._cutting import end_of, start_of
 from .._records.finding import Finding, errors, finding
+from .._secrets.known import Secrets
+from .._wording import end_of, start_of
 from .diagnose import diagnose, reasons_in
 
 _TELLING = re.compile(r"error|fail|denied|cannot|could not|unable|not found|no such|invalid|unknown|too many", re.I)
@@ -29,6 +30,8 @@ _ENGINE_REMEDIES = (
         "Check the image's name, and pull or load it on the board as the user who runs the job.",
     ),
 )
+_LAST_LINES = 10
+_EVIDENCE_CHARACTERS = 1000
 
 
 def telling_line(said: str) -> str:
@@ -53,4 +56,20 @@ def with_reason(code: str, message: str, said: str) -> Finding:
     remedies += [item["remedy"] for item in reasons or errors(diagnose(said))]
     remedies.append("Act on that line. Run with -v to see all that it printed.")
     message = "{} It said: {}".format(message, line)
-    return finding(code, message, blocks=blocks, evidence=end_of(said, 1000).strip(), remedy=remedies[0])
+    return finding(
+        code, message, blocks=blocks, evidence=end_of(said, _EVIDENCE_CHARACTERS).strip(), remedy=remedies[0]
+    )
+
+
+def add_last_output(failure: Finding, printed: str, env: Dict[str, str]) -> Finding:
+    """The last lines usually name the cause. They are masked before they are cut, which could leave half a secret."""
+    secrets = Secrets()
+    secrets.add_env(env)
+    lines = secrets.mask(printed).strip().split("\n")[-_LAST_LINES:]
+    last = telling_line(lines[-1])
+    if last:
+        failure["message"] += " The output ends: " + last
+    failure["evidence"] = failure["evidence"] or end_of(
+        "\n".join(filter(None, map(telling_line, lines))), _EVIDENCE_CHARACTERS
+    )
+    return failure

@@ -1,7 +1,25 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The kinds of failure that show in a tool's output. Causes come before their consequences."""
 
-from .signature import VERSION, Signature
+from typing import NamedTuple, Optional, Tuple
+
+VERSION = r"\d[\d.]{0,30}"
+
+
+class Signature(NamedTuple):
+    """How one kind of failure is recognised."""
+
+    code: str
+    # Matched without regard to case, and a space in it also stands for a line break, since terminals and mail wrap
+    # lines. Its named groups fill the message and the remedy.
+    pattern: str
+    message: str
+    remedy: Optional[str] = None
+    blocks: Tuple[str, ...] = ()
+    severity: Optional[str] = None
+    # The signature does not apply to a text that also holds this pattern.
+    unless: Optional[str] = None
+
 
 _COUNTERS = ("gpu_metrics", "kernel_counters")
 _IMPORT = ("report_import",)
@@ -412,4 +430,102 @@ CONSEQUENCES = (
         severity="warning",
     ),
     Signature("no_nvtx_ranges", r"No NVTX events collected", "nsys recorded no NVTX event.", severity="warning"),
+)
+
+
+# The loader starts its messages with a path. Matching from the words after it keeps the search linear.
+LOADER = (
+    Signature(
+        "glibc_too_old",
+        r"version [`'\"\u2018]GLIBC_(?P<version>"
+        + VERSION
+        + r")['\"\u2019] not found(?: \(required by (?:[^)\n]{0,400}/)?"
+        r"(?P<file>[^)/\n]{1,120})\))?",
+        "{file} needs glibc {version}, which is newer than this system's.",
+        "Install a build made for this release of the OS, or upgrade the OS; never replace glibc by hand. "
+        "What does not use this file still works.",
+    ),
+    Signature(
+        "libstdcxx_too_old",
+        r"version [`'\"\u2018](?P<version>(?:GLIBCXX|CXXABI)_" + VERSION + r")['\"\u2019] not found"
+        r"(?: \(required by (?:[^)\n]{0,400}/)?(?P<file>[^)/\n]{1,120})\))?",
+        "{file} needs {version}, which this system's libstdc++ lacks.",
+        "Install a build made for this release of the OS, or a newer libstdc++6.",
+    ),
+    Signature(
+        "symbol_missing",
+        r"(?:undefined symbol:|symbol) (?P<symbol>\w{1,200}),? version GLIBC_PRIVATE",
+        "{file} needs {symbol}, a private symbol that this system's glibc does not have: the glibc is too new for it.",
+        "Install a newer build of the profiler. Until then, leave osrt out of trace.",
+    ),
+    Signature(
+        "symbol_missing",
+        r"undefined symbol: (?P<symbol>\w{1,200})\b(?!, version GLIBC_PRIVATE)",
+        "{file} needs the symbol {symbol}, which no loaded library has.",
+        "Check LD_LIBRARY_PATH for libraries of another version, and run boardlab.nsight.doctor.",
+    ),
+    Signature(
+        "library_missing",
+        r"error while loading shared libraries: (?:[^:\n]{0,400}/)?(?P<library>[\w.+-]{1,120})",
+        "{file} could not load {library}.",
+        "{get_library} If it is one of the profiler's own files, install the profiler with boardlab.nsight.setup, "
+        "which sets the library path.",
+    ),
+    Signature(
+        "library_missing",
+        r"\b(?P<library>lib[\w.+-]{1,120}): cannot open shared object file",
+        "{library} could not be loaded.",
+        "{get_library} If it is installed, add its folder to LD_LIBRARY_PATH in the job's env.",
+    ),
+)
+
+
+# Why nsys cannot sample the CPU, from its warnings and from the report of nsys status --environment.
+_SAMPLING = ("cpu_sampling",)
+_DO_WITHOUT = "--sample=none --cpuctxsw=none"
+
+_NO_PERF_EVENTS = r"perf_event_open.{0,30}\bFail"
+_EVEN_FOR_ROOT = r"Root privilege: enabled[\s\S]{0,1000}?" + _NO_PERF_EVENTS
+_PARANOID = r"(?:disabled|requires).{0,80}paranoid level|Change the paranoid level to [02]|" + _NO_PERF_EVENTS
+_UNEXPLAINED = (
+    r"(?:Sampling trigger event available|Sampling Environment|Profiling Environment \(process-tree\)): Fail"
+    r"|CPU IP/backtrace sampling not supported, disabling"
+)
+
+SAMPLING = (
+    Signature(
+        "perf_paranoid",
+        _EVEN_FOR_ROOT,
+        "Even root cannot open perf events here, so nsys cannot sample the CPU.",
+        "In a container, add --cap-add=SYS_ADMIN. Otherwise the kernel may lack perf events: pass " + _DO_WITHOUT + ".",
+        _SAMPLING,
+        "warning",
+    ),
+    Signature(
+        "perf_paranoid",
+        _PARANOID,
+        "The kernel does not let this user sample the CPU.",
+        "Run as root, lower kernel.perf_event_paranoid to 2, or pass " + _DO_WITHOUT + ".",
+        _SAMPLING,
+        "warning",
+        unless=_EVEN_FOR_ROOT,
+    ),
+    Signature(
+        "perf_paranoid",
+        _UNEXPLAINED,
+        "nsys cannot sample the CPU here.",
+        "Run nsys status --environment as root, or on Windows as an administrator. If that fails too, the kernel "
+        "offers nothing to sample with: pass " + _DO_WITHOUT + ".",
+        _SAMPLING,
+        "warning",
+        unless=_PARANOID,
+    ),
+    Signature(
+        "perf_paranoid",
+        r"Profiling Environment \(system-wide\): Fail",
+        "nsys can sample the workload's own processes, but not the whole system.",
+        "Only system-wide sampling needs more: run as root, or lower kernel.perf_event_paranoid to 0.",
+        severity="info",
+        unless=_PARANOID + "|" + _UNEXPLAINED,
+    ),
 )

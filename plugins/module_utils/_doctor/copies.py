@@ -7,17 +7,17 @@ from typing import Dict, List, Optional, Set, Tuple
 from .._board.gpu import Gpu
 from .._board.users import may_run
 from .._compat.abi import check_install
-from .._compat.load_findings import listed
 from .._compat.system import check_flavour, check_system
 from .._records.board import BoardFacts
 from .._records.build import Install
 from .._records.finding import Finding, errors, finding
 from .._store import builds
-from .._store.integrity import inspect
+from .._store.builds import inspect
 from .._store.store import Store
 from .._tools.layout import arch_of, label
 from .._tools.registry import layout_of
 from .._versions import version_key
+from .._wording import listed
 from .discovery import discover
 
 OURS = "collection"

@@ -10,13 +10,12 @@ import os
 import sys
 from typing import Callable, List
 
-from .._board import power
+from .._board import power, systemd
 from .._commands import wait_until
 from .._deletion import remove_tree
 from .._files import locked, read_text, sync, write_atomically
 from .._records.finding import Finding, Refusal, error_findings, finding
 from .._spool.spool import Spool
-from .launches import systemd
 from .orders import runner_command
 from .processes import is_alive, started_at
 

@@ -9,12 +9,12 @@ from .._board.accounts import is_other
 from .._board.telemetry import Telemetry
 from .._deletion import remove_tree
 from .._diagnosis.diagnose import reasons_in
-from .._files import read_text
+from .._diagnosis.reasons import add_last_output
+from .._files import make_folder, read_text
 from .._paths import expand
 from .._records.figure import searches
 from .._records.finding import Finding, Refusal, error_findings, errors, finding
 from .._records.job import has_windows
-from .._spool.folders import make_folder
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import command_builder_of
 from .launches.launch import Capture, Launch
@@ -28,8 +28,7 @@ from .processes import sweep
 from .repeat import OpenRepeats
 from .repeat_outputs import Outputs
 from .supervision.capture import despite_false_starts, record
-from .supervision.hooks import run_hook
-from .supervision.last_output import add_last_output
+from .supervision.side_commands import run_hook
 from .supervision.supervisor import Supervisor
 from .windows import WindowSupervisor
 

@@ -1,14 +1,11 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Turns the controller's jobs into an order for this board."""
 
-import glob
 import os
-import re
 import sys
 from typing import Dict, List, Optional
 
 from .._board.users import login_name
-from .._files import read_text
 from .._paths import SYSTEM, Paths
 from .._records.build import Install
 from .._records.job import Job, Order, Policy
@@ -43,9 +40,3 @@ def new_order(paths: Paths, jobs: List[Job], policy: Policy, trigger: str, run_i
 def runner_command(runner: str, verb: str, spool: Spool, *names: str) -> List[str]:
     # Python 3.6 takes its file name encoding from the locale.
     return ["/usr/bin/env", "LC_ALL=C.UTF-8", sys.executable, "-I", "-S", runner, verb, spool.folder, *names]
-
-
-def logout_kills_processes() -> bool:
-    files = ["/etc/systemd/logind.conf", *sorted(glob.glob("/etc/systemd/logind.conf.d/*.conf"))]
-    settings = re.findall(r"^KillUserProcesses\s*=\s*(\w+)", "\n".join(read_text(path) or "" for path in files), re.M)
-    return bool(settings) and settings[-1].lower() in ("yes", "true", "on", "1")

@@ -10,10 +10,10 @@ import select
 from typing import List, Optional, cast
 
 from .._deletion import remove_tree
+from .._files import names_like
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, error_findings, finding
 from .._records.manifest import ReadOptions
-from .._spool.folders import names_like
 from .._tools.reader import MOVE_THE_WORK, SCRATCH_PREFIX, Reader
 from .deadlines import SAVING_GRACE_S, Deadline
 from .processes import carrying, descendants, die_with_parent, is_alive, kill_all

@@ -27,8 +27,8 @@ from .preflight.checks import launch_for
 from .preflight.safety import check_root_job
 from .processes import carrying, kill_all
 from .reading import end_reading
-from .supervision.hooks import run_hook
 from .supervision.session import save_abandoned
+from .supervision.side_commands import run_hook
 
 
 def recover_all(spool: Spool) -> None:

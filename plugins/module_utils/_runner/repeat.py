@@ -8,12 +8,11 @@ from typing import Callable, Dict, Iterable, List, Optional
 
 from .._board import power
 from .._board.telemetry_csv import TELEMETRY_FILE, summarise_telemetry
-from .._files import MIB, free_bytes, read_text
+from .._files import MIB, free_bytes, make_folder, names_like, read_text, tree_bytes
 from .._records.figure import described
 from .._records.finding import Finding, Refusal, as_warnings, error_findings, errors, finding
 from .._records.job import NO_PROFILER, has_windows
 from .._records.manifest import Manifest, ReadOptions, Stop, Unfinished
-from .._spool.folders import make_folder, names_like, tree_bytes
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import reader_of
 from .deadlines import Overdue

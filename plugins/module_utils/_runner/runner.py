@@ -7,7 +7,7 @@ from .. import _clock
 from .._board.accounts import own_account
 from .._deletion import remove_tree
 from .._records.finding import Refusal, error_findings, finding
-from .._records.job import Job
+from .._records.job import Job, has_windows
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import spool_of
 from . import board_power
@@ -16,7 +16,6 @@ from .execution import JobRun
 from .lease import lease
 from .preflight.checks import Preflight, Prepared
 from .recovery import recover_all
-from .turns import groups, turns
 
 
 class Runner:
@@ -97,3 +96,22 @@ class Runner:
 
     def _announce_holder(self, holder: str) -> None:
         self._recorder.announce("waiting for the board, which is held by " + holder)
+
+
+def groups(jobs: List[Job]) -> List[List[Job]]:
+    """The points of a matrix that take turns. A board needs time to settle in a power mode, so modes do not."""
+    found: Dict[Tuple[str, str], List[Job]] = {}
+    for job in jobs:
+        found.setdefault((job["job_name"], job["power_mode"]), []).append(job)
+    return list(found.values())
+
+
+def turns(group: List[Job]) -> List[Job]:
+    """A B, B A, A B and so on: a board that slows steadily then slows each point alike."""
+    rounds = range(max(map(_starts, group)))
+    return [job for done in rounds for job in group[:: -1 if done % 2 else 1] if done < _starts(job)]
+
+
+def _starts(job: Job) -> int:
+    """A program's windows are one turn: two servers would share the port, the memory and the GPU."""
+    return 1 if has_windows(job) else job["repeat"]

@@ -7,11 +7,10 @@ from typing import List
 
 from .._commands import SYSTEM_PATH
 from .._deletion import remove_tree
-from .._files import read_text
+from .._files import make_folder, read_text
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, errors
 from .._records.job import Job
-from .._spool.folders import make_folder
 from .._tools.registry import command_builder_of, reader_of
 from .launches.launch import Capture, Launch
 from .launches.scratch import Scratch

@@ -8,6 +8,7 @@ from typing import Callable, List, NamedTuple, Optional
 
 from .._board.telemetry import Telemetry
 from .._commands import wait_until
+from .._diagnosis.reasons import add_last_output
 from .._records.figure import searches
 from .._records.finding import Finding, Refusal, error_findings, finding
 from .._records.job import DEFAULT_TIMEOUT_S
@@ -16,15 +17,12 @@ from .outputs.log import Transcript
 from .processes import is_alive
 from .repeat import OpenRepeats
 from .repeat_outputs import Outputs
-from .supervision.forks import ForkWatch
-from .supervision.last_output import add_last_output
-from .supervision.memory import MemoryWatch
 from .supervision.other_servers import OtherServers
-from .supervision.process_tree import ProcessTree
 from .supervision.readiness import probe_for
 from .supervision.session import Session
-from .supervision.side_command import SideCommand
+from .supervision.side_commands import SideCommand
 from .supervision.supervisor import Ending, Supervisor, describe_status
+from .supervision.watches import ForkWatch, MemoryWatch, ProcessTree
 
 # A server answers its last request before it closes that range and prints its line.
 _AFTER_LOAD_S = 0.1

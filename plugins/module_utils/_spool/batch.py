@@ -7,12 +7,11 @@ import os
 from typing import Dict, List, Optional, cast
 
 from .._deletion import remove_tree
-from .._files import MANIFEST, MIB, read_rebuildable, remove_file, sync, write_json
+from .._files import MANIFEST, MIB, names_like, read_rebuildable, remove_file, sync, write_json
 from .._records.finding import Finding, finding
 from .._records.job import Order, read_order
 from .._records.manifest import Manifest, read_manifest
 from .._typing import Json, TypedDict
-from .folders import names_like
 
 BATCH_NAME = r"[0-9]{1,6}[0-9]{4}T[0-9]{6}-[0-9a-f]{8}"
 _RESERVE_BYTES = 2 * MIB

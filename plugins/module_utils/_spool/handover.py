@@ -9,12 +9,11 @@ from typing import List, Optional
 
 from .._board.accounts import account_of, acting_as, hand_to
 from .._deletion import remove_tree
-from .._files import MIB, free_bytes, locked
+from .._files import MIB, free_bytes, locked, make_folder, names_like
 from .._paths import Paths, resolve
 from .._records.finding import Finding
 from .._typing import TypedDict
 from .batch import BATCH_NAME, left_behind
-from .folders import make_folder, names_like
 from .spool import Spool, own_spool
 
 _STALE_OUTBOX_S = 86400

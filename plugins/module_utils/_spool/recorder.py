@@ -7,13 +7,12 @@ import os
 from typing import Dict, List, Optional
 
 from .. import _clock
-from .._files import MANIFEST, MIB, files_under, free_bytes, sha256_of, sync_tree, write_json
+from .._files import MANIFEST, MIB, files_under, free_bytes, make_folder, sha256_of, sync_tree, write_json
 from .._records.board import BoardFacts
 from .._records.finding import Finding, finding
 from .._records.job import Job, Order
 from .._records.manifest import Manifest, new_manifest, read_manifest, set_findings
 from .batch import Batch
-from .folders import make_folder
 from .hiding import hide_secrets
 
 

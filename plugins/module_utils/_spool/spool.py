@@ -8,12 +8,15 @@ import time
 from typing import List, Optional
 
 from .._files import (
+    make_folder,
     missing_folders,
+    names_like,
     read_rebuildable,
     remove_file,
     sha256_of,
     sync,
     sync_tree,
+    tree_bytes,
     write_atomically,
     write_json,
 )
@@ -23,7 +26,6 @@ from .._records.finding import Refusal, finding
 from .._records.job import Order
 from .._typing import Json
 from .batch import BATCH_NAME, Batch
-from .folders import PASSABLE, make_folder, names_like, tree_bytes
 
 FOLDERS = ("batches", "outbox", "runners", "schedules", "uploads")
 # It says that the folders beside it are the collection's, which folders were made for it, and counts the batches.
@@ -32,6 +34,8 @@ MARKER = ".boardlab-nsight.json"
 RUNNER_NAME = r"[0-9a-f]{16}\.pyz(\.[0-9a-f]{8}\.tmp)?"
 # The spool's own folder inside the one that the user named: a project's, or where the usual names are taken.
 _INNER = "boardlab-nsight"
+# Others may pass through to what is handed to them, and list nothing.
+PASSABLE = 0o711
 
 
 class Spool:

@@ -9,12 +9,22 @@ import stat
 import time
 from typing import Iterable, List, Set, Tuple
 
-from .._files import MIB, free_bytes, read_rebuildable, remove_file, sync, write_atomically, write_json
+from .._files import (
+    MIB,
+    free_bytes,
+    make_folder,
+    names_like,
+    read_rebuildable,
+    remove_file,
+    require_room,
+    sync,
+    write_atomically,
+    write_json,
+)
 from .._paths import Paths, resolve
 from .._records.finding import Refusal, finding
 from .._records.job import Job, Upload
 from .._typing import TypedDict
-from .folders import make_folder, names_like, require_room
 from .spool import Spool, own_spool
 
 # A file whose time has moved was written to, as the first release's runner allows, and is sent again.

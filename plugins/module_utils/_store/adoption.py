@@ -14,7 +14,7 @@ from .._records.build import Build, Install
 from .._records.finding import errors
 from .._tools.registry import TOOLS, layout_of
 from .._typing import Json
-from .integrity import build_files, describe_file, digest_of
+from .builds import build_files, describe_file, digest_of
 from .links import aside
 from .store import Store
 

@@ -1,13 +1,27 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What the rest of the collection asks about installed builds. Nothing here writes."""
+"""Which builds are installed, and whether they or the board's libraries have changed since. Nothing here writes."""
 
+import contextlib
+import glob
+import hashlib
 import os
-from typing import List, Optional
+import stat
+from typing import Iterator, List, Optional, Tuple
 
+from .._files import sha256_of
 from .._records.build import Install, InstalledBuild
 from .._records.finding import Finding
-from .integrity import inspect, libraries_state
-from .store import Store
+from .._typing import Json
+from .store import Store, link_target
+
+_LIBRARY_PLACES = (
+    "/etc/ld.so.cache",
+    "/lib*",
+    "/lib/*-linux-gnu",
+    "/usr/lib*",
+    "/usr/lib/*-linux-gnu",
+    "/usr/local/lib",
+)
 
 
 def current(prefix: str, tool: str, root: str = "") -> Optional[Install]:
@@ -40,3 +54,74 @@ def intact_abi_findings(store: Store, record: InstalledBuild) -> List[Finding]:
     from .._compat.abi import check_install
 
     return check_install(store.reachable(record["install"]), store.system.folder)
+
+
+def describe_file(path: str) -> Json:
+    """A link's target, or a file's checksum."""
+    target = link_target(path)
+    return {"link": target} if target else {"sha256": sha256_of(path)}
+
+
+def stamp(folder: str, files: Json) -> Json:
+    """Add to each file's entry how the file stands now, as the measure for later checks."""
+    return {name: {**entry, "stat": _stat(os.path.join(folder, name))} for name, entry in files.items()}
+
+
+def inspect(folder: str, files: Json) -> Tuple[List[str], List[str]]:
+    """The files that are damaged, and those that were touched but still hold the right bytes.
+
+    Only a file whose stat data moved is read. No program can change a file and keep its ctime.
+    """
+    damaged, touched = [], []
+    for name, entry in files.items():
+        path = os.path.join(folder, name)
+        try:
+            now = _stat(path)
+            if now == entry["stat"]:
+                continue
+            mode, owner, size = entry["stat"][:3]
+            # Packing an image may give its files to root.
+            same = now[:3] in ([mode, owner, size], [mode, 0, size]) and describe_file(path).items() <= entry.items()
+        except OSError:
+            same = False
+        if same:
+            touched.append(name)
+        else:
+            damaged.append(name)
+    return damaged, touched
+
+
+def build_files(folder: str) -> Iterator[str]:
+    """Files and links, in a fixed order. Python's caches are left out, since running a tool rewrites them."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if not entry.is_dir(follow_symlinks=False):
+            if entry.is_symlink() or entry.is_file():
+                yield entry.path
+        elif entry.name != "__pycache__":
+            yield from build_files(entry.path)
+
+
+def digest_of(files: Json) -> str:
+    """Names a build by its content, whichever package brought it."""
+    lines = (
+        "{} {} {}\n".format(entry.get("link") or entry["sha256"], entry.get("mode", 0), name)
+        for name, entry in sorted(files.items())
+    )
+    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+
+
+def libraries_state() -> str:
+    """Changes whenever a system library is added, replaced, written over or removed."""
+    places = sorted(path for pattern in _LIBRARY_PLACES for path in glob.glob(pattern) if os.path.exists(path))
+    times = [(path, os.stat(path).st_ctime_ns) for path in places]
+    for folder in sorted({os.path.realpath(path) for path in places if os.path.isdir(path)}):
+        with contextlib.suppress(OSError):
+            files = (entry for entry in os.scandir(folder) if ".so" in entry.name and not entry.is_symlink())
+            times += sorted((entry.name, entry.stat().st_ctime_ns) for entry in files)
+    return hashlib.sha256(repr(times).encode()).hexdigest()[:16]
+
+
+def _stat(path: str) -> List[int]:
+    status = os.lstat(path)
+    size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+    return [status.st_mode, status.st_uid, size, status.st_ctime_ns]

@@ -11,8 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, List, Optional
 
 from .._compat.abi import check_needs
-from .._compat.grading import require_usable, version_fits
-from .._compat.system import check_system, check_viewer
+from .._compat.system import check_system, check_viewer, require_usable
 from .._deletion import remove_tree
 from .._files import MIB, free_bytes, nearest_existing, remove_file
 from .._links import refuse_planted_links
@@ -22,13 +21,11 @@ from .._records.build import Build, Install, InstalledBuild, rooted
 from .._records.finding import Finding, Refusal, bad_input, finding
 from .._tools.registry import layout_of
 from .._typing import Json, TypedDict
-from .._versions import version_key
+from .._versions import version_fits, version_key
 from . import payload
-from .images import without_driver
-from .integrity import describe_file, inspect, libraries_state, stamp
-from .links import check_link, command_path, link_path, write_launcher
-from .store import Store, link_target, store_of
-from .switching import BuildsInUse, activate, check_pointer
+from .builds import describe_file, inspect, libraries_state, stamp
+from .links import BuildsInUse, activate, check_link, check_pointer, command_path, link_path, write_launcher
+from .store import Store, link_target, store_of, without_driver
 
 # The smoke profile's temporary files. nsys warns below this much.
 _SCRATCH_BYTES = 200 * MIB

@@ -1,22 +1,30 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Calendar expressions, as the board's systemd reads them."""
+"""Calendar expressions, as the board's systemd reads them, and what summer time does to them.
+
+systemd leaves out a time that the clocks skip in spring, and can fire twice at one that they repeat in autumn.
+"""
 
 import calendar
+import contextlib
 import os
 import re
 import time
-from typing import List, NamedTuple, Optional
+from typing import Iterator, List, NamedTuple, Optional, Tuple
 
 from .. import _clock
 from .._commands import run
 from .._records.finding import bad_input
-from .zones import own_abbreviations
 
 _NORMAL_FORM = re.compile(r"Normalized form: (?:([A-Z]\S*) )?(\S+?)-(\S+?)([-~])(\S+) (\S+):(\S+):(\S+)(?: (\S+))?")
 # The last that it prints is in UTC.
 _ELAPSE = re.compile(r"(?:Next elapse|\(in UTC\)): \w+ ([0-9-]+ [0-9:]+)")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_DAY_S = 86400
+# The years that a timer provides for. They move on in steps, so that it is not rewritten after every spring.
+_YEARS, _STEP = 20, 5
+# A board's clock may stand at 1970.
+_EARLIEST_YEAR = 2025
+# How long after its time a timer's runner may take to start.
+_STARTING_S = 120
 
 
 class Calendar(NamedTuple):
@@ -115,3 +123,77 @@ def next_elapse(expression: str) -> Optional[str]:
     """When systemd would fire next, or None if never."""
     times = _ELAPSE.findall(_accepted(expression))
     return _clock.timestamp(calendar.timegm(time.strptime(times[-1], "%Y-%m-%d %H:%M:%S"))) if times else None
+
+
+class ClockChange(NamedTuple):
+    # The Unix time, and the seconds by which the zone is ahead of UTC before it and from then on.
+    at: int
+    before: int
+    after: int
+
+
+@contextlib.contextmanager
+def _in_zone(zone: str) -> Iterator[None]:
+    """The empty name is the board's own zone. The C library is asked, since Python has zoneinfo only from 3.9."""
+    usual = os.environ.pop("TZ", None)
+    os.environ.update({"TZ": ":" + zone} if zone else {})
+    time.tzset()
+    try:
+        yield
+    finally:
+        os.environ.pop("TZ", None)
+        os.environ.update({} if usual is None else {"TZ": usual})
+        time.tzset()
+
+
+def own_abbreviations() -> Tuple[str, str]:
+    with _in_zone(""):
+        return time.tzname
+
+
+def clock_changes(zone: str, start: int, end: int) -> List[ClockChange]:
+    with _in_zone(zone):
+        days = range(start, end, _DAY_S)
+        return [_change_between(day, day + _DAY_S) for day in days if _offset(day) != _offset(day + _DAY_S)]
+
+
+def _offset(moment: int) -> int:
+    return time.localtime(moment).tm_gmtoff
+
+
+def _change_between(early: int, late: int) -> ClockChange:
+    while late - early > 1:
+        middle = (early + late) // 2
+        early, late = (middle, late) if _offset(middle) == _offset(early) else (early, middle)
+    return ClockChange(late, _offset(early), _offset(late))
+
+
+_DAY_S = 86400
+
+
+def skipped_times(schedule: Calendar, now: float) -> List[str]:
+    """One more firing for each night whose time does not exist: when it would have come, had the clocks stayed."""
+    year = max(time.gmtime(now).tm_year, _EARLIEST_YEAR) // _STEP * _STEP
+    start, end = (calendar.timegm((each, 1, 1, 0, 0, 0)) for each in (year, year + _YEARS))
+    found = []
+    for change in clock_changes(schedule.zone, start, end):
+        skipped = schedule.first_between(change.at + change.before, change.at + change.after)
+        if skipped is not None:
+            shown = skipped + change.after - change.before
+            # An hourly schedule fires then anyway.
+            if schedule.first_between(shown, shown + 1) is None:
+                found.append(_clock.timestamp(skipped - change.before))
+    return found
+
+
+def is_second_firing(schedule: Calendar, now: float, last_run: float) -> bool:
+    """Whether the clocks show the schedule's time once more, and the job has run since they first did."""
+    if schedule.hours == "*":
+        return False
+    for change in clock_changes(schedule.zone, int(now) - _DAY_S, int(now)):
+        shown = int(now) + change.after
+        since, until = max(shown - _STARTING_S, change.at + change.after), min(shown + 1, change.at + change.before)
+        repeated = schedule.first_between(since, until)
+        if repeated is not None and last_run >= repeated - change.before:
+            return True
+    return False

@@ -14,8 +14,7 @@ from .._spool.batch import Batch
 from .._spool.spool import Spool, spool_of
 from .._spool.uploads import make_room
 from .._typing import Json
-from .calendars import next_elapse, read_calendar
-from .summer_time import is_second_firing
+from .calendars import is_second_firing, next_elapse, read_calendar
 
 # A run that is later than this is a catch-up, and is filed under the time it ran.
 _ON_TIME_S = 6 * 3600

@@ -7,16 +7,14 @@ from typing import List
 
 from .. import _clock
 from .._board.accounts import account_of, own_account
-from .._call import Call
-from .._counting import counted
-from .._files import MIB, locked
-from .._paths import PERSONAL, SYSTEM, Paths, resolve
+from .._board.systemd import lingers, properties
+from .._files import MIB, locked, tree_bytes
+from .._paths import PERSONAL, SYSTEM, Call, Paths, resolve
 from .._records.finding import Finding, finding
-from .._runner.launches.systemd import lingers, properties
-from .._spool.folders import tree_bytes
 from .._spool.spool import Spool, is_whole_runner, locate_spool
 from .._store.builds import current
 from .._typing import Json
+from .._wording import counted
 from . import schedules, units
 
 _LATE_S = 120

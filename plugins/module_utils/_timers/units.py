@@ -4,11 +4,10 @@
 import os
 from typing import Dict, List
 
+from .._board.systemd import OOM_SETTING, UNIT_SETTINGS, command_line
 from .._files import read_text, write_atomically
 from .._paths import home
-from .._runner.launches.systemd import command_line
 from .._runner.orders import runner_command
-from .._runner.starting import OOM_SETTING, UNIT_SETTINGS
 from .._spool.spool import Spool
 from .._typing import Json
 

@@ -10,7 +10,6 @@ from .._analysis import trtexec
 from .._analysis.tables.registry import TABLES
 from .._board.telemetry_csv import TELEMETRY_FILE, mark_window, summarise_telemetry, too_short_for_telemetry
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
-from .._cutting import end_of
 from .._diagnosis.diagnose import consequences_in, diagnose, read_log, reasons_in
 from .._diagnosis.reasons import with_reason
 from .._files import write_json
@@ -19,6 +18,7 @@ from .._records.build import Install
 from .._records.finding import Finding, Refusal, as_warnings, distinct, error_findings, errors, finding
 from .._records.manifest import ReadOptions
 from .._records.summary import Summary
+from .._wording import end_of
 from .layout import Layout
 from .work import add_energy, count_ranges
 

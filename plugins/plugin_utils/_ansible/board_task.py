@@ -20,9 +20,8 @@ from .._config.job_parsing import job_name
 from .._config.jobs import JobSettings
 from .._config.tasks import FleetSettings, LaterSettings, NameSettings, PathSettings
 from .._pages.terminal.boards import say_board
-from .._remote.board import RemoteBoard, Unreachable
+from .._remote.board import BoardWork, RemoteBoard, Unreachable
 from .._remote.bundle import bundle_digest
-from .._remote.work import BoardWork
 from .._task_result import TaskResult
 from .._terminal import ProgressLog
 from .task import Task, spelled_out

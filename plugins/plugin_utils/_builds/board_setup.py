@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from ...module_utils._api import build_state
 from ...module_utils._api.build_state import StoredBuild
+from ...module_utils._api.removal import Removed
 from ...module_utils._records.finding import Finding, as_warnings, bad_input
 from ...module_utils._store.system import UNCHANGED
 from .._config.boards import ImageSettings, ViewerSettings
 from .._config.builds import BuildSettings, SetupSettings, ToolRequest
-from .._remote.work import BoardWork
+from .._remote.board import BoardWork
 from .._task_result import difference
 
 if TYPE_CHECKING:
@@ -103,3 +104,12 @@ class BoardSetup:
 
 def _named(tool: str, version: str | None) -> str:
     return f"{tool} {version or 'of unknown version'}"
+
+
+def note_removal(work: BoardWork, answer: Removed) -> None:
+    result, removed = work.result, answer["removed"]
+    result.findings += answer["findings"]
+    result.changed = bool(removed)
+    result.details.update(removed=removed, diff=[difference(removed, [])])
+    verb = "would remove" if work.check_mode else "removed"
+    result.lines.append(f"{verb} {', '.join(removed)}" if removed else "nothing to remove")

@@ -17,7 +17,7 @@ from ...module_utils._deletion import remove_tree
 from ...module_utils._files import locked, write_json
 from ...module_utils._records.build import Install
 from ...module_utils._records.finding import bad_input
-from ...module_utils._store.integrity import build_files
+from ...module_utils._store.builds import build_files
 from .._sources.fetcher import Fetcher, key_of, stored
 from .._sources.offers import Package
 from .lock_file import Entry

@@ -7,14 +7,13 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ...module_utils._board.identity import board_name
-from ...module_utils._compat.grading import version_fits
 from ...module_utils._compat.system import check_flavour, check_viewer
 from ...module_utils._records.board import BoardFacts
 from ...module_utils._records.build import Install
 from ...module_utils._records.finding import Finding, Refusal, errors, finding
 from ...module_utils._tools.layout import arch_of
 from ...module_utils._tools.registry import layout_of
-from ...module_utils._versions import version_key
+from ...module_utils._versions import version_fits, version_key
 from .._config.builds import ToolRequest
 from .._sources.catalog import tool_facts
 from .._sources.offers import UNSUITABLE, Offer, Package

@@ -5,14 +5,14 @@ from __future__ import annotations
 
 from ...module_utils._api import build_state, builds
 from ...module_utils._api.build_state import StoredBuild
-from ...module_utils._compat.grading import require_usable
+from ...module_utils._compat.system import require_usable
 from ...module_utils._files import MIB
 from ...module_utils._records.build import Build
 from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
 from ...module_utils._store import installing, libraries
 from ...module_utils._typing import Json
 from .._config.builds import ToolRequest
-from .._remote.upload import upload
+from .._remote.transfer import upload
 from .._sources.fetcher import Fetcher, WouldDownload
 from .._sources.offers import Offer, Package
 from .._sources.repositories import OfferQuery

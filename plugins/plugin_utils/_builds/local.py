@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 from ...module_utils._board.identity import identify
-from ...module_utils._compat.grading import version_fits
 from ...module_utils._deletion import remove_tree
 from ...module_utils._files import locked
 from ...module_utils._records.board import BoardFacts
@@ -16,7 +15,7 @@ from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._store import payload
 from ...module_utils._tools.layout import arch_of
 from ...module_utils._tools.registry import layout_of
-from ...module_utils._versions import version_key
+from ...module_utils._versions import version_fits, version_key
 from .._config.builds import BuildSettings
 from .._sources.fetcher import Fetcher
 from .._sources.offers import Offer, Package

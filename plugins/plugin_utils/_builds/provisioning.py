@@ -8,12 +8,11 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ...module_utils._compat.grading import version_fits
 from ...module_utils._records.finding import Finding, Refusal, errors, finding
 from ...module_utils._tools.registry import TOOLS
+from ...module_utils._versions import version_fits
 from .._config.builds import BuildSettings, SetupSettings, ToolRequest
-from .._remote.board import Unreachable
-from .._remote.work import BoardWork
+from .._remote.board import BoardWork, Unreachable
 from .._sources.offers import UNSUITABLE
 from .._terminal import shown
 from .board_setup import BoardSetup

@@ -16,7 +16,7 @@ from ...module_utils._compat.abi import describe
 from ...module_utils._elf.elf import read_elf
 from ...module_utils._files import MIB, sha256_of
 from ...module_utils._records.build import Build, Install, rooted
-from ...module_utils._store.integrity import build_files, digest_of
+from ...module_utils._store.builds import build_files, digest_of
 from ...module_utils._tools.registry import layout_of
 from ...module_utils._typing import Json
 from .._sources.catalog import tool_facts

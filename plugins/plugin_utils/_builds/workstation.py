@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...module_utils._board.identity import identify
-from ...module_utils._compat.grading import version_fits
 from ...module_utils._deletion import remove_tree
 from ...module_utils._records.board import BoardFacts
 from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
 from ...module_utils._store import payload
 from ...module_utils._tools.registry import TOOLS, layout_of
-from ...module_utils._versions import version_key
+from ...module_utils._versions import version_fits, version_key
 from .._config.boards import ViewerSettings
 from .._config.builds import BuildSettings, ToolRequest, WorkstationSettings
 from .._config.sources import Source

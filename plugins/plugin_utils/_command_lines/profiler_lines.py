@@ -9,8 +9,8 @@ import re
 import shlex
 from typing import NamedTuple
 
+from ...module_utils._commands import ENGINES, WRAPPERS, script_position
 from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
-from ...module_utils._runner.programs import ENGINES, WRAPPERS, script_position
 from ...module_utils._tools.registry import TOOLS, command_builder_of
 from .words import VARIABLE_NAME
 

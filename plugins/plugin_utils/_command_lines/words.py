@@ -5,8 +5,8 @@ from __future__ import annotations
 
 import re
 
+from ...module_utils._commands import script_position
 from ...module_utils._records.finding import Finding, bad_input, finding
-from ...module_utils._runner.programs import script_position
 from .shell import Token, tokenise
 
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

@@ -6,9 +6,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
-from ...module_utils._counting import counted
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
+from ...module_utils._wording import counted
 from .._runs.wording import amount, short_name
 
 _LATENCY = (("gpu_median_ns", "ns", "{} on the GPU"), ("throughput_qps", "", "{} inferences a second"))

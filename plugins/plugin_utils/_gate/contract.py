@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone
 
-from ...module_utils._counting import counted
 from ...module_utils._records.finding import Finding, errors, finding
+from ...module_utils._wording import counted
 from .._config.gates import Gate
 from .._figures.causes import causes_of
 from .._figures.measures import Measure, ran_for_a_set_time

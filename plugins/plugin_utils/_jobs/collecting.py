@@ -12,25 +12,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._api import jobs as jobs_api
 from ...module_utils._api import results as results_api
-from ...module_utils._api.results import BatchStatus, Claimant, WaitingResult
-from ...module_utils._counting import counted
+from ...module_utils._api import timers as timers_api
+from ...module_utils._api.results import BatchStatus, Claimant, WaitingResult, unsealed
 from ...module_utils._deletion import remove_tree
 from ...module_utils._files import MANIFEST, locked, read_json, sync_tree, write_json
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._records.manifest import Manifest, read_manifest
-from ...module_utils._secrets.sealing import unsealed
 from ...module_utils._spool.hiding import hide_secrets
 from ...module_utils._tools.registry import TOOLS, reader_of
 from ...module_utils._typing import Json
+from ...module_utils._wording import counted
 from .._cleaning.arrivals import clean_result
 from .._config.boards import BoardSettings, OutputSettings
 from .._config.jobs import WaitSettings
 from .._config.results import CleaningSettings
 from .._gate.gates import figures_of
-from .._remote.board import Unreachable
-from .._remote.work import BoardWork
+from .._remote.board import BoardWork, Unreachable
 from .._runs.board_notes import changing_notes
 from .._runs.layout import UNCLEAN, folder_name, result_folder
 from .._runs.result import Repeat, read_repeat
@@ -75,7 +73,7 @@ class Collector:
             if not result.jobs:
                 result.lines.append("nothing was collected")
         result.findings += work.board.call(
-            jobs_api.take_notices, paths=self._paths, expected=expected_timers, check_mode=work.check_mode
+            timers_api.take_notices, paths=self._paths, expected=expected_timers, check_mode=work.check_mode
         )
 
     def _fetch_results(self, batches: dict[str, int] | None, wait_s: float = math.inf) -> BatchStatus:

@@ -14,7 +14,7 @@ from typing import TypedDict
 from ...module_utils import _clock
 from ...module_utils._records.finding import finding
 from ...module_utils._records.manifest import Manifest
-from .._remote.clock import TOLERATED_SKEW_S
+from .._remote.board import TOLERATED_SKEW_S
 from .._runs.layout import SCHEDULED, parse_time, scheduled_run_id
 from .._runs.wording import when
 

@@ -18,8 +18,8 @@ from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._records.manifest import Manifest, set_findings
 from ...module_utils._tools.reader import SUMMARY_FILE
 from .._letter_case import twin_of
-from .._remote.download import DAMAGED, PARTIAL, Download
-from .._remote.work import BoardWork
+from .._remote.board import BoardWork
+from .._remote.transfer import DAMAGED, PARTIAL, Download
 from .._runs.layout import folder_name, make_private
 
 INCOMING = ".incoming"

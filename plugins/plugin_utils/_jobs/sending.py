@@ -7,17 +7,17 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from ...module_utils._counting import counted
 from ...module_utils._records.finding import Refusal, finding
 from ...module_utils._records.job import Job
 from ...module_utils._spool.uploads import MissingUploads
+from ...module_utils._wording import counted
 from .._cleaning.nsys_file import require_lz4
 from .._config import coerce
 from .._config.boards import OutputSettings
 from .._config.job_parsing import parse_jobs
 from .._config.jobs import JobSettings
 from .._config.results import CleaningSettings
-from .._remote.work import BoardWork
+from .._remote.board import BoardWork
 from .uploads import Uploads
 
 Answer = TypeVar("Answer", bound=MissingUploads)

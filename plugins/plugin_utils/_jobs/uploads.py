@@ -17,7 +17,7 @@ from ...module_utils._records.job import Upload
 from ...module_utils._spool import uploads as board_uploads
 from .._config import coerce
 from .._remote.board import RemoteBoard
-from .._remote.upload import CHUNK_BYTES, removed_on_failure, upload
+from .._remote.transfer import CHUNK_BYTES, removed_on_failure, upload
 
 MAX_FILES = 20000
 _SMALL_BYTES = 4 * MIB

@@ -7,13 +7,18 @@ import json
 import shlex
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, cast
+
+from ansible.release import __version__ as running_core
 
 from ...module_utils._api.importer import NOT_KEPT
 from ...module_utils._api.serve import ANSWER_MARK
 from ...module_utils._records.finding import Finding, Refusal, finding
+from ...module_utils._versions import version_key
+from .._task_result import TaskResult
+from .._terminal import ProgressLog
 from .bundle import bundle_digest, code_folders, packed_bundle, packed_importer
-from .clock import check_clock
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -23,6 +28,9 @@ _BOOT = (
     f"import sys,zlib;sys.version_info<(3,6) and sys.exit('{_TOO_OLD}');"
     "i=sys.stdin.buffer;exec(zlib.decompress(i.read(int(i.readline()))));boot()"
 )
+TOLERATED_SKEW_S = 60
+# The releases of ansible-core that raised the minimum, and to what.
+_MINIMUM_PYTHON = {(2, 17): (3, 7), (2, 18): (3, 8), (2, 20): (3, 9)}
 
 
 class Unreachable(Refusal):
@@ -115,3 +123,44 @@ class RemoteBoard:
             raise Refusal(finding("python_missing", f"{self._python} did not start on the board.", evidence=said))
         message = f"The board ended a call with status {reply.status} and no answer."
         raise Unreachable(finding("unreachable", message, evidence=said))
+
+
+def check_clock(board_time: float, asked_at: float, answered_at: float) -> list[Finding]:
+    """The board read its clock at some moment between the other two, however slow the connection."""
+    skew = max(board_time - answered_at, asked_at - board_time)
+    if skew <= TOLERATED_SKEW_S:
+        return []
+    unit, size = next(pair for pair in (("days", 86400), ("hours", 3600), ("seconds", 1)) if skew >= 2 * pair[1])
+    side = "ahead of" if board_time > answered_at else "behind"
+    return [finding("clock_skew", f"The board's clock is {skew / size:.0f} {unit} {side} the controller's.")]
+
+
+@dataclass
+class BoardWork:
+    """One task's work on one board, with nothing of Ansible in it."""
+
+    # The name under which the lock file and the results know the board.
+    host: str
+    board: RemoteBoard
+    check_mode: bool
+    progress: ProgressLog
+    result: TaskResult
+
+
+def check_python(board_python: str | None, core: str = running_core) -> list[Finding]:
+    """The collection's playbooks send their own code and work all the same. Modules, its own too, do not."""
+    python, running = version_key(board_python)[:2], version_key(core)[:2]
+    too_new = [release for release, minimum in _MINIMUM_PYTHON.items() if release <= running and () < python < minimum]
+    if not too_new:
+        return []
+    major, minor = min(too_new)
+    needed = ".".join(map(str, _MINIMUM_PYTHON[max(too_new)]))
+    message = (
+        f"The board has Python {board_python}, but ansible-core {core} needs {needed} or later there. "
+        "Ansible's modules will fail on this board; the collection's playbooks will not."
+    )
+    remedy = (
+        f"Use ansible-core {major}.{minor - 1}: pip install 'ansible-core~={major}.{minor - 1}.0'. "
+        f"Or install Python {needed} or later on the board, and set ansible_python_interpreter to it."
+    )
+    return [finding("python_too_old", message, remedy=remedy)]

@@ -10,12 +10,12 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._counting import counted
 from ...module_utils._files import write_json
 from ...module_utils._records.finding import Finding, errors, read_finding
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import MASK
 from ...module_utils._typing import Json
+from ...module_utils._wording import counted
 from .comparison import Comparison, Verdict, fails, read_comparison, verdict_of
 from .layout import RECORD, SCHEDULED, parse_time, timestamp
 from .orders import Order, read_orders

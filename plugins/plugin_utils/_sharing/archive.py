@@ -9,9 +9,9 @@ import tarfile
 import zlib
 from pathlib import Path
 
-from ...module_utils._counting import counted
 from ...module_utils._files import sync
 from ...module_utils._records.finding import bad_input
+from ...module_utils._wording import counted
 from .._runs.wording import printable
 from .._terminal import shown
 from .packing import Item, Packing

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...module_utils._board import releases
 from ...module_utils._board.identity import board_name
-from ...module_utils._compat.graphics import Graphics
+from ...module_utils._compat.system import Graphics
 from ...module_utils._records.board import BoardFacts
 from ...module_utils._records.finding import Refusal, bad_input, finding
 from ...module_utils._typing import Json

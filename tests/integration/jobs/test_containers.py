@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._api import stopping
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job, read_container
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner import stopping
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.preflight.checks import launch_for
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.spool import own_spool
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.command import Plan

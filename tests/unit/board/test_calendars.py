@@ -12,8 +12,12 @@ from ansible_collections.boardlab.nsight.plugins.module_utils import _clock
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.spool import Spool
 from ansible_collections.boardlab.nsight.plugins.module_utils._timers import calendars, schedules, units
-from ansible_collections.boardlab.nsight.plugins.module_utils._timers.calendars import read_calendar, with_zone
-from ansible_collections.boardlab.nsight.plugins.module_utils._timers.summer_time import is_second_firing, skipped_times
+from ansible_collections.boardlab.nsight.plugins.module_utils._timers.calendars import (
+    is_second_firing,
+    read_calendar,
+    skipped_times,
+    with_zone,
+)
 from tests.support.calendars import firings
 
 pytestmark = pytest.mark.skipif(

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._api import timers
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.outputs import log as output
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.preflight import checks as preflight
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.preflight import safety
-from ansible_collections.boardlab.nsight.plugins.module_utils._timers import timers
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import command_builder_of
 
 

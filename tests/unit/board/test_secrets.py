@@ -5,11 +5,10 @@ import time
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._diagnosis.reasons import with_reason
+from ansible_collections.boardlab.nsight.plugins.module_utils._diagnosis.reasons import add_last_output, with_reason
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import read_manifest
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.supervision.last_output import add_last_output
 from ansible_collections.boardlab.nsight.plugins.module_utils._secrets.known import Secrets
 from ansible_collections.boardlab.nsight.plugins.module_utils._secrets.named import masked
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.hiding import add_secrets_of, hide_secrets

@@ -3,8 +3,8 @@
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._board import gpu, users
+from ansible_collections.boardlab.nsight.plugins.module_utils._board.accounts import Privileges
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
-from ansible_collections.boardlab.nsight.plugins.module_utils._board.privileges import Privileges
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat import system
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat.path_checks import driver_info
 from ansible_collections.boardlab.nsight.plugins.module_utils._elf.sysroot import Sysroot

@@ -17,7 +17,7 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._api import build_
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import error_findings, errors
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.provisioning import Provisioning
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.work import BoardWork
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.board import BoardWork
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import download
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import ProgressLog

@@ -15,10 +15,10 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._runner import smo
 from ansible_collections.boardlab.nsight.plugins.module_utils._store import (
     builds,
     installing,
-    integrity,
     payload,
     system,
 )
+from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds as store_builds
 from ansible_collections.boardlab.nsight.plugins.module_utils._store.removal import remove_all
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.layout import NsysLayout
 from tests.support import packaging
@@ -94,8 +94,8 @@ def test_damage_is_noticed_and_repaired(damage, bench, trees):
 
 def test_a_touched_file_is_read_once_and_an_untouched_one_never(bench, trees, monkeypatch):
     bench.must_set_up(nsys_source=trees[0])
-    read, real = [], integrity.sha256_of
-    monkeypatch.setattr(integrity, "sha256_of", lambda path: read.append(os.path.basename(path)) or real(path))
+    read, real = [], store_builds.sha256_of
+    monkeypatch.setattr(store_builds, "sha256_of", lambda path: read.append(os.path.basename(path)) or real(path))
     (bench.prefix / "nsys-current" / X64 / "data/table").touch()
     assert not bench.must_set_up().changed and not bench.must_set_up().changed
     assert read == ["table"]

@@ -3,8 +3,10 @@
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.command import NsysCommandBuilder
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.sessions import is_recording
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.command import (
+    NsysCommandBuilder,
+    is_recording,
+)
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import command_builder_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 

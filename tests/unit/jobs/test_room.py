@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import chunks
 from ansible_collections.boardlab.nsight.plugins.module_utils._files import MIB
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote import upload
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote import transfer
 from tests.support.local_runner import StandInBoard
 
 SMALL = {"tool": "none", "command": "true", "cwd": ""}
@@ -77,8 +77,10 @@ def test_an_upload_is_removed_when_the_disk_fills_meanwhile(small_disk):
 def test_an_upload_is_removed_when_its_file_shrinks(tmp_path, monkeypatch):
     source = tmp_path / "source"
     source.write_bytes(bytes(2 * MIB))
-    monkeypatch.setattr(upload, "CHUNK_BYTES", MIB)
+    monkeypatch.setattr(transfer, "CHUNK_BYTES", MIB)
     sha256 = hashlib.sha256(source.read_bytes()).hexdigest()
     with pytest.raises(Refusal, match="shrank"):
-        upload.upload(StandInBoard(), source, str(tmp_path / "uploads/file"), sha256, lambda *_: source.write_text(""))
+        transfer.upload(
+            StandInBoard(), source, str(tmp_path / "uploads/file"), sha256, lambda *_: source.write_text("")
+        )
     assert not list((tmp_path / "uploads").iterdir())

@@ -16,8 +16,8 @@ from tests.support.slow_steps import ENDLESS_EXPORT, ENDLESS_SUMMARY, SLOW_FOLDE
 BARE = {"tool": "none", "command": "true"}
 SHORT_GRACE = """
 from boardlab_nsight._runner import deadlines
-from boardlab_nsight._runner.supervision import hooks
-deadlines.SAVING_GRACE_S = hooks._GRACE_S["after"] = 0.3
+from boardlab_nsight._runner.supervision import side_commands
+deadlines.SAVING_GRACE_S = side_commands._GRACE_S["after"] = 0.3
 """
 
 
@@ -45,7 +45,7 @@ def test_after(runner, stopped):
 
 def test_a_long_grace_that_has_begun(runner, stopped):
     job = {"command": ["sh", "-c", "trap 'touch told' TERM; while :; do sleep 0.1; done"], "duration": 1}
-    short = "from boardlab_nsight._runner.supervision import shutdown; shutdown._AFTER_STOP_S = 0.3"
+    short = "from boardlab_nsight._runner.supervision import supervisor; supervisor._AFTER_STOP_S = 0.3"
     result = stopped({**job, "stop_grace": 600}, (runner.work / "told").exists, short)
     assert result.codes() == ["interrupted"]
 

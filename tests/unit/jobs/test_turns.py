@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.turns import groups, turns
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.runner import groups, turns
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 
 MIB = 1024 * 1024

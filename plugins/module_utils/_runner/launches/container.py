@@ -9,8 +9,7 @@ import shutil
 import subprocess
 from typing import IO, Dict, List, Optional
 
-from ..._board.accounts import own_account
-from ..._board.privileges import SHOW_OWN, Privileges, of_process
+from ..._board.accounts import SHOW_OWN, Privileges, of_process, own_account
 from ..._commands import Completed, run, wait_until
 from ..._compat.abi import check_needs, describe
 from ..._diagnosis.reasons import with_reason

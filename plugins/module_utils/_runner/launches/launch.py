@@ -8,8 +8,16 @@ import subprocess
 import tempfile
 from typing import IO, Dict, List, NamedTuple, Optional
 
-from ..._board.accounts import Account, account_of, acting_as, is_other, login_variables, own_account
-from ..._board.privileges import Privileges, own_privileges
+from ..._board.accounts import (
+    Account,
+    Privileges,
+    account_of,
+    acting_as,
+    is_other,
+    login_variables,
+    own_account,
+    own_privileges,
+)
 from ..._board.users import own_folders
 from ..._commands import TIMED_OUT, Completed
 from ..._diagnosis.reasons import with_reason

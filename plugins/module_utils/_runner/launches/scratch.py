@@ -10,8 +10,7 @@ from typing import Dict, Iterator, List, Optional, Sequence
 
 from ..._board.accounts import Account, hand_to
 from ..._deletion import remove_tree
-from ..._files import read_text, remove_file
-from ..._spool.folders import make_folder
+from ..._files import make_folder, read_text, remove_file
 
 # The profiler sets these to inject itself, so the job's value is added and does not replace.
 _SHARED_LISTS = ("LD_PRELOAD", "LD_LIBRARY_PATH")

@@ -8,15 +8,14 @@ import shlex
 import time
 from typing import List, Optional
 
-from ..._board.accounts import Account, account_of
-from ..._board.privileges import Privileges
+from ..._board.accounts import Account, Privileges, account_of
+from ..._board.systemd import command_line, is_booted, properties, quoted, systemctl
 from ..._diagnosis.reasons import with_reason
 from ..._files import read_text, remove_file, write_atomically
 from ..._links import read_plain
 from ..._records.finding import Finding, Refusal, finding
 from ..._tools.command import Plan
 from .launch import OWN_GROUP, Capture, Launch
-from .systemd import command_line, is_booted, properties, quoted, systemctl
 
 # Under /run, so that a restart of the board also puts the service back.
 _DROP_IN = "/run/systemd/system/{}.d/zz-boardlab-nsight.conf"

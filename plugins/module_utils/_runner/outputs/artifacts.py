@@ -9,17 +9,16 @@ import stat
 from typing import BinaryIO, Dict, Iterator, List, Tuple, cast
 
 from ..._board.accounts import Account, account_of, acting_as
-from ..._counting import counted
 from ..._deletion import is_on_same_mount
-from ..._files import MIB, free_bytes, read_rebuildable, remove_file, write_json
+from ..._files import MIB, free_bytes, make_folder, read_rebuildable, remove_file, write_json
 from ..._links import open_folder, open_plain
 from ..._records.finding import Finding, Refusal, as_warnings, error_findings, finding
 from ..._records.job import Job
-from ..._spool.folders import make_folder
 from ..._spool.recorder import BatchRecorder
 from ..._spool.spool import spool_of
 from ..._tools.registry import command_builder_of
 from ..._typing import Json
+from ..._wording import counted
 from ..deadlines import SAVING_GRACE_S, Deadline, Overdue, deadline_for, read_through
 from .matching import Matches, Stamps, changed, find_matches, stamp_of
 

@@ -14,9 +14,8 @@ from ..._records.finding import Finding, Refusal, finding
 from ..._records.summary import FigureStats
 from ..._records.units import ratio, read_unit, scaled
 from ..deadlines import Deadline
-from .near_misses import near_misses
 from .numbers import Number, no_number, read_number, read_suffix, unreadable
-from .patterns import matches, plain_text, search_pieces
+from .patterns import matches, near_misses, plain_text, search_pieces
 from .tally import Tally
 
 _MAX_FILE_BYTES = 32 * MIB

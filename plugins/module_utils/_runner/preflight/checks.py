@@ -7,6 +7,7 @@ from typing import List, NamedTuple, Optional
 from ..._board import power
 from ..._board.accounts import own_account
 from ..._board.gpu import Gpu, examine_gpu
+from ..._commands import ENGINES, SHELLS, WRAPPERS
 from ..._compat.system import check_system, check_viewer
 from ..._elf.sysroot import Sysroot
 from ..._records.board import BoardFacts
@@ -21,7 +22,6 @@ from ..launches.new_container import NewContainerLaunch
 from ..launches.running_container import RunningContainerLaunch
 from ..launches.service import ServiceLaunch
 from ..outputs.patterns import check_pattern
-from ..programs import ENGINES, SHELLS, WRAPPERS
 from .login_user import shadowed_program
 from .safety import check_root_job
 

@@ -8,10 +8,10 @@ import shlex
 import stat
 from typing import Dict, Iterator, List
 
+from ..._commands import SHELLS
 from ..._files import read_text
 from ..._paths import expand
 
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 # These name code, so what they name counts even while it does not exist.
 _CODE_VARIABLE = re.compile(r".*(PATH|LIB|HOME|PRELOAD|AUDIT|STARTUP|USERBASE|PYCACHEPREFIX)|(BASH_)?ENV|ZDOTDIR")
 _CODE_FILE = re.compile(r".*\.(py|pyc|pth|sh|pl|pm|rb|js|so(\.[0-9.]+)?)")
@@ -42,9 +42,9 @@ class Dependencies:
                 self._bases += self._places(value or word)
             if in_shell and re.fullmatch(r"-[a-z]*c", before):
                 self._add_script(word, depth)
-            elif word.endswith(".sh") or (os.path.basename(before) in _SHELLS and not word.startswith("-")):
+            elif word.endswith(".sh") or (os.path.basename(before) in SHELLS and not word.startswith("-")):
                 self.unchecked.append("the inside of " + word)
-            in_shell = in_shell or os.path.basename(word) in _SHELLS
+            in_shell = in_shell or os.path.basename(word) in SHELLS
 
     def paths(self) -> List[str]:
         if not self._words:
@@ -105,7 +105,7 @@ class Dependencies:
             start = read_text(path, 256) or ""
             words = start[2:].partition("\n")[0].split() if start.startswith("#!") else []
             found += words[:1]
-            if set(map(os.path.basename, words)) & set(_SHELLS):
+            if set(map(os.path.basename, words)) & set(SHELLS):
                 self.unchecked.append("the inside of " + path)
         return found
 

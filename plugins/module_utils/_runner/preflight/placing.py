@@ -10,11 +10,10 @@ from typing import BinaryIO, Dict, Iterator, List, Optional, Tuple
 
 from ..._board.accounts import Account, acting_as, hand_to
 from ..._deletion import remove_tree
-from ..._files import nearest_existing, read_rebuildable, write_json
+from ..._files import make_folder, nearest_existing, read_rebuildable, require_room, write_json
 from ..._links import open_folder, open_plain
 from ..._records.finding import Finding, Refusal, finding
 from ..._records.job import Job, Upload
-from ..._spool.folders import make_folder, require_room
 from ..._spool.recorder import BatchRecorder
 from ..._spool.spool import spool_of
 from ..._spool.uploads import missing, placed_path, stored_path

@@ -5,10 +5,10 @@ import contextlib
 import os
 from typing import Callable, List, TypeVar
 
-from ..._cutting import end_of
 from ..._files import read_text, remove_file
 from ..._records.finding import Refusal, finding
 from ..._tools.registry import command_builder_of
+from ..._wording import end_of
 from ..launches.launch import Capture, Launch
 from ..processes import descendants, sweep
 from .supervisor import Ending, Supervisor

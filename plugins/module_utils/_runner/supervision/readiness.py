@@ -6,15 +6,15 @@ import os
 import time
 from typing import Deque, Optional, Set
 
+from ..._diagnosis.reasons import add_last_output
 from ..._files import remove_file
 from ..._records.finding import Finding, finding
 from ..._records.job import Ready
 from ..launches.launch import Capture, Launch
 from ..outputs.log import OutputLog
 from ..outputs.patterns import matches, plain_text
-from .last_output import add_last_output
 from .other_servers import OtherServers, Traffic, ports_in, taken_by_another
-from .side_command import SideCommand
+from .side_commands import SideCommand
 from .sockets import tcp_sockets
 from .supervisor import describe_status
 

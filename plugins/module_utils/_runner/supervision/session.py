@@ -6,11 +6,11 @@ import os
 from typing import Callable, List, Optional
 
 from ..._commands import Completed, wait_until
-from ..._cutting import end_of
 from ..._diagnosis.reasons import with_reason
+from ..._files import tree_bytes
 from ..._records.finding import Finding, Refusal, finding
-from ..._spool.folders import tree_bytes
 from ..._tools.registry import command_builder_of
+from ..._wording import end_of
 from ..launches.launch import Capture, Launch
 from .supervisor import finishing_limit
 

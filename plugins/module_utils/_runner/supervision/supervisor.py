@@ -2,29 +2,30 @@
 """Watches one capture from its start to its report. Exit statuses do not say why it ended, so our own clock does."""
 
 import functools
+import math
 import signal
 import time
-from typing import Callable, List, NamedTuple, Optional, Tuple
+from typing import Callable, List, NamedTuple, Optional, Set, Tuple
 
 from ..._commands import wait_until
-from ..._cutting import end_of
 from ..._diagnosis.reasons import with_reason
-from ..._files import MIB, free_bytes, read_text
+from ..._files import MIB, free_bytes, read_text, tree_bytes
 from ..._records.finding import Finding, errors, finding
 from ..._records.job import DEFAULT_TIMEOUT_S, Job, time_limit
 from ..._records.manifest import Stop
-from ..._spool.folders import tree_bytes
 from ..._tools.registry import command_builder_of
+from ..._wording import end_of
+from ..deadlines import Deadline
 from ..launches.launch import Capture, Launch
-from ..processes import is_alive
-from .forks import ForkWatch
-from .memory import MemoryWatch
-from .process_tree import ProcessTree
-from .shutdown import end_workload, signal_name
+from ..processes import group_members, is_alive
+from .watches import ForkWatch, MemoryWatch, ProcessTree
 
 _START_LIMIT_S = 120
 _FINISH_LIMIT_S = 180
 _FINISH_S_PER_MIB = 1
+_KILL_LIMIT_S = 5
+# What is left of any grace once the runner is told to stop. It is itself killed after 300 s.
+_AFTER_STOP_S = 120
 
 
 class Ending(NamedTuple):
@@ -146,7 +147,28 @@ class Supervisor:
         return 0 if self._disk_ran_low else self._job["stop_grace"]
 
     def _end_workload(self, pid: int, number: int) -> List[Finding]:
-        return end_workload(self._capture, self._launch, pid, number, self._grace())
+        """The signal goes to the whole process group, as Ctrl-C does. A launcher may end before its children have."""
+
+        def left() -> Set[int]:
+            return {pid} if is_alive(pid) else group_members(pid)
+
+        if not is_alive(pid):
+            return []
+        with self._capture.scratch.held():
+            self._launch.signal_workload(self._capture, number)
+            began, grace = time.monotonic(), self._grace()
+            deadline = Deadline(
+                "ending the workload", _KILL_LIMIT_S if number == signal.SIGKILL else grace, _AFTER_STOP_S
+            )
+            wait_until(lambda: not left() or deadline.has_passed(), math.inf)
+            if not left():
+                return []
+            grace = min(grace, round(time.monotonic() - began, 1))
+            names = sorted({(read_text("/proc/{}/comm".format(each)) or "").strip() for each in left()})
+            self._launch.signal_workload(self._capture, signal.SIGKILL)
+            wait_until(lambda: not left(), _KILL_LIMIT_S)
+        message = "The workload ({}) still ran {:g} s after {}, and was killed."
+        return [finding("workload_killed", message.format(", ".join(names), grace, signal_name(number)))]
 
     def _runs_out(self, pid: int, started: float) -> bool:
         limit = self._job["timeout"] or self._job["delay"] + self._job["duration"] + DEFAULT_TIMEOUT_S
@@ -217,3 +239,7 @@ def _outlived_capture(job: Job) -> Finding:
 def describe_status(status: int) -> str:
     name = signal_name(-status if status < 0 else status - 128)
     return "status {}{}".format(status, " ({})".format(name) if name else "")
+
+
+def signal_name(number: int) -> str:
+    return {int(known): known.name for known in signal.Signals}.get(number, "")

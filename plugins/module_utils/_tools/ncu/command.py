@@ -3,15 +3,19 @@
 
 import functools
 import re
-from typing import List, Optional, Tuple
+from typing import Callable, List, Optional, Tuple
 
+from ..._board.gpu import examine_gpu
+from ..._board.identity import identify
+from ..._commands import Completed
+from ..._elf.sysroot import Sysroot
 from ..._records.build import Install
 from ..._records.finding import Refusal, bad_input, finding
 from ..._records.job import Job
 from ..command import CommandBuilder, Plan
 from ..layout import label
 from ..options import Dialect, Flag, Given, OptionReader, as_words
-from .layer_metrics import board_chips, layer_metrics
+from .counters import METRICS
 
 _HEADING = re.compile(r"^  (?:-(\w) \[ --([\w-]+) \]|--([\w-]+))( arg)?(?: \(=(\S*)\))?", re.M)
 _DIALECT = Dialect(
@@ -64,9 +68,7 @@ class NcuCommandBuilder(CommandBuilder):
         _follow_children(reader, given, job["pasted"])
         if job["layers"]:
             reader.require("nvtx", "metrics")
-            given = _with_layers(
-                given, layer_metrics(functools.partial(self.ask, install), reader.build, board_chips())
-            )
+            given = _with_layers(given, _layer_metrics(functools.partial(self.ask, install), reader.build))
         expect = ["kernels"] if job["expect"] is None else job["expect"]
         traced = ["kernels"] + ["layers"] * job["layers"]
         return Plan(job, as_words(given), workload, traced, expect, ["kernel_counters"], reader.findings)
@@ -153,3 +155,20 @@ def _without_metrics_all(reader: OptionReader, name: str, value: Optional[str]) 
         return name, value
     reader.warn("--metrics all is nvprof's spelling, and not ncu's; --set full was used.", "Write --set full.")
     return "set", "full"
+
+
+def _layer_metrics(ask: Callable[..., Completed], build: str) -> List[str]:
+    """ncu describes a chip by its name without a GPU or root. Where the chip is unknown, it asks the driver."""
+    chips = examine_gpu(identify(), Sysroot("/")).chips
+    listed = re.findall(r"\w+", ask("--list-chips").output) if chips else []
+    names = [name for name in listed if chips[0].among([name])]
+    answer = ask("--query-metrics", *(["--chips", names[0]] if names else []))
+    known = set(re.findall(r"^(\w+__\w+)\b", answer.output, re.MULTILINE))
+    metrics = [metric for metric in METRICS if metric.partition(".")[0] in known]
+    if not metrics:
+        gpu = chips[0].label if chips else "this board's GPU"
+        message = "{} does not tell the metrics of {}, which layers: true needs.".format(build, gpu)
+        remedy = "Run boardlab.nsight.doctor, which checks the chip and the driver."
+        raise Refusal(finding("gpu_unsupported", message, evidence=answer.output[-500:], remedy=remedy))
+    has_own_memory = any(metric.startswith("dram__") for metric in metrics)
+    return [metric for metric in metrics if not (has_own_memory and metric.startswith("lts__"))]

@@ -2,8 +2,8 @@
 """Verifies and summarises what DL Designer's profiler printed. Its report's format is not known."""
 
 from ..._analysis.latency import ndld_latency
-from ..._cutting import end_of
 from ..._records.finding import finding
+from ..._wording import end_of
 from ..reader import Reader, Reading
 
 

@@ -1,19 +1,18 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The command line of nsys profile."""
+"""The command lines of nsys. For windows, nsys profile holds its collection back, and start and stop do the rest."""
 
 import functools
 import re
-from typing import Dict, List, Optional
+from typing import Callable, Dict, List, Optional, Tuple
 
 from ..._records.build import Install
+from ..._records.finding import Refusal, finding
 from ..._records.job import Job, has_windows, new_job
 from ..command import CommandBuilder, Plan
 from ..layout import label
 from ..options import OptionReader
-from . import sessions
-from .help import parse_help
 from .planning import Planner
-from .translations import DIALECT
+from .translations import DIALECT, parse_help
 
 # A starting agent closes one descriptor twice. If it is pre-empted in between, the second close hits the connection
 # that it has just accepted. What nsys then prints depends on the moment.
@@ -23,6 +22,7 @@ _AGENT_LOST = re.compile(
 
 
 _NO_SUCH_TRACE = "no-such-trace"
+_NEEDED = ((("start",), ("session", "output")), (("stop",), ("session",)), (("sessions", "list"), ()))
 
 
 class NsysCommandBuilder(CommandBuilder):
@@ -42,7 +42,7 @@ class NsysCommandBuilder(CommandBuilder):
         if not has_windows(job):
             return plan
         reader_for = functools.partial(self.option_reader, install)
-        return plan._replace(start_options=sessions.start_options(label(install), reader_for, plan.options))
+        return plan._replace(start_options=_start_options(label(install), reader_for, plan.options))
 
     def option_reader(self, install: Install, *subcommand: str) -> OptionReader:
         options = parse_help(self.ask_help(install, *subcommand, "--help"))
@@ -60,10 +60,12 @@ class NsysCommandBuilder(CommandBuilder):
         return [install["executable"], "sessions", "list"]
 
     def is_recording(self, listing: str, session: str) -> Optional[bool]:
-        return sessions.is_recording(listing, session)
+        # Builds call the state Collection or Collecting.
+        row = re.search(r"^(.*)\s{}\s*$".format(re.escape(session)), listing, re.M)
+        return bool(re.search(r"\sCollect", row.group(1))) if row else None
 
     def is_writing(self, listing: str, session: str) -> bool:
-        return sessions.is_writing(listing, session)
+        return bool(re.search(r"\sGenerat.*\s{}\s*$".format(re.escape(session)), listing, re.M))
 
     def stop_command(self, install: Install, session: str) -> Optional[List[str]]:
         return [install["executable"], "stop", "--session=" + session]
@@ -103,3 +105,19 @@ class NsysCommandBuilder(CommandBuilder):
 def _output_option(path: str) -> str:
     # nsys expands % patterns in the name.
     return "--output=" + path.replace("%", "%%")
+
+
+def _start_options(build: str, reader_for: Callable[..., OptionReader], options: List[str]) -> Tuple[str, ...]:
+    """Each start forgets what profile was told of sampling and metrics. Refuses a build that has no windows."""
+    readers = {}
+    for command, names in _NEEDED:
+        try:
+            readers[command] = reader_for(*command)
+            readers[command].require(*names)
+        except Refusal as refusal:
+            message = "{} cannot capture windows of a running program: its nsys {} is missing or too old."
+            remedy = "Install a newer build, or use delay and duration in place of ready and load."
+            found = finding("option_unsupported", message.format(build, " ".join(command)), remedy=remedy)
+            raise Refusal({**found, "evidence": str(refusal)}) from None
+    known = readers[("start",)].options
+    return tuple(word for word in options if word[2:].partition("=")[0] in known)

@@ -10,9 +10,7 @@ from ..._records.finding import Refusal, bad_input, finding
 from ..._records.job import Job, endless_window, has_windows
 from ..command import Plan
 from ..options import Given, OptionReader, as_words
-from .help import listed_values
-from .sessions import HELD_BACK
-from .translations import GPU_DEVICES, translate
+from .translations import GPU_DEVICES, listed_values, translate
 
 DEFAULT_TRACE = ["cuda", "nvtx", "osrt"]
 
@@ -31,6 +29,8 @@ _NEED_SAMPLING = re.compile(
 _KILL_SIGNALS = {"none": 0, "sigterm": int(signal.SIGTERM), "sigkill": int(signal.SIGKILL)}
 # Without it, only a range whose name the program has registered starts a capture.
 _ANY_STRING = (("NSYS_NVTX_PROFILER_REGISTER_ONLY", "0"),)
+# 23 days, which as milliseconds still fits 32 bits. --start-later says the same, in the newest builds alone.
+_HELD_BACK: Given = [("delay", "2000000"), ("kill", "none")]
 
 
 class Planner:
@@ -149,7 +149,7 @@ class Planner:
         if not self._job["load"] and not self._job["duration"]:
             raise endless_window(self._job)
         self._take("kill")
-        self._given += HELD_BACK
+        self._given += _HELD_BACK
 
     def _job_samples(self) -> bool:
         return self._job["cpu_sampling"] or "cpu_samples" in (self._job["expect"] or ())

@@ -1,12 +1,11 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Options that versions of nsys renamed or merged, turned into those of the installed build."""
+"""The options that a build's help lists, and those that other versions of nsys have, turned into these."""
 
 import re
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
 from ..._records.finding import bad_input
-from ..options import Dialect, Given, OptionReader, as_words
-from .help import listed_values
+from ..options import Dialect, Flag, Given, OptionReader, as_words
 
 Values = Dict[str, Optional[str]]
 
@@ -44,6 +43,7 @@ DIALECT = Dialect(
         (r"sampling-frequency", "On Linux, only Tegra builds have it. The others take --sampling-period."),
     ),
 )
+_HEADING = re.compile(r"^\t(?:\(\w+\) )?(?:-(\w), )?--([\w-]+)(?:\[([\w|]+)\])?.*$", re.M)
 
 
 def translate(reader: OptionReader, given: Given) -> Given:
@@ -132,3 +132,19 @@ def _renamed_values(reader: OptionReader, values: Values) -> None:
         listed = listed_values(reader.options[name]) if name in reader.options else []
         if values.get(name) in group and values[name] not in listed:
             values[name] = next((value for value in group if value in listed), values[name])
+
+
+def parse_help(text: str) -> List[Flag]:
+    headings = list(_HEADING.finditer(text))
+    options = []
+    for heading, following in zip(headings, [*headings[1:], None]):
+        description = " ".join(text[heading.end() : following.start() if following else None].split())
+        short, stem, endings = heading.groups()
+        for ending in (endings or "").split("|") if "switch is no longer supported" not in description else ():
+            options.append(Flag(stem + ending, short, stem not in ("help", "verbose"), description))
+    return options
+
+
+def listed_values(option: Flag) -> List[str]:
+    """Those that the help's first sentence names. It may name none."""
+    return re.findall(r"'([\w-]+)'", option.description.partition(". ")[0])

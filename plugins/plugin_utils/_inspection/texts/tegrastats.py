@@ -13,9 +13,9 @@ from datetime import datetime
 
 from ....module_utils._board.tegrastats import INPUT_RAILS, LONGEST_SAMPLE, parse_line
 from ....module_utils._board.telemetry_csv import TELEMETRY_FILE, Columns, summarise_telemetry
-from ....module_utils._counting import counted
 from ....module_utils._records.finding import finding
 from ....module_utils._typing import Json
+from ....module_utils._wording import counted
 from .text_file import TextFile, TextFormat
 
 _MARK = re.compile(r"\bRAM\s+\d+/\d+MB|\bGR3D_FREQ\s")

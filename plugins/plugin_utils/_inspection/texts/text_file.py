@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ....module_utils._analysis.tables.registry import TABLES, TIMING_TABLES
-from ....module_utils._counting import counted
 from ....module_utils._formats.text import open_text, without_colours
 from ....module_utils._records.finding import Finding, finding
 from ....module_utils._records.summary import Summary, TimingRow
+from ....module_utils._wording import counted
 
 # Mail and web pages turn spaces into no-break ones. Between digits, one separates thousands.
 _PADDING = re.compile(r"(?<!\d)\xa0|\xa0(?!\d)")

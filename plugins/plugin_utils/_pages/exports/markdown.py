@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ....module_utils._counting import counted
 from ....module_utils._files import write_atomically
 from ....module_utils._records.finding import errors
+from ....module_utils._wording import counted
 from ..._runs.comparison import Comparison, Verdict, fails
 from ..._runs.layout import MARKDOWN
 from ..._runs.run import WHOLE_BOARD, Run

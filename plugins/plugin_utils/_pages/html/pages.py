@@ -15,11 +15,11 @@ from urllib.parse import quote
 import jinja2
 from jinja2.bccache import Bucket
 
-from ....module_utils._counting import counted
 from ....module_utils._files import write_atomically
 from ....module_utils._records.finding import CAPABILITIES
 from ....module_utils._secrets.known import Secrets
 from ....module_utils._typing import Json
+from ....module_utils._wording import counted
 from ..._runs import wording
 from ..._runs.comparison import Verdict
 from ..._runs.history import History

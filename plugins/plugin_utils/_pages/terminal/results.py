@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ....module_utils._counting import counted
+from ....module_utils._wording import counted
 from ..._figures.explanation import what_bounds
 from ..._figures.measures import typical_repeat
 from ..._gate.gates import telling_measures

@@ -11,11 +11,11 @@ from .._commands import wait_until
 from .._files import read_text
 from .._paths import Paths, resolve
 from .._records.finding import Finding
+from .._runner.processes import all_pids, is_alive, kill_all
+from .._runner.recovery import recover_all
 from .._spool.batch import Batch
 from .._spool.spool import Spool, own_spool
 from .._typing import TypedDict
-from .processes import all_pids, is_alive, kill_all
-from .recovery import recover_all
 
 # As long as systemd gives a runner to stop.
 _PATIENCE_S = 300

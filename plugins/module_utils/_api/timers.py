@@ -7,20 +7,21 @@ from typing import List, Optional
 
 from .._board.accounts import own_account
 from .._board.identity import identify
-from .._call import Call
+from .._board.systemd import is_booted, lingers, properties, systemctl
 from .._files import FORMAT, locked, read_rebuildable, read_text, remove_file, write_atomically, write_json
-from .._paths import Paths, resolve
+from .._paths import Call, Paths, resolve
 from .._records.finding import Finding, Refusal, bad_input, finding
 from .._records.job import Job, Order, Policy
-from .._runner.launches.systemd import is_booted, lingers, properties, systemctl
 from .._runner.orders import new_order
 from .._runner.preflight.checks import Preflight
 from .._spool import uploads
 from .._spool.spool import Spool, is_whole_runner, own_spool
+from .._timers import schedules, units
+from .._timers.calendars import read_calendar, skipped_times, with_zone
+from .._timers.status import take_notices
 from .._typing import Json, TypedDict
-from . import schedules, units
-from .calendars import read_calendar, with_zone
-from .summer_time import skipped_times
+
+__all__ = ["drop", "reconcile", "take_notices"]
 
 
 class Change(TypedDict):

@@ -1,10 +1,23 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Shortens quoted output between words. Part of a secret could no longer be recognised, and so not be masked."""
+"""Counts, lists and shortened quotes, for the messages of boards and of the controller."""
 
 import re
+from typing import Iterable
+
+
+def counted(number: int, noun: str) -> str:
+    return "{:,} {}{}".format(number, noun, "" if number == 1 else "s")
+
+
+def listed(names: Iterable[str], limit: int = 3) -> str:
+    unique = list(dict.fromkeys(names))
+    if len(unique) > limit + 1:
+        return "{} and {} more".format(", ".join(unique[:limit]), len(unique) - limit)
+    return " and ".join(filter(None, (", ".join(unique[:-1]), unique[-1])))
 
 
 def start_of(text: str, length: int) -> str:
+    """It cuts between words: part of a secret could no longer be recognised, and so not be masked."""
     if len(text) <= length:
         return text
     head = text[: length + 1]

@@ -1,11 +1,19 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Talking to systemd, and quoting for it."""
 
+import glob
 import os
 import re
 from typing import Dict, Sequence
 
-from ..._commands import Completed, run
+from .._commands import Completed, run
+from .._files import read_text
+
+# A stop must leave the profiler time to write its report, and must reach the runner alone. Under any other
+# KillMode, systemd kills the profiler as soon as the runner is dead, before recovery can save its report.
+UNIT_SETTINGS = ("KillMode=process", "TimeoutStopSec=300")
+# By default, systemd ends the whole unit when one workload is killed for memory. The setting came with 243.
+OOM_SETTING = "OOMPolicy=continue"
 
 
 def is_booted() -> bool:
@@ -38,3 +46,9 @@ def command_line(words: Sequence[str]) -> str:
 
 def lingers(user: str) -> bool:
     return os.path.exists(os.path.join("/var/lib/systemd/linger", user))
+
+
+def logout_kills_processes() -> bool:
+    files = ["/etc/systemd/logind.conf", *sorted(glob.glob("/etc/systemd/logind.conf.d/*.conf"))]
+    settings = re.findall(r"^KillUserProcesses\s*=\s*(\w+)", "\n".join(read_text(path) or "" for path in files), re.M)
+    return bool(settings) and settings[-1].lower() in ("yes", "true", "on", "1")
