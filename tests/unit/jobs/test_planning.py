@@ -102,4 +102,4 @@ def test_capture_spares_the_program_in_each_builds_words(plan):
 )
 def test_a_sessions_state(state, expected):
     listing = f"     ID   TIME   STATE LAUNCH NAME\n 101 00:01  {state}  1 ours\n 102 00:09  Collection  1 not-ours\n"
-    assert is_recording(listing, "ours") is expected and is_recording(listing, "our") is None
+    assert command_builder_of("nsys").is_recording(listing, "ours") is expected and is_recording(listing, "our") is None
