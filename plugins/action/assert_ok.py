@@ -6,12 +6,10 @@ A failure would keep a later compare from running. So where one follows, the fai
 
 from __future__ import annotations
 
-from ..module_utils._typing import Json
 from ..plugin_utils._ansible.playbooks import compare_follows
 from ..plugin_utils._ansible.task import Task, failure
 from ..plugin_utils._config.tasks import EarlierSettings
-
-_POSTPONED = "postponed_failures"
+from ..plugin_utils._task_result import Answer
 
 
 class ActionModule(Task):
@@ -23,18 +21,18 @@ class ActionModule(Task):
             self.result.add(earlier)
         self._postpones = not self.result.ok and compare_follows(self._loader, self.task_vars) and self._has_results()
 
-    def answer(self) -> Json:
-        with self.command_memory.shared(_POSTPONED) as postponed:
+    def answer(self) -> Answer:
+        with self.command_memory.shared("postponed_failures", dict[str, str]) as postponed:
             if self._postpones:
                 postponed.setdefault(self.host, self.result.short_message())
                 self.terminal.say(f"{self.host}: failed, and the command will fail once compare has run", "red")
                 return {"changed": False}
-            own = {} if self.result.ok else failure(self.result)
+            own: Answer = {} if self.result.ok else failure(self.result)
             if not postponed:
                 return {"changed": False, **own}
             earlier = " ".join(f"{host}: {message}" for host, message in sorted(postponed.items()))
             self.terminal.say(f"Before compare: {earlier}", "red")
-            return {"changed": False, **(own or {"failed": True, "msg": f"Before compare: {earlier}"})}
+            return {"changed": False, **(own or Answer(failed=True, msg=f"Before compare: {earlier}"))}
 
     def _has_results(self) -> bool:
         """If no board of the play got anywhere, compare could only judge an old run."""

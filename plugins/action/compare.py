@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 
 from ..module_utils._records.finding import Finding, distinct
@@ -21,6 +20,7 @@ from ..plugin_utils._runs.layout import PAGE
 from ..plugin_utils._runs.play_runs import CommandRuns, PlayRuns
 from ..plugin_utils._runs.results_folder import open_results_folder
 from ..plugin_utils._runs.wording import when
+from ..plugin_utils._task_result import Details
 from ..plugin_utils._terminal import shown
 
 
@@ -54,15 +54,13 @@ class ActionModule(ControllerTask):
             for item in entry["findings"]
         ]
         self.result.findings += sorted(findings, key=lambda item: item["code"] != "regression")
-        counts = dict(Counter(entry["verdict"] for entry in comparisons))
-        summary = {"run_id": run_id, "verdict": verdict_of(comparisons), "counts": counts}
-        details = {
+        counts: dict[str, int] = dict(Counter(entry["verdict"] for entry in comparisons))
+        summary: Details = {"run_id": run_id, "verdict": verdict_of(comparisons), "counts": counts}
+        self.result.details |= {
             **summary,
             "comparisons": [{key: value for key, value in entry.items() if key != "findings"} for entry in comparisons],
             "ansible_stats": {"data": {"nsight_comparison": summary}, "per_host": False},
         }
-        # Ansible takes no enums.
-        self.result.details.update(json.loads(json.dumps(details)))
 
 
 def _baseline_names(comparisons: list[Comparison], typed: str) -> str:

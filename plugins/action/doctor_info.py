@@ -7,7 +7,7 @@ from ..module_utils._api import doctor
 from ..module_utils._api.doctor import DoctorOptions
 from ..module_utils._doctor.copies import Known
 from ..module_utils._tools.registry import TOOLS
-from ..plugin_utils._ansible.batches import leave
+from ..plugin_utils._ansible.batches import EXAMINED
 from ..plugin_utils._ansible.board_task import BoardTask
 from ..plugin_utils._config.boards import BoardSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings, ToolSettings
@@ -35,14 +35,14 @@ class ActionModule(BoardTask):
 
     def close(self) -> None:
         if self.later:
-            leave(self, "examined", self.board_work.host)
+            EXAMINED.leave(self, self.board_work.host, None)
         elif not self.result.refused:
             say_examined(self.terminal, {self.board_work.host: self.result})
 
     def _options(self, checked: list[TaskResult]) -> DoctorOptions:
         tools, builds = ToolSettings(self.given), BuildSettings(self.given)
         known: Known = {}
-        for build in (build for earlier in checked for build in earlier.details.get("builds", [])):
+        for build in (build for earlier in checked for build in earlier.details.get("builds", []) if "check" in build):
             known.setdefault(build["root"], {})[build["check"]] = build["findings"]
         return {
             "expected": tools.expected,

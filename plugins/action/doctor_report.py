@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.batches import taking
+from ..plugin_utils._ansible.batches import EXAMINED
 from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._config.boards import OutputSettings
 from ..plugin_utils._pages.publishing import publish_doctor
@@ -17,7 +17,7 @@ class ActionModule(Task):
     fails_on_findings = False
 
     def work(self) -> None:
-        with taking(self, "examined") as examined:
+        with EXAMINED.taking(self) as examined:
             if visible := {left.board: left.result for left in examined if not left.hidden}:
                 say_examined(self.terminal, visible)
             if examined and not self.check_mode:

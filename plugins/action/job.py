@@ -53,8 +53,8 @@ class ActionModule(FetchTask):
         run = RunSettings(self.given)
         folder_name(self.board_work.host)  # A name that no folder can have is refused before the jobs run.
         board = BoardSettings(self.given)
-        self.result.details.update(idle=False, results_dir=str(run.results_dir))
-        self.result.details.update(spool_dir=board.spool_dir, project=board.project)
+        self.result.details |= {"idle": False, "results_dir": str(run.results_dir)}
+        self.result.details |= {"spool_dir": board.spool_dir, "project": board.project}
         self.result.details["keep_environments"] = CleaningSettings(self.given).keep_environments
         if self.check_mode:
             self.result.details["run_id"] = run.run_id or new_run_id(run.results_dir)

@@ -62,6 +62,6 @@ class ActionModule(FetchTask):
             raise bad_input("started is not a result of boardlab.nsight.job with wait: false.")
         earlier.changed = False
         self.result.add(earlier)
-        self.result.details.update(idle=earlier.details["idle"], run_id=earlier.details["run_id"])
+        self.result.details |= {"idle": earlier.details["idle"], "run_id": earlier.details["run_id"]}
         for name in ("results_dir", "spool_dir", "project", "keep_environments"):
             self.given.setdefault(PREFIX + name, earlier.details.get(name))

@@ -3,10 +3,10 @@
 
 from __future__ import annotations
 
-from ..module_utils._typing import Json
 from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._config.tasks import EarlierSettings, NameSettings
 from ..plugin_utils._pages.terminal.boards import say_board
+from ..plugin_utils._task_result import Answer
 
 
 class ActionModule(Task):
@@ -18,5 +18,5 @@ class ActionModule(Task):
             self.result.add(earlier)
         say_board(self.terminal, NameSettings(self.given).board_name or self.host, self.result)
 
-    def answer(self) -> Json:
+    def answer(self) -> Answer:
         return super().answer() if self.raised else self.told()

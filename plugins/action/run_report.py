@@ -3,16 +3,15 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.batches import taking
+from ..plugin_utils._ansible.batches import FETCHED
 from ..plugin_utils._ansible.fetch_report import report_fetched
-from ..plugin_utils._ansible.fetch_task import FETCHED
 from ..plugin_utils._ansible.task import Task
 
 
 class ActionModule(Task):
     def work(self) -> None:
         self.terminal.shows_errors = True
-        with taking(self, FETCHED) as fetched:
+        with FETCHED.taking(self) as fetched:
             report_fetched(self, fetched)
 
     def close(self) -> None:

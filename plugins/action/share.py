@@ -65,15 +65,15 @@ class ActionModule(ControllerTask):
         self.result.findings += [
             finding("not_cleaned", f"{item.name} is left out: {item.left_out}.") for item in left_out
         ]
-        self.result.details.update(
-            archive=str(path),
-            masked=[
+        self.result.details |= {
+            "archive": str(path),
+            "masked": [
                 {"path": str(item.name), "counts": item.masked, "checks": item.checks}
                 for item in items
                 if not item.left_out and (item.checks or any(item.masked.values()))
             ],
-            left_out=[{"path": str(item.name), "reason": item.left_out} for item in left_out],
-        )
+            "left_out": [{"path": str(item.name), "reason": item.left_out} for item in left_out],
+        }
         lines = archive.masked_lines(items) or ["nothing"]
         if len(lines) > _LINES_SHOWN:
             lines[_LINES_SHOWN:] = [f"and {len(lines) - _LINES_SHOWN} more files, which {archive.LISTING} lists"]

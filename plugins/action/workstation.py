@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ..module_utils._records.finding import bad_input
-from ..plugin_utils._ansible.batches import BoardResult, taking
+from ..plugin_utils._ansible.batches import BUILDS
 from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._builds.workstation import FleetBuild, Workstation
 from ..plugin_utils._config.boards import ViewerSettings
@@ -17,22 +17,14 @@ class ActionModule(Task):
     spare_groups = (BuildSettings,)
 
     def work(self) -> None:
-        with taking(self, "builds") as boards, self.memory.shared("workstation") as earlier:
+        with BUILDS.taking(self) as boards, self.memory.shared("workstation", list[str]) as earlier:
             if not (boards or earlier):
                 raise bad_input("No board has been asked for its builds.", "Run boardlab.nsight.build_info first.")
-            earlier["done"] = True
+            earlier += [left.board for left in boards]
             if boards:
-                self.attempt(lambda: self._equip(boards))
+                self.attempt(lambda: self._equip([build for left in boards for build in left.extra]))
 
-    def _equip(self, boards: list[BoardResult]) -> None:
-        fleet = [
-            FleetBuild(
-                board, build["tool"], build["version"], build["target_dir"], build["digest"], result.details["board"]
-            )
-            for board, result, _, _ in boards
-            for build in result.details["builds"]
-            if build["version"]
-        ]
+    def _equip(self, fleet: list[FleetBuild]) -> None:
         workstation = Workstation(self.given, self.check_mode, lambda text: self.terminal.say(f"workstation: {text}"))
         workstation.equip(fleet)
         self.terminal.say_findings(workstation.findings)

@@ -81,6 +81,9 @@ jobs:
     name:
       description: The job's name, with the values of its matrix.
       type: str
+    run_id:
+      description: The run that holds it.
+      type: str
     repeat:
       description: Its number in the run, from 1.
       type: int

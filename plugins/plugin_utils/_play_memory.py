@@ -8,12 +8,14 @@ and is ignored by the free strategy.
 from __future__ import annotations
 
 import contextlib
-import json
-from collections.abc import Iterator
+import pickle
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from ..module_utils._files import locked
-from ..module_utils._typing import Json
+
+Value = TypeVar("Value")
 
 
 class PlayMemory:
@@ -21,11 +23,12 @@ class PlayMemory:
         self.folder = folder
 
     @contextlib.contextmanager
-    def shared(self, name: str) -> Iterator[Json]:
-        """A document that the caller may change. Other hosts wait meanwhile."""
-        self.folder.mkdir(exist_ok=True)
-        path = self.folder / f"{name}.json"
+    def shared(self, name: str, new: Callable[[], Value]) -> Iterator[Value]:
+        """A value that the caller may change. Other hosts wait meanwhile."""
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        path = self.folder / name
         with locked(f"{path}.lock"):
-            document = json.loads(path.read_text()) if path.exists() else {}
-            yield document
-            path.write_text(json.dumps(document))
+            # Only this command's own forks can have written it.
+            value: Value = pickle.loads(path.read_bytes()) if path.exists() else new()
+            yield value
+            path.write_bytes(pickle.dumps(value))

@@ -3,29 +3,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict, final
 
+from ..module_utils._records.board import BoardFacts
+from ..module_utils._records.build import Install
 from ..module_utils._records.finding import Finding, distinct, error_findings, errors
 from ..module_utils._typing import Json
 
+if TYPE_CHECKING:
+    from ..module_utils._api.checks import BuildCheck
+
 _FAILURES_NAMED = 3
-# What Ansible adds to a registered result, and what `document` works out.
-_NOT_DETAILS = (
-    "ok",
-    "msg",
-    "failed",
-    "unreachable",
-    "warnings",
-    "deprecations",
-    "exception",
-    "invocation",
-    "diff",
-    "item",
-)
-
-
 _ELSEWHERE = "or point nsight_results_dir or nsight_cache_dir, whichever holds it, elsewhere."
 CONTROLLER_REMEDIES = {
     "disk_space": f"Free some space on the controller, {_ELSEWHERE} Results wait on the board meanwhile.",
@@ -38,12 +29,88 @@ class FetchedJob(TypedDict):
     """One repeat of a job. The paths are the controller's."""
 
     name: str
+    run_id: str
     repeat: int
     status: str
     folder: str
     report: str | None
     figures: dict[str, float]
     findings: list[Finding]
+
+
+@final
+class BuildInUse(Install):
+    # Empty for a build that the collection did not install.
+    digest: str
+
+
+class Difference(TypedDict, total=False):
+    before: str
+    after: str
+    before_header: str
+    after_header: str
+
+
+class Stats(TypedDict):
+    data: dict[str, Mapping[str, object]]
+    per_host: bool
+
+
+class Details(TypedDict, total=False):
+    """The return values that only some modules have. No task reads into those that hold an `object`."""
+
+    # build, build_info and remove
+    board: BoardFacts
+    tools: dict[str, dict[str, str | None]]
+    in_use: list[str]
+    removed: list[str]
+    builds: Sequence[BuildInUse | BuildCheck]
+    # abi_info, driver_info and doctor_info
+    compatible: bool
+    checked: int
+    unresolved: dict[str, dict[str, list[str]]]
+    driver_cuda: str | None
+    gpus: list[str]
+    examined: Mapping[str, object]
+    # job tells job_results what it started. It is `idle` if that was nothing, and `quick` for nsight_command.
+    run_id: str
+    batch: str
+    idle: bool
+    quick: bool
+    results_dir: str
+    spool_dir: str
+    project: str
+    keep_environments: bool
+    # stop and timers
+    stopped: list[str]
+    timers: list[dict[str, str | None]]
+    # compare
+    verdict: str | None
+    counts: dict[str, int]
+    comparisons: list[Mapping[str, object]]
+    # inspect_files and share
+    files: list[Mapping[str, object]]
+    archive: str | None
+    masked: list[Mapping[str, object]]
+    left_out: list[dict[str, str]]
+    remains: list[str]
+    # For Ansible itself.
+    diff: list[Difference]
+    ansible_stats: Stats
+
+
+class Answer(Details, total=False):
+    """As Ansible gets it."""
+
+    changed: bool
+    lines: list[str]
+    findings: list[Finding]
+    jobs: list[FetchedJob]
+    reachable: bool
+    ok: bool
+    msg: str
+    failed: bool
+    unreachable: bool
 
 
 @dataclass
@@ -58,25 +125,21 @@ class TaskResult:
     reachable: bool = True
     # Whether the work ended early. That fails the task even where every finding is a warning.
     refused: bool = False
-    # The return values that only this module has.
-    details: Json = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
 
     @classmethod
     def read(cls, registered: Json) -> TaskResult:
+        """Without what Ansible has acted on already."""
         own = ("changed", "lines", "findings", "jobs", "reachable")
-        result = cls(**{key: registered[key] for key in own if key in registered})
-        result.refused = not registered["ok"] and not result.failures()
-        result.details = {
-            key: value
-            for key, value in registered.items()
-            if key not in (*own, *_NOT_DETAILS) and not key.startswith(("ansible_", "_ansible_"))
-        }
+        details = Details.__optional_keys__ - {"diff", "ansible_stats"}
+        given: Json = {key: value for key, value in registered.items() if key in own}
+        given["details"] = {key: value for key, value in registered.items() if key in details}
+        result = cls(**given)
+        result.refused = not registered.get("ok", True) and not result.failures()
         return result
 
-    def document(self) -> Json:
-        return {
-            **self.details,
-            **({} if self.jobs is None else {"jobs": self.jobs}),
+    def document(self) -> Answer:
+        answer: Answer = {
             "changed": self.changed,
             "lines": self.lines,
             "findings": distinct(self.findings),
@@ -84,6 +147,11 @@ class TaskResult:
             "ok": self.ok,
             "msg": self._message(),
         }
+        if self.jobs is not None:
+            answer["jobs"] = self.jobs
+        # Ansible takes no enums.
+        plain: Answer = json.loads(json.dumps({**self.details, **answer}))
+        return plain
 
     @property
     def ok(self) -> bool:
@@ -118,7 +186,7 @@ class TaskResult:
         return " ".join(lines[:_FAILURES_NAMED]) + (f" And {rest} more." if rest else "")
 
 
-def difference(before: Iterable[str], after: Iterable[str]) -> Json:
+def difference(before: Iterable[str], after: Iterable[str]) -> Difference:
     """Two lists of lines, as --diff shows them."""
     return {"before": "".join(f"{line}\n" for line in before), "after": "".join(f"{line}\n" for line in after)}
 

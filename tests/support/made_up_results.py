@@ -42,7 +42,7 @@ def made_up_manifest(job, repeat, findings=(), **fields):
 
 
 def write_result(results_dir, run_id, summaries, host="orin", job="demo", first=1, **manifest):
-    """One repeat for each summary. Returns what a board's task would list under `results`."""
+    """One repeat for each summary. Returns what a board's task would list under `jobs`."""
     listed = []
     for number, summary in enumerate(summaries, first):
         folder = result_folder(results_dir, run_id, host, job, number)
@@ -54,7 +54,7 @@ def write_result(results_dir, run_id, summaries, host="orin", job="demo", first=
             document = Summary.read(TABLES, summary).document()
             assert summary.keys() - {"format"} <= document.keys()
             write_json(str(folder / "summary.json"), document)
-        listed.append({"run_id": run_id, "job": job, "repeat": number, "status": content["status"]})
+        listed.append({"name": job, "run_id": run_id, "repeat": number, "status": content["status"], "findings": []})
     return listed
 
 

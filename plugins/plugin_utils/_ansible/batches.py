@@ -7,38 +7,55 @@ Each host leaves its result. The first to reach the reporting task takes them al
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from ...module_utils._typing import Json
 from .._task_result import TaskResult
 from .task import Task
 
+if TYPE_CHECKING:
+    from .._builds.workstation import FleetBuild
 
-class BoardResult(NamedTuple):
+Extra = TypeVar("Extra")
+
+
+@dataclass
+class BoardResult(Generic[Extra]):
+    host: str
     board: str
     result: TaskResult
     hidden: bool
     # What the reporting task needs besides.
-    extra: Json
+    extra: Extra
 
 
-def leave(task: Task, kind: str, board: str, **extra: object) -> None:
-    entry = {"host": task.host, "board": board, "result": task.result.document(), "hidden": task.hidden, "extra": extra}
-    with task.memory.shared(kind) as shared:
-        shared.setdefault("left", []).append(entry)
+@dataclass
+class Handover(Generic[Extra]):
+    name: str
+
+    def leave(self, task: Task, board: str, extra: Extra) -> None:
+        with task.memory.shared(self.name, list[BoardResult[Extra]]) as left:
+            left.append(BoardResult(task.host, board, task.result, task.hidden, extra))
+
+    @contextlib.contextmanager
+    def taking(self, task: Task) -> Iterator[list[BoardResult[Extra]]]:
+        """The other hosts wait until the block ends, so that none goes on before its report is written."""
+        with task.memory.shared(self.name, list[BoardResult[Extra]]) as left:
+            # A host under no_log could not print the others' results.
+            taken = [entry for entry in left if not task.hidden or entry.hidden or entry.host == task.host]
+            left[:] = [entry for entry in left if entry not in taken]
+            order = {host: place for place, host in enumerate(task.task_vars["ansible_play_hosts_all"])}
+            yield sorted(taken, key=lambda entry: order.get(entry.host, 0))
 
 
-@contextlib.contextmanager
-def taking(task: Task, kind: str) -> Iterator[list[BoardResult]]:
-    """The other hosts wait until the block ends, so that none goes on before its report is written."""
-    with task.memory.shared(kind) as shared:
-        # A host under no_log could not print the others' results.
-        left = shared.get("left", [])
-        taken = [entry for entry in left if not task.hidden or entry["hidden"] or entry["host"] == task.host]
-        shared["left"] = [entry for entry in left if entry not in taken]
-        order = {host: place for place, host in enumerate(task.task_vars["ansible_play_hosts_all"])}
-        taken.sort(key=lambda entry: order.get(entry["host"], 0))
-        yield [
-            BoardResult(item["board"], TaskResult.read(item["result"]), item["hidden"], item["extra"]) for item in taken
-        ]
+class Retention(NamedTuple):
+    results_dir: Path
+    keep_reports: int
+
+
+# With no Retention where its options are mistaken.
+FETCHED: Handover[Retention | None] = Handover("fetched")
+EXAMINED: Handover[None] = Handover("examined")
+BUILDS: Handover[Sequence[FleetBuild]] = Handover("builds")

@@ -5,14 +5,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
 
 from ...module_utils._records.finding import Refusal, as_warnings, bad_input
-from ...module_utils._typing import Json
 from .._config import coerce
 from .._config.boards import PrefixSettings
 from .._config.builds import ToolSettings
@@ -22,7 +21,7 @@ from .._config.tasks import FleetSettings, LaterSettings, NameSettings, PathSett
 from .._pages.terminal.boards import say_board
 from .._remote.board import BoardWork, RemoteBoard, Unreachable
 from .._remote.bundle import bundle_digest
-from .._task_result import TaskResult
+from .._task_result import Answer, TaskResult
 from .._terminal import ProgressLog
 from .task import Task, spelled_out
 from .transport import TaskTransport
@@ -92,13 +91,14 @@ class CheckTask(BoardTask):
     fails_on_findings = False
     _supports_async = True
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Answer:
         if self._task.async_val:
             # Only Ansible's own transport can leave a module running.
-            return dict(self._execute_module(task_vars=task_vars, wrap_async=True))
+            started: Answer = self._execute_module(task_vars=task_vars, wrap_async=True)
+            return started
         return super().run(tmp, task_vars)
 
-    def check(self, function: Callable[..., Json]) -> None:
+    def check(self, function: Callable[..., Mapping[str, object]]) -> None:
         if "path" not in self.options:
             self.anchor_image()
         where, tools = PathSettings(self.given), ToolSettings(self.given).tools
@@ -110,12 +110,11 @@ class CheckTask(BoardTask):
         answer = self.board_work.board.call(
             function, path=where.path, root=where.root or "/", tools=tools, prefix=prefix
         )
-        self.result.findings += answer.pop("findings")
-        self.result.details.update(answer)
+        self.result.add(TaskResult.read({**answer}))
 
     def close(self) -> None:
         """The findings are for the play to use."""
 
-    def answer(self) -> Json:
+    def answer(self) -> Answer:
         answer = super().answer()
         return {**answer, "msg": spelled_out(self.raised)} if answer.get("failed") else answer

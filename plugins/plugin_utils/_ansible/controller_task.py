@@ -3,12 +3,20 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from .._config.roles import misspelt
 from .._config.tasks import OnceSettings
 from .._task_result import TaskResult
 from .task import Task
 
-_ANSWERS = "answers"
+
+class _Shared(NamedTuple):
+    hosts: list[str]
+    result: TaskResult
+
+
+_ANSWERS = ("answers", dict[str, _Shared])
 
 
 class ControllerTask(Task):
@@ -16,17 +24,17 @@ class ControllerTask(Task):
         if not OnceSettings(self.given).once:
             self._perform()
             return
-        with self.memory.shared(_ANSWERS) as answers:
+        with self.memory.shared(*_ANSWERS) as answers:
             key = f"{self._task.action} {self.check_mode} {self.options!r}"
             # A host that comes a second time is at another task.
-            if key in answers and self.host not in answers[key]["hosts"]:
-                self.result = TaskResult.read({**answers[key]["result"], "changed": False})
+            if key in answers and self.host not in answers[key].hosts:
+                self.result = answers[key].result
             else:
                 self._perform()
                 if self.result.changed:
                     answers.clear()
-                answers[key] = {"hosts": [], "result": self.told()}
-            answers[key]["hosts"].append(self.host)
+                answers[key] = _Shared([], TaskResult.read({**self.told(), "changed": False}))
+            answers[key].hosts.append(self.host)
 
     def _perform(self) -> None:
         self.terminal.say_findings(misspelt(self.task_vars) if self.later else [], indent="")
@@ -35,5 +43,5 @@ class ControllerTask(Task):
 
 def forget_answers(task: Task) -> None:
     """New results outdate what was worked out before."""
-    with task.memory.shared(_ANSWERS) as answers:
+    with task.memory.shared(*_ANSWERS) as answers:
         answers.clear()

@@ -11,8 +11,9 @@ from .._jobs.recording import Arrival, record_arrivals
 from .._pages.terminal.boards import say_board
 from .._pages.terminal.top_rows import say_top_rows
 from .._runs.play_runs import CommandRuns, PlayRuns
+from .._task_result import TaskResult
 from .._terminal import Terminal
-from .batches import BoardResult
+from .batches import BoardResult, Retention
 from .controller_task import forget_answers
 from .task import Task
 
@@ -22,22 +23,22 @@ _RESULTS_WITH_ROWS = 3
 _UNASKED_FOR = ("no_cuda_activity", "no_nvtx_ranges")
 
 
-def report_fetched(task: Task, fetched: list[BoardResult]) -> None:
-    folders: dict[tuple[str, int], list[Arrival]] = {}
+def report_fetched(task: Task, fetched: list[BoardResult[Retention | None]]) -> None:
+    folders: dict[Retention, list[Arrival]] = {}
     for left in fetched:
         if not left.hidden:
             say_board(task.terminal, left.board, left.result)
-        if left.extra["results_dir"] and not task.check_mode:
-            arrival = Arrival(left.board, left.result, _run_of(task, left), left.hidden)
-            folders.setdefault((left.extra["results_dir"], left.extra["keep_reports"]), []).append(arrival)
+        if left.extra and not task.check_mode:
+            arrival = Arrival(left.board, left.result, _run_of(task, left.result, left.extra.results_dir), left.hidden)
+            folders.setdefault(left.extra, []).append(arrival)
     for (results_dir, keep_reports), arrivals in folders.items():
         terminal = task.terminal
         if all(arrival.result.details.get("quick") for arrival in arrivals):
             terminal = dataclasses.replace(terminal, quiet_codes=_UNASKED_FOR)
         if run_ids := {run_id for arrival in arrivals for run_id, _, _ in arrival.fetched()}:
-            CommandRuns(task.command_memory, Path(results_dir)).note(*run_ids)
-        task.attempt(functools.partial(_say_top_rows, terminal, Path(results_dir), arrivals))
-        if summary := record_arrivals(terminal, Path(results_dir), keep_reports, arrivals):
+            CommandRuns(task.command_memory, results_dir).note(*run_ids)
+        task.attempt(functools.partial(_say_top_rows, terminal, results_dir, arrivals))
+        if summary := record_arrivals(terminal, results_dir, keep_reports, arrivals):
             task.result.details["ansible_stats"] = {"data": {"nsight_summary": summary}, "per_host": False}
             forget_answers(task)
 
@@ -52,8 +53,8 @@ def _say_top_rows(terminal: Terminal, results_dir: Path, arrivals: list[Arrival]
             say_top_rows(terminal, results_dir, run_id, (host, job))
 
 
-def _run_of(task: Task, left: BoardResult) -> str:
+def _run_of(task: Task, result: TaskResult, results_dir: Path) -> str:
     """A board whose jobs could not be read has failed in the play's run, if another board got as far as one."""
-    if left.result.details["idle"] and not left.result.ok:
-        return next(reversed(PlayRuns(task.memory, Path(left.extra["results_dir"])).opened()), "")
-    return str(left.result.details["run_id"])
+    if result.details["idle"] and not result.ok:
+        return next(reversed(PlayRuns(task.memory, results_dir).opened()), "")
+    return result.details["run_id"]

@@ -6,18 +6,19 @@ from __future__ import annotations
 import contextlib
 
 from ...module_utils._records.finding import Refusal, bad_input
-from ...module_utils._typing import Json
 from .._config.one_command import CommandSettings, refuse_cut_command
 from .._config.results import RetentionSettings
-from .batches import BoardResult, leave
+from .batches import FETCHED, BoardResult, Retention
 from .board_task import BoardTask
-
-FETCHED = "fetched"
 
 
 class FetchTask(BoardTask):
-    always_returns = {"jobs": [], "results": [], "run_id": "", "idle": False}
+    always_returns = {"run_id": "", "idle": False}
     keeps_code = True
+
+    def perform(self) -> None:
+        self.result.jobs = []
+        super().perform()
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -32,15 +33,15 @@ class FetchTask(BoardTask):
             raise bad_input("nsight_upload goes with nsight_command, which is not given.", "Add nsight_command=./app.")
 
     def close(self) -> None:
-        extra: Json = {"results_dir": "", "keep_reports": 0}
+        retention = None
         # A mistake in these has been noted, and must still be printed.
         with contextlib.suppress(Refusal):
             settings = RetentionSettings(self.given)
-            extra = {"results_dir": str(settings.results_dir), "keep_reports": settings.keep_reports}
+            retention = Retention(settings.results_dir, settings.keep_reports)
         if self.later:
-            leave(self, FETCHED, self.board_work.host, **extra)
+            FETCHED.leave(self, self.board_work.host, retention)
         else:
             # A task that only starts jobs would keep them waiting for this import.
             from .fetch_report import report_fetched
 
-            report_fetched(self, [BoardResult(self.board_work.host, self.result, self.hidden, extra)])
+            report_fetched(self, [BoardResult(self.host, self.board_work.host, self.result, self.hidden, retention)])

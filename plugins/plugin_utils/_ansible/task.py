@@ -22,7 +22,7 @@ from .._config.roles import misspelt
 from .._config.tasks import LaterSettings
 from .._config.variable import PREFIX, Settings, Variable
 from .._play_memory import PlayMemory
-from .._task_result import TaskResult, controller_findings
+from .._task_result import Answer, Details, TaskResult, controller_findings
 from .._terminal import Terminal
 from .values import plain
 
@@ -35,7 +35,7 @@ class Task(ActionBase):
     # Options that it reads itself.
     own_options: ClassVar[Collection[str]] = ()
     # Return values that are there however early the work ends.
-    always_returns: ClassVar[Json] = {}
+    always_returns: ClassVar[Details] = {}
     # False for a module that only looks: what it finds is for the play to judge.
     fails_on_findings = True
 
@@ -53,7 +53,7 @@ class Task(ActionBase):
         """Print, or pass on, the result. It runs however the work ended."""
         self.terminal.say_findings(self.raised, indent="")
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Answer:
         super().run(tmp, task_vars)
         self._prepare(task_vars or {})
         try:
@@ -87,7 +87,7 @@ class Task(ActionBase):
         self.result.findings += findings
         self.result.refused = True
 
-    def answer(self) -> Json:
+    def answer(self) -> Answer:
         result, document = self.result, self.told()
         if not self._task.diff:
             document.pop("diff", None)
@@ -95,8 +95,9 @@ class Task(ActionBase):
             return document
         return {**document, **failure(result)}
 
-    def told(self) -> Json:
-        return dict(self.terminal.secrets.mask_told(self.result.document()))
+    def told(self) -> Answer:
+        answer: Answer = self.terminal.secrets.mask_told(self.result.document())
+        return answer
 
     @functools.cached_property
     def memory(self) -> PlayMemory:
@@ -151,8 +152,9 @@ def _secrets_in(options: Json) -> Secrets:
     return secrets
 
 
-def failure(result: TaskResult) -> Json:
-    return {"failed" if result.reachable else "unreachable": True, "msg": result.short_message()}
+def failure(result: TaskResult) -> Answer:
+    message = result.short_message()
+    return {"failed": True, "msg": message} if result.reachable else {"unreachable": True, "msg": message}
 
 
 def spelled_out(findings: list[Finding]) -> str:

@@ -11,7 +11,6 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._records.finding import Refusal, finding
-from ...module_utils._typing import Json
 from .._remote.board import Reply, Unreachable
 
 # ssh gives up on a silent link after 40 s.
@@ -44,7 +43,7 @@ class TaskTransport:
 
     def run(self, command: str, stdin: bytes) -> Reply:
         try:
-            reply = self._run(f"{self._action._compute_environment_string()} {command}", stdin)
+            return self._run(f"{self._action._compute_environment_string()} {command}", stdin)
         except AnsibleError as error:
             reason = str(error).strip()
             if reason.startswith("Timeout"):
@@ -57,7 +56,6 @@ class TaskTransport:
             if isinstance(error, AnsibleConnectionFailure):
                 raise Unreachable(finding("unreachable", reason)) from None
             raise Refusal(finding("unreachable", reason)) from None
-        return Reply(reply["rc"], reply["stdout"], reply["stderr"])
 
     def fetch_file(self, source: str, destination: str) -> None:
         try:
@@ -76,20 +74,24 @@ class TaskTransport:
         if arguments not in present:
             connection.set_option("ssh_common_args", f"{present} {arguments}")
 
-    def _run(self, command: str, stdin: bytes) -> Json:
+    def _run(self, command: str, stdin: bytes) -> Reply:
         if self._takes_input:
-            reply: Json = self._action._low_level_execute_command(command, in_data=stdin)
-            if "must have a tty" not in reply["stderr"]:
+            reply = self._execute(command, stdin)
+            if "must have a tty" not in reply.stderr:
                 return reply
             self._takes_input = False
         return self._run_through_file(command, stdin)
 
-    def _run_through_file(self, command: str, stdin: bytes) -> Json:
+    def _run_through_file(self, command: str, stdin: bytes) -> Reply:
         folder = self._action._make_tmp_path()
         path = f"{folder.rstrip('/')}/request"
         try:
             self._action._transfer_data(path, stdin)
             self._action._fixup_perms2([folder, path], execute=True)
-            return dict(self._action._low_level_execute_command(f"{command} < {shlex.quote(path)}"))
+            return self._execute(f"{command} < {shlex.quote(path)}")
         finally:
             self._action._remove_tmp_path(folder)
+
+    def _execute(self, command: str, stdin: bytes | None = None) -> Reply:
+        reply = self._action._low_level_execute_command(command, in_data=stdin)
+        return Reply(reply["rc"], reply["stdout"], reply["stderr"])

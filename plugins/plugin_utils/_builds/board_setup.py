@@ -43,7 +43,7 @@ class BoardSetup:
         )
         self.board = self.state["board"]
         work.result.findings += self.state["findings"]
-        work.result.details.update(board=self.board, tools={}, in_use=[], diff=[])
+        work.result.details |= {"board": self.board, "tools": {}, "in_use": [], "diff": []}
 
     @property
     def platform(self) -> str:
@@ -110,6 +110,6 @@ def note_removal(work: BoardWork, answer: Removed) -> None:
     result, removed = work.result, answer["removed"]
     result.findings += answer["findings"]
     result.changed = bool(removed)
-    result.details.update(removed=removed, diff=[difference(removed, [])])
+    result.details |= {"removed": removed, "diff": [difference(removed, [])]}
     verb = "would remove" if work.check_mode else "removed"
     result.lines.append(f"{verb} {', '.join(removed)}" if removed else "nothing to remove")

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._records.finding import bad_input
 from ...module_utils._records.job import NO_PROFILER
-from ...module_utils._typing import Json
 from . import coerce
 from .quantities import Quantity, read_quantity
 
@@ -67,12 +66,12 @@ class Gate(NamedTuple):
     max: Quantity | None = None
     min: Quantity | None = None
 
-    def document(self) -> Json:
+    def document(self) -> dict[str, str | float]:
         """As it is typed, and stored in a manifest."""
         fields = {self.table: self.pattern, "figure": self.figure, "process": self.process, "stat": self.stat}
         budgets = {key: quantity.document() for key, quantity in self.budgets.items()}
-        given = {**fields, "percent": self.percent, **budgets}
-        return {key: value for key, value in given.items() if value not in ("", None)}
+        given: dict[str, str | float | None] = {**fields, "percent": self.percent, **budgets}
+        return {key: value for key, value in given.items() if value is not None and value != ""}
 
     @property
     def budgets(self) -> dict[str, Quantity]:
@@ -99,15 +98,15 @@ def read_gates(value: object, name: str) -> list[Gate]:
     return [_parse_gate(item, f"{name}[{index}]") for index, item in enumerate(coerce.items(value))]
 
 
-def check_figure_names(gates: list[Json], own: Collection[str], name: str) -> None:
+def check_figure_names(gates: list[Gate], own: Collection[str], name: str) -> None:
     """Of a job that is about to run, so that a misspelt figure does not cost a night."""
     known = [*own, *FIGURES]
     for index, gate in enumerate(gates):
-        figure = gate.get("figure", "").lower()
+        figure = gate.figure.lower()
         if figure and figure not in map(str.lower, known) and not (own and figure.startswith(ENERGY_PER_UNIT)):
-            message = f"{name}[{index}].figure cannot be {gate['figure']!r}."
-            raise bad_input(message, coerce.suggestion(gate["figure"], known))
-        if figure in FIGURES and figure not in map(str.lower, own) and not takes_stat(figure, gate.get("stat", "")):
+            message = f"{name}[{index}].figure cannot be {gate.figure!r}."
+            raise bad_input(message, coerce.suggestion(gate.figure, known))
+        if figure in FIGURES and figure not in map(str.lower, own) and not takes_stat(figure, gate.stat):
             raise bad_input(f"{name}[{index}] has a stat that the figure {figure} does not have.", _EXAMPLE)
 
 
@@ -183,7 +182,7 @@ def _stat(value: object, choices: tuple[str, ...], name: str) -> str:
     return spelt[0] if spelt else coerce.OneOf(*choices)(value, name)
 
 
-def _with_budgets(gate: Gate, given: Json, name: str) -> Gate:
+def _with_budgets(gate: Gate, given: dict[str, object], name: str) -> Gate:
     if not (gate.table or gate.figure):
         raise bad_input(f"{name} has a budget, but does not say for what.", _EXAMPLE)
     unit = unit_of_stat(gate.stat) if gate.table else FIGURES.get(gate.figure)

@@ -16,7 +16,7 @@ from ...module_utils._tools.registry import reader_of
 from .._command_lines.profiler_lines import recognise
 from . import coerce, containers, matrix, servers
 from .coerce import refuse_unknown_keys
-from .gates import check_figure_names, read_gates, served_gates
+from .gates import check_figure_names, served_gates
 from .job_readers import kind_of
 
 MAX_RUNS = 1000
@@ -109,7 +109,6 @@ def _parse_point(name: str, point: matrix.Point, remarks: list[Finding]) -> Pars
     files = [glob.escape(figure["file"]) for figure in job["figures"].values() if figure["file"]]
     job["artifacts"] = list(dict.fromkeys(job["artifacts"] + files))
     _refuse_conflicts(job)
-    check_figure_names(job["gate"], options.get("figures") or (), f"{name}.gate")
     if job["container"] and (upload or job["artifacts"] or job["cwd"]):
         job["remarks"] += containers.lost_workdir(job["container"], name)
     if job["container"] and job["container"]["name"]:
@@ -136,9 +135,11 @@ def _leave_out_unserved(name: str, options: dict[str, Any], axes: Collection[str
         of_ranges = {title: figures.pop(title) for title in list(figures) if figures[title]["nvtx"]}
         dropped += [f"the figure {title}" for title in of_ranges]
     options["left_out"] = [*of_ranges, *energy_figures(of_ranges)]
-    gates = read_gates(options.get("gate"), f"{name}.gate")
-    options["gate"] = [gate.document() for gate in served_gates(gates, tool, axes, options["left_out"])]
-    dropped += ["the gates that it cannot serve"] * (len(options["gate"]) < len(gates))
+    gates = options.get("gate", [])
+    served = served_gates(gates, tool, axes, options["left_out"])
+    check_figure_names(served, options.get("figures") or (), f"{name}.gate")
+    options["gate"] = [gate.document() for gate in served]
+    dropped += ["the gates that it cannot serve"] * (len(served) < len(gates))
     message = f"With {'no profiler' if tool == NO_PROFILER else tool}, {name} runs without {', '.join(dropped)}."
     return [finding("option_changed", message)] if dropped else []
 

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from ...module_utils._records.finding import Finding, bad_input
 from ...module_utils._records.job import OPTIONS
 from ...module_utils._tools.registry import JOB_TOOLS
-from ...module_utils._typing import Json
 from .._command_lines import pasting, words
 from . import coerce, containers, job_figures, servers
 from .gates import read_gates
@@ -76,10 +75,6 @@ def _name(value: object, name: str) -> str:
     return typed
 
 
-def _gate(value: object, name: str) -> list[Json]:
-    return [gate.document() for gate in read_gates(value, name)]
-
-
 class Kind(NamedTuple):
     read: Callable[[object, str], Any]
     # As ansible-doc names it.
@@ -115,7 +110,7 @@ KINDS = {
     "env": Kind(_env, "dict"),
     "container": Kind(containers.read, remarks=containers.remarks),
     "service": Kind(_service, "str"),
-    "gate": Kind(_gate),
+    "gate": Kind(read_gates),
     "schedule": Kind(_schedule, "str"),
 }
 

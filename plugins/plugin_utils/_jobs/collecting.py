@@ -205,6 +205,7 @@ class Collector:
         figures = figures_of(repeat)
         job: FetchedJob = {
             "name": name,
+            "run_id": run_id,
             "repeat": repeat.number,
             "status": status,
             "folder": str(repeat.folder),
@@ -213,7 +214,6 @@ class Collector:
             "findings": repeat.manifest["findings"],
         }
         result.jobs = [*(result.jobs or []), job]
-        result.details["results"].append({"run_id": run_id, "job": name, "repeat": repeat.number, "status": status})
 
 
 def _place(job_folder: Path, result_id: str) -> Path:

@@ -34,7 +34,7 @@ class Arrival(NamedTuple):
     hidden: bool = False
 
     def fetched(self) -> set[tuple[str, str, str]]:
-        return {(item["run_id"], self.host, item["job"]) for item in self.result.details.get("results", [])}
+        return {(job["run_id"], self.host, job["name"]) for job in self.result.jobs or []}
 
 
 def record_arrivals(terminal: Terminal, results_dir: Path, keep_reports: int, arrivals: list[Arrival]) -> Json | None:

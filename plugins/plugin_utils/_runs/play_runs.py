@@ -42,7 +42,7 @@ class PlayRuns:
     @contextlib.contextmanager
     def _runs(self) -> Iterator[dict[str, dict[str, list[str]]]]:
         """By run id and board, the jobs that were started."""
-        with self._memory.shared("runs") as folders:
+        with self._memory.shared("runs", dict[str, dict[str, dict[str, list[str]]]]) as folders:
             yield folders.setdefault(str(self._results_dir), {})
 
 
@@ -55,10 +55,10 @@ class CommandRuns:
 
     def note(self, *run_ids: str) -> None:
         """With no id: the command set out to make a run, and failed."""
-        with self._memory.shared("runs") as folders:
+        with self._memory.shared("runs", dict[str, list[str]]) as folders:
             folders[self._key] = [*folders.get(self._key, []), *run_ids]
 
     def made(self) -> list[str] | None:
         """None if the command has not tried to make any."""
-        with self._memory.shared("runs") as folders:
+        with self._memory.shared("runs", dict[str, list[str]]) as folders:
             return folders.get(self._key)

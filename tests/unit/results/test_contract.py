@@ -156,7 +156,7 @@ def test_a_run_that_has_been_red_never_becomes_a_baseline(results, how):
 
 
 def fetched(run_id):
-    return TaskResult(details={"results": [{"run_id": run_id, "job": "demo"}]})
+    return TaskResult(jobs=[{"run_id": run_id, "name": "demo"}])
 
 
 def test_a_smaller_improvement_does_not_confirm_a_lucky_run(results):

@@ -102,7 +102,7 @@ def test_noise_is_unknown_only_without_any_second_value():
 
 
 def test_a_stat_is_refused_on_a_figure_that_has_none_unless_it_is_the_jobs_own():
-    gates = [{"figure": "energy", "stat": "max_ns"}]
+    gates = read_gates({"figure": "energy", "stat": "max"}, "demo.gate")
     check_figure_names(gates, ["energy"], "demo.gate")
     with pytest.raises(Refusal, match="has a stat"):
         check_figure_names(gates, [], "demo.gate")

@@ -173,7 +173,7 @@ def test_a_board_that_was_off_at_the_first_collection_completes_its_night(result
     night = "20260302-scheduled"
 
     def collect(sender, off):
-        sent = TaskResult(details={"results": write_result(results, night, infer(10), sender)})
+        sent = TaskResult(jobs=write_result(results, night, infer(10), sender))
         silent = TaskResult(findings=[finding("unreachable", "No route.")], reachable=False)
         arrivals = [Arrival(sender, sent, ""), Arrival(off, silent, "")]
         summary = record_arrivals(Terminal(lambda text, colour: None), results, 0, arrivals)
