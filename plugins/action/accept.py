@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 from ..module_utils._records.finding import Refusal, distinct
-from ..module_utils._typing import Json
 from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._ansible.inventory import InventoryBoards
 from ..plugin_utils._config.results import AcceptSettings
@@ -12,6 +11,7 @@ from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSetti
 from ..plugin_utils._gate.accepting import Accepting
 from ..plugin_utils._gate.digests import describe
 from ..plugin_utils._pages.publishing import publish
+from ..plugin_utils._runs.accepted import Acceptance
 from ..plugin_utils._runs.play_runs import CommandRuns
 from ..plugin_utils._runs.result import Pair
 from ..plugin_utils._runs.results_folder import open_results_folder
@@ -41,7 +41,7 @@ class ActionModule(ControllerTask):
             raise Refusal(*accepting.findings)
 
 
-def _listed(accepted: dict[Pair, Json]) -> list[str]:
+def _listed(accepted: dict[Pair, Acceptance]) -> list[str]:
     return [
         f"{' '.join(pair)}: {entry['run_id']} {entry['reason']}".strip() for pair, entry in sorted(accepted.items())
     ]

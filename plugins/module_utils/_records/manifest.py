@@ -209,7 +209,7 @@ def read_manifest(stored: Json) -> Manifest:
         **{key: dict(stored.get(key) or {}) for key in ("matrix", "labels", "files", "figures", "patterns")},
         "tool": section("tool", Profiler),
         "board": section("board", BoardFacts),
-        "conditions": _as_seen(section("conditions", Conditions), stored),
+        "conditions": section("conditions", Conditions),
         "status": str(stored["status"]),
         "findings": [read_finding(item) for item in stored.get("findings") or []],
         "command": [str(word) for word in stored.get("command") or []],
@@ -222,12 +222,6 @@ def read_manifest(stored: Json) -> Manifest:
         "method": section("method", Method) if stored.get("method") else None,
     }
     return cast(Manifest, manifest)
-
-
-def _as_seen(conditions: Json, stored: Json) -> Json:
-    """Releases without `method` recorded the lock that was asked for, and the clocks of cores that were off."""
-    clocks = {name: clock for name, clock in dict(conditions["clocks"] or {}).items() if name in ("cpu0", "gpu")}
-    return {**conditions, "clocks_locked": are_locked(clocks)} if clocks and not stored.get("method") else conditions
 
 
 def set_findings(manifest: Manifest, findings: List[Finding]) -> None:

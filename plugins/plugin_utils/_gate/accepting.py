@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from ...module_utils._records.finding import Finding, Refusal, bad_input, errors, finding
 from ...module_utils._secrets.known import Secrets
 from .._config.results import AcceptSettings, CompareSettings
-from .._runs.accepted import ACCEPTED, Accepted, acceptance
+from .._runs.accepted import Accepted
 from .._runs.comparison import Comparison, Verdict
+from .._runs.layout import ACCEPTED, timestamp
 from .._runs.result import JobResults, Pair
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import WHOLE_BOARD, Run
@@ -58,12 +59,12 @@ class Accepting(Choosing):
             self._settle_change_points(run, {result.pair for result, _ in news})
 
     def _is_news(self, run: Run, result: JobResults) -> bool:
-        name, old = " ".join(result.pair), self.accepted.baselines.get(result.pair, {})
+        name, old = " ".join(result.pair), self.accepted.baselines.get(result.pair)
         if item := shortfall_of(run, result):
             self.findings.append({**item, "message": f"{name} was not accepted: {item['message']}"})
             return False
-        same_results = (old.get("run_id"), old.get("repeats")) == (run.run_id, [each.number for each in result.repeats])
-        if same_results and self.settings.reason in ("", old["reason"]):
+        results = run.run_id, [repeat.number for repeat in result.repeats]
+        if old and (old["run_id"], old["repeats"]) == results and self.settings.reason in ("", old["reason"]):
             self.lines.append(f"{name}: {run.run_id} is the baseline already")
             return False
         return True
@@ -82,7 +83,16 @@ class Accepting(Choosing):
     def _accept(self, run_id: str, result: JobResults, moved: str) -> None:
         old = self.accepted.baselines.get(result.pair)
         self.accepted.retire(result.pair)
-        self.accepted.baselines[result.pair] = acceptance(run_id, result, self.settings.reason, moved)
+        self.accepted.baselines[result.pair] = {
+            "host": result.host,
+            "job": result.job,
+            "job_name": result.job_name,
+            "run_id": run_id,
+            "repeats": [repeat.number for repeat in result.repeats],
+            "reason": self.settings.reason,
+            "change": moved,
+            "accepted": timestamp(),
+        }
         self.changed = True
         replaced = f", in place of {old['run_id']}" if old and old["run_id"] != run_id else ""
         self.lines.append(f"{' '.join(result.pair)}: accepted {run_id}{replaced}{moved and f'; {moved}'}")

@@ -12,13 +12,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
-from ...module_utils._typing import Json
-from .._runs.accepted import ACCEPTED, Accepted
+from .._runs.accepted import Accepted
 from .._runs.comparison import Verdict
+from .._runs.history import PastRun, Series
+from .._runs.layout import ACCEPTED
+from .._runs.records import Digest, TrackedFigure
 from .._runs.result import JobResults, Pair, read_result
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import Run
-from .change_points import Series, figure_in
+from .change_points import figure_in
 from .conditions import are_alike, conditions_of, flaws_of, method_of
 
 # A board and job that none of this many earlier runs had is taken as retired.
@@ -67,13 +69,14 @@ def choose_baselines(results_folder: ResultsFolder, typed: str, candidate: Run, 
         return _Accepted(results_folder.results_dir / ACCEPTED)
     if word.endswith(".json"):
         return _Accepted(_existing(Path(os.path.expanduser(typed))))
-    if word == "previous":
-        return _Earlier(results_folder, candidate, 1, chosen)
-    if re.match(r"last *:", word):
-        count = word.partition(":")[2].strip()
+    if word == "previous" or re.match(r"last *:", word):
+        count = "1" if word == "previous" else word.partition(":")[2].strip()
         if not re.fullmatch(r"0*[1-9][0-9]{0,5}", count):
             raise bad_input(f"nsight_baseline cannot be {typed!r}.", "Give the number of runs, as in last:7.")
-        return _Earlier(results_folder, candidate, int(count), chosen)
+        gone = {}
+        with contextlib.suppress(Refusal):  # Whoever needs the accepted baselines complains of a damaged file.
+            gone = Accepted.read(results_folder.results_dir / ACCEPTED).gone
+        return _Earlier(results_folder, candidate, int(count), chosen, gone)
     folder = results_folder.find(typed, "nsight_baseline")
     if folder.resolve() == candidate.folder.resolve():
         raise bad_input(f"nsight_baseline and nsight_candidate are the same run, {candidate.run_id}.")
@@ -100,7 +103,9 @@ class _OneRun(Baselines):
 class _Accepted(Baselines):
     def __init__(self, path: Path) -> None:
         self._results_dir = path.parent
-        self._entries = entries = Accepted.read(path).baselines
+        accepted = Accepted.read(path)
+        self.gone = accepted.gone
+        self._entries = entries = accepted.baselines
         self.expected = {pair: Expected(entry["job_name"], entry["run_id"], entries) for pair, entry in entries.items()}
 
     def of(self, result: JobResults) -> Baseline:
@@ -121,54 +126,43 @@ class _Earlier(Baselines):
     # Whether a result that is missing goes on failing.
     insists = False
 
-    def __init__(self, results_folder: ResultsFolder, candidate: Run, count: int, chosen: Choice) -> None:
+    def __init__(
+        self, results_folder: ResultsFolder, candidate: Run, count: int, chosen: Choice, gone: dict[Pair, list[str]]
+    ) -> None:
         self._results_dir = results_folder.results_dir
         self._count = count
-        # Each with the digests of the chosen boards and jobs.
-        runs = [
-            (run, [item for item in run["results"] if chosen((item["host"], item["job"]), item["job_name"])])
-            for run in results_folder.history.runs
-            if (run["joined"], run["started"], run["run_id"]) < (candidate.joined, candidate.started, candidate.run_id)
-        ]
-        self._series: dict[Pair, list[tuple[Json, Json]]] = {}
-        for run, digests in runs:
-            for digest in digests:
-                self._series.setdefault((digest["host"], digest["job"]), []).append((run, digest))
-        self.expected = self._expected(
-            [(run, [item for item in items if not item["experiment"]]) for run, items in runs]
-        )
+        history, own_place = results_folder.history, (candidate.joined, candidate.started, candidate.run_id)
+
+        def counts(run: PastRun, digest: Digest) -> bool:
+            is_earlier = (run["joined"], run["started"], run["run_id"]) < own_place
+            return is_earlier and chosen((digest["host"], digest["job"]), digest["job_name"])
+
+        self._every, self._ordinary = history.by_pair(True, counts), history.by_pair(False, counts)
         # An experiment may well be of one job alone.
-        if candidate.is_experiment and all(result.pair in self._series for result in candidate.results):
-            self.expected = {}
-        with contextlib.suppress(Refusal):  # Whoever needs the accepted baselines complains of a damaged file.
-            self._forget(Accepted.read(self._results_dir / ACCEPTED).gone)
+        is_partial = candidate.is_experiment and all(result.pair in self._every for result in candidate.results)
+        expected = {} if is_partial else self._expected(history.runs)
+        self.expected = {pair: item for pair, item in expected.items() if item.run_id not in gone.get(pair, ())}
 
-    def _forget(self, gone: dict[Pair, list[str]]) -> None:
-        self.expected = {pair: item for pair, item in self.expected.items() if item.run_id not in gone.get(pair, ())}
-
-    def _expected(self, runs: list[tuple[Json, list[Json]]]) -> dict[Pair, Expected]:
-        runs = [(run, digests) for run, digests in runs if digests]
-        first_seen: dict[Pair, int] = {}
-        last_seen: dict[Pair, tuple[int, Json]] = {}
-        last_missed: dict[Pair, int] = {}
-        for place, (run, digests) in enumerate(runs):
-            last_missed.update(((host, job), place) for host, job in run["missed"] * self.insists)
-            for digest in digests:
-                first_seen.setdefault((digest["host"], digest["job"]), place)
-                last_seen[digest["host"], digest["job"]] = place, digest
+    def _expected(self, runs: list[PastRun]) -> dict[Pair, Expected]:
+        counted = {run["run_id"] for series in self._ordinary.values() for run, _ in series}
+        runs = [run for run in runs if run["run_id"] in counted]
+        places = {run["run_id"]: place for place, run in enumerate(runs)}
+        first_seen = {pair: places[series[0][0]["run_id"]] for pair, series in self._ordinary.items()}
+        last_missed = {pair: place for place, run in enumerate(runs) if self.insists for pair in run["missed"]}
         expected, known = {}, {}
-        for pair, (place, digest) in last_seen.items():
+        for pair, series in self._ordinary.items():
+            run, digest = series[-1]
+            place = places[run["run_id"]]
             age = len(runs) - 1 - max(place, last_missed.get(pair, 0))
             if age < _REMEMBERED_RUNS:
                 if place not in known:
                     known[place] = {other for other, first in first_seen.items() if first <= place}
                 recent = age == 0 or last_missed.get(pair, 0) > place
-                expected[pair] = Expected(digest["job_name"], runs[place][0]["run_id"], known[place], recent)
+                expected[pair] = Expected(digest["job_name"], run["run_id"], known[place], recent)
         return expected
 
     def _usable(self, result: JobResults) -> Series:
-        series = self._series.get(result.pair, [])
-        return [(run, digest) for run, digest in series if result.is_experiment or not digest["experiment"]]
+        return (self._every if result.is_experiment else self._ordinary).get(result.pair, [])
 
     def _read(self, pair: Pair, series: Series) -> dict[str, JobResults]:
         results: dict[str, JobResults] = {}
@@ -188,8 +182,8 @@ class _Auto(_Earlier):
     insists = True
 
     def __init__(self, results_folder: ResultsFolder, candidate: Run, chosen: Choice) -> None:
-        super().__init__(results_folder, candidate, 1, chosen)
         self._accepted = _Accepted(results_folder.results_dir / ACCEPTED)
+        super().__init__(results_folder, candidate, 1, chosen, self._accepted.gone)
         self._run_id = candidate.run_id
 
     def of(self, result: JobResults) -> Baseline:
@@ -197,8 +191,8 @@ class _Auto(_Earlier):
             return self._accepted.of(result)
         series = self._usable(result)
         sound = _sound(series)
-        own, flaws = {"conditions": conditions_of(result), "method": method_of(result)}, set(flaws_of(result))
-        alike = [(run, digest) for run, digest in sound if are_alike(digest, own)]
+        own, flaws = (conditions_of(result), method_of(result)), set(flaws_of(result))
+        alike = [(run, digest) for run, digest in sound if are_alike(digest, *own)]
         chosen = [(run, digest) for run, digest in alike if flaws >= set(digest["flaws"])] or alike or sound
         if not sound and (first := _first_play(result)):
             return Baseline({self._run_id: first})
@@ -222,10 +216,10 @@ def _sound(series: Series) -> Series:
     ]
 
 
-def _confirms(later: Json, improved: Json) -> bool:
+def _confirms(later: Digest, improved: Digest) -> bool:
     """It has improved too, and about as much."""
 
-    def holds(figure: Json) -> bool:
+    def holds(figure: TrackedFigure) -> bool:
         again = figure_in(later, figure["key"]) or figure
         worse_by = (again["value"] - figure["value"]) * (-1 if figure["higher_is_better"] else 1)
         return again["unit"] != figure["unit"] or bool(worse_by <= _CONFIRMED_WITHIN * abs(figure["value"]))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ...module_utils._files import MANIFEST
 from ...module_utils._records.finding import Finding, Refusal, finding
-from ...module_utils._typing import Json
 from .._runs.comparison import STEP_MEANT, failed_step
 from .._runs.history import in_order
 from .._runs.layout import LATEST, RECORD
+from .._runs.records import Dates
 from .._runs.result import read_repeat
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import Run
@@ -26,7 +26,7 @@ def choose_candidate(
     if made is not None and not made:
         remedy = "Mend what failed above. An earlier run is judged only if nsight_candidate names it."
         raise _refusal("run_not_found", "This command made no run.", remedy)
-    runs = in_order([*results_folder.history.runs, *map(_entry, results_folder.opened)], "written")
+    runs = in_order([*results_folder.history.runs, *map(_dates, results_folder.opened)], "written")
     runs = [run for run in runs if made is None or run["run_id"] in made]
     ordinary = [place for place, run in enumerate(runs) if not run["experiment"]]
     place = ordinary[-1] if ordinary else len(runs) - 1
@@ -47,8 +47,10 @@ def _refusal(code: str, message: str, remedy: str | None = None) -> Refusal:
     return Refusal(finding(code, f"{message} {failed_step(STEP_MEANT)}", remedy=remedy))
 
 
-def _entry(run: Run) -> Json:
-    return {"run_id": run.run_id, "started": run.started, "written": run.written, "experiment": run.is_experiment}
+def _dates(run: Run) -> Dates:
+    return Dates(
+        run_id=run.run_id, started=run.started, joined=run.joined, written=run.written, experiment=run.is_experiment
+    )
 
 
 def _made_at(folder: Path) -> tuple[bool, tuple[str, float]]:

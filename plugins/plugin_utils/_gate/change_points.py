@@ -3,33 +3,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from ...module_utils._records.finding import Finding, finding
-from ...module_utils._typing import Json
 from .._runs.comparison import ChangePoint
+from .._runs.history import PastRun, Series
+from .._runs.records import Digest, TrackedFigure
 from .._runs.wording import amount, change, labelled
 from .conditions import are_alike
 from .shifts import Shift, find_shifts
 
 RUNS_SEARCHED = 60
-# A board's and job's runs, each with its digest of them, the oldest first.
-Series = Sequence[tuple[Json, Json]]
-
 _SMALLEST_PERCENT = 1
 
 
-def figure_in(digest: Json, key: str) -> Json | None:
+def figure_in(digest: Digest, key: str) -> TrackedFigure | None:
     return next((figure for figure in digest["figures"] if figure["key"] == key), None)
 
 
-def change_points(series: Series, figure: Json, accepted_run: str = "") -> list[ChangePoint]:
+def change_points(series: Series, figure: TrackedFigure, accepted_run: str = "") -> list[ChangePoint]:
     """Of one of the last run's figures. Runs under other conditions than the last are left out."""
     order = {run["run_id"]: place for place, (run, _) in enumerate(series)}
-    runs, values = [], []
+    runs, values, last = [], [], series[-1][1]
     for run, digest in series[-RUNS_SEARCHED:]:
         found = figure_in(digest, figure["key"])
-        if found and found["unit"] == figure["unit"] and are_alike(digest, series[-1][1]):
+        if found and found["unit"] == figure["unit"] and are_alike(digest, last["conditions"], last["method"]):
             runs.append(run)
             values.append(found["value"])
     accepted = sum(order[run["run_id"]] <= order.get(accepted_run, -1) for run in runs) - 1
@@ -50,7 +46,7 @@ def _shifts(values: list[float], higher_is_better: bool, accepted: int) -> list[
     return [shift for shift in shifts if 100 * abs(shift.after - shift.before) >= _SMALLEST_PERCENT * abs(shift.before)]
 
 
-def _state(shift: Shift, latest: float, accepted: int, figure: Json) -> str:
+def _state(shift: Shift, latest: float, accepted: int, figure: TrackedFigure) -> str:
     if (shift.after > shift.before) == figure["higher_is_better"]:
         return "better"
     if shift.first <= accepted:
@@ -58,7 +54,7 @@ def _state(shift: Shift, latest: float, accepted: int, figure: Json) -> str:
     return "worse" if (latest - shift.before) / (shift.after - shift.before) > 0.5 else "undone"
 
 
-def _change_point(figure: Json, shift: Shift, run: Json, state: str) -> ChangePoint:
+def _change_point(figure: TrackedFigure, shift: Shift, run: PastRun, state: str) -> ChangePoint:
     return {
         "label": figure["label"],
         "unit": figure["unit"],

@@ -9,6 +9,7 @@ from typing import cast
 from ...module_utils._records.manifest import Method
 from ...module_utils._typing import Json
 from .._figures.soundness import left_out_warmup
+from .._runs.records import Digest
 from .._runs.result import JobResults, Repeat
 
 Facts = dict[str, Callable[[Repeat], object]]
@@ -76,6 +77,7 @@ def flaws_of(result: JobResults) -> list[str]:
     return [code for code in FLAWS if any(repeat.findings(code) for repeat in result.good)]
 
 
-def are_alike(first: Json, second: Json) -> bool:
-    """Of two digests. What one of them does not record is taken to be equal."""
-    return all(first[key] == second[key] or not (first[key] and second[key]) for key in ("conditions", "method"))
+def are_alike(digest: Digest, conditions: str, method: str) -> bool:
+    """What one side does not record is taken to be equal."""
+    sides = ((digest["conditions"], conditions), (digest["method"], method))
+    return all(first == second or not (first and second) for first, second in sides)

@@ -9,7 +9,8 @@ import statistics
 from collections.abc import Callable
 
 from .._runs.comparison import Check, Verdict
-from .change_points import RUNS_SEARCHED, Series
+from .._runs.history import Series
+from .change_points import RUNS_SEARCHED
 
 
 def creep_of(check: Check, higher_is_better: bool, series: Series, is_it: Callable[[str], bool]) -> Check | None:

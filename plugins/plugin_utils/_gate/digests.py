@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ...module_utils._typing import Json
 from .._figures.measures import OWN, own_measures
+from .._runs.records import Description, TrackedFigure
 from .._runs.result import JobResults
 from .conditions import conditions_of, flaws_of, method_of
 from .gates import covered_measures, headline, recorded_gates, telling_measures
@@ -15,7 +15,7 @@ from .gates import covered_measures, headline, recorded_gates, telling_measures
 _MOST_TRACKED, _MOST_SEARCHED = 24, 6
 
 
-def describe(result: JobResults) -> Json:
+def describe(result: JobResults) -> Description:
     return {
         "headline": headline(result),
         "figures": _tracked_figures(result),
@@ -25,7 +25,7 @@ def describe(result: JobResults) -> Json:
     }
 
 
-def _tracked_figures(result: JobResults) -> list[Json]:
+def _tracked_figures(result: JobResults) -> list[TrackedFigure]:
     """The headline, the first figures of the gate, and the job's own."""
     gated = covered_measures(result, recorded_gates(result))[:_MOST_TRACKED]
     own = [measure for measure in own_measures(result.good) if measure.values(result.good)]
@@ -36,7 +36,8 @@ def _tracked_figures(result: JobResults) -> list[Json]:
         {
             "label": measure.label,
             "unit": measure.unit,
-            "value": measure.median(result.good),
+            "value": measure.median(result.good) or 0.0,
+            "key": measure.label,
             "higher_is_better": measure.higher_is_better,
             "gated": measure in gated[:_MOST_SEARCHED],
             "own": measure.subject == OWN,

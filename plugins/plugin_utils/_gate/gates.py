@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...module_utils._records.finding import Refusal
-from ...module_utils._typing import Json
 from .._config.gates import FIGURES, Gate, read_gates, served_gates, takes_stat
 from .._config.matrix import expand
 from .._figures.measures import LATENCY, Measure, own_measures, ranked
 from .._figures.rows import folded_rows, matching, matching_processes, processes_with, rows_by_name, rows_by_process
+from .._runs.records import Headline
 from .._runs.result import JobResults, Repeat
 from .default_gate import default_measures, major_rows_of
 
@@ -94,9 +94,9 @@ def every_measure(result: JobResults) -> list[Measure]:
     return list(dict.fromkeys([*telling_measures(result), *own_measures(result.repeats), *whole]))
 
 
-def headline(result: JobResults) -> Json | None:
+def headline(result: JobResults) -> Headline | None:
     for measure in telling_measures(result):
-        return {"label": measure.label, "unit": measure.unit, "value": measure.median(result.good)}
+        return {"label": measure.label, "unit": measure.unit, "value": measure.median(result.good) or 0.0}
     return None
 
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from ...module_utils._records.finding import Refusal, bad_input, errors, finding
 from .._config.results import CompareSettings
+from .._runs.accepted import accepted_run
 from .._runs.comparison import STEP_ACCOUNTED_FOR, STEP_BASELINE, Comparison, Verdict, fails
 from .._runs.result import JobResults, Pair
 from .._runs.results_folder import ResultsFolder
@@ -128,11 +129,11 @@ class Comparing(Choosing):
             if policy == "ignore" or self.run.run_id not in run_ids:
                 continue
             series = history[pair][: run_ids.index(self.run.run_id) + 1]
-            accepted_run = accepted.get(pair, {}).get("run_id", "")
-            if accepted_run in run_ids[len(series) :]:
-                accepted_run = self.run.run_id
+            settled = accepted_run(accepted, pair)
+            if settled in run_ids[len(series) :]:
+                settled = self.run.run_id
             for figure in (figure for figure in series[-1][1]["figures"] if figure["gated"]):
-                entry["change_points"] += change_points(series, figure, accepted_run)
+                entry["change_points"] += change_points(series, figure, settled)
             findings = change_point_findings(entry["change_points"], fails=policy == "fail")
             entry["findings"] += findings
             if errors(findings):

@@ -33,6 +33,7 @@ from .._runs.board_notes import changing_notes
 from .._runs.layout import UNCLEAN, folder_name, result_folder
 from .._runs.result import Repeat, read_repeat
 from .._runs.secrets import secrets_of
+from .._runs.upgrade import upgrade
 from .._task_result import FetchedJob, controller_findings
 from .dating import batch_of, date_batches, redate
 from .result_files import INCOMING, fetch_files
@@ -153,7 +154,7 @@ class Collector:
         return verified
 
     def _dated(self, status: BatchStatus) -> list[tuple[WaitingResult, Manifest]]:
-        manifests = [read_manifest(waiting["manifest"]) for waiting in status["results"]]
+        manifests = [read_manifest(upgrade(MANIFEST, waiting["manifest"])) for waiting in status["results"]]
         if not manifests:
             return []
         with changing_notes(self._results_dir, self._work.host) as notes:

@@ -5,28 +5,64 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypedDict
 
 from ...module_utils._files import write_json
-from ...module_utils._typing import Json
 from .._config.results import check_run_id
-from .layout import timestamp
-from .result import JobResults, Pair, read_checked
+from .layout import ACCEPTED, timestamp
+from .result import Pair
+from .stored import read_checked
 from .wording import natural
 
-ACCEPTED = "accepted.json"
+
+class Acceptance(TypedDict):
+    host: str
+    job: str
+    job_name: str
+    run_id: str
+    # They are named, so that results which join the run later do not move the baseline.
+    repeats: list[int]
+    reason: str
+    # In words, what it accepted, and then when.
+    change: str
+    accepted: str
+
+
+class _Replaced(Acceptance):
+    replaced: str
+
+
+class _Gone(TypedDict):
+    host: str
+    job: str
+    after: list[str]
+
+
+class _Stored(TypedDict):
+    baselines: list[Acceptance]
+    replaced: list[_Replaced]
+    gone: list[_Gone]
 
 
 @dataclass
 class Accepted:
-    baselines: dict[Pair, Json] = field(default_factory=dict)
+    baselines: dict[Pair, Acceptance] = field(default_factory=dict)
     # The entries that were replaced or withdrawn, the oldest first.
-    replaced: list[Json] = field(default_factory=list)
+    replaced: list[_Replaced] = field(default_factory=list)
     # For each board and job that someone agreed may be gone, the runs that need not be followed by another result.
     gone: dict[Pair, list[str]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path) -> Accepted:
-        return read_checked(path, _shape) or cls()
+        stored = read_checked(path, _Stored, ACCEPTED)
+        if stored is None:
+            return cls()
+        for entry in stored["baselines"]:
+            check_run_id(entry["run_id"])
+        baselines = {(entry["host"], entry["job"]): entry for entry in stored["baselines"]}
+        return cls(
+            baselines, stored["replaced"], {(item["host"], item["job"]): item["after"] for item in stored["gone"]}
+        )
 
     def write(self, path: Path) -> None:
         baselines = [self.baselines[pair] for pair in sorted(self.baselines, key=natural)]
@@ -38,31 +74,5 @@ class Accepted:
             self.replaced.append({**self.baselines.pop(pair), "replaced": timestamp()})
 
 
-def acceptance(run_id: str, result: JobResults, reason: str, change: str) -> Json:
-    """The repeats are named, so that results which join the run later do not move the baseline."""
-    return {
-        "host": result.host,
-        "job": result.job,
-        "job_name": result.job_name,
-        "run_id": run_id,
-        "repeats": [repeat.number for repeat in result.repeats],
-        "reason": reason,
-        "change": change,
-        "accepted": timestamp(),
-    }
-
-
-def _shape(stored: Json) -> Accepted:
-    def entry_shape(entry: Json) -> Json:
-        return {
-            **entry,
-            **{key: str(entry[key]) for key in ("host", "job", "job_name", "reason", "accepted")},
-            "run_id": check_run_id(entry["run_id"]),
-            "repeats": [int(number) for number in entry["repeats"]],
-        }
-
-    return Accepted(
-        {(entry["host"], entry["job"]): entry for entry in map(entry_shape, stored["baselines"])},
-        [entry_shape(entry) for entry in stored.get("replaced", [])],
-        {(item["host"], item["job"]): [str(run_id) for run_id in item["after"]] for item in stored.get("gone", [])},
-    )
+def accepted_run(baselines: dict[Pair, Acceptance], pair: Pair) -> str:
+    return baselines[pair]["run_id"] if pair in baselines else ""

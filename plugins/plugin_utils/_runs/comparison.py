@@ -5,10 +5,9 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Collection
-from typing import TypedDict, cast
+from typing import TypedDict
 
-from ...module_utils._records.finding import Finding, errors, read_finding
-from ...module_utils._typing import Json
+from ...module_utils._records.finding import Finding, errors
 from .result import Pair
 
 # What a pass means. _gate/contract.py takes the steps in this order.
@@ -157,28 +156,6 @@ def new_comparison(pair: Pair, job_name: str, verdict: Verdict, findings: list[F
         baseline_folder="",
         findings=findings,
     )
-
-
-def read_comparison(stored: Json) -> Comparison:
-    findings = [read_finding(item) for item in stored["findings"]]
-    pair, verdict = (stored["host"], stored["job"]), Verdict(stored["verdict"])
-    comparison = new_comparison(pair, stored["job_name"], verdict, findings)
-    comparison["step"] = stored.get("step")
-    comparison["baseline_runs"], comparison["reason"] = list(stored["baseline_runs"]), stored["reason"]
-    comparison["checks"] = [_read_check(check) for check in stored["checks"]]
-    comparison["versus"] = stored.get("versus")
-    comparison["change_points"] = [
-        cast(ChangePoint, {key: point[key] for key in ChangePoint.__annotations__})
-        for point in stored.get("change_points", [])
-    ]
-    comparison["causes"] = [cast(Cause, dict(cause)) for cause in stored.get("causes", [])]
-    comparison["baseline_folder"] = str(stored.get("baseline_folder", ""))
-    return comparison
-
-
-def _read_check(stored: Json) -> Check:
-    check = {"max": None, "min": None, **stored, "verdict": Verdict(stored["verdict"])}
-    return cast(Check, {key: check[key] for key in Check.__annotations__})
 
 
 def fails(comparison: Comparison) -> bool:

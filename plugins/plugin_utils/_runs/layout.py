@@ -15,7 +15,9 @@ from ...module_utils._records.finding import bad_input
 from .._config.results import check_run_id
 from .._letter_case import twin_of
 
+ACCEPTED = "accepted.json"
 RECORD = "run.json"
+SUMMARY = "summary.json"
 PAGE = "report.html"
 JUNIT = "junit.xml"
 TABLE = "summary.csv"

@@ -7,35 +7,15 @@ import contextlib
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypedDict
 
 from ...module_utils._files import locked, read_json, write_json
 from ...module_utils._records.job import Job
-from ...module_utils._typing import Json
 from .layout import RECORD, salted_key
+from .records import Order
+from .stored import checked
 
 # These say how often a job runs and how it is judged, not what it measures.
 _NOT_IN_THE_KEY = ("repeat", "gate", "schedule", "remarks")
-
-
-class Order(TypedDict):
-    """The last that a play asked of one board and job."""
-
-    host: str
-    job: str
-    job_name: str
-    repeats: int
-    # Empty until the board has taken it.
-    batch: str
-
-
-def read_orders(record: Json) -> list[Order]:
-    return [
-        Order(
-            host=item["host"], job=item["job"], job_name=item["job_name"], repeats=+item["repeats"], batch=item["batch"]
-        )
-        for item in record.get("orders", [])
-    ]
 
 
 def add_keys(results_dir: Path, jobs: list[Job]) -> None:
@@ -46,7 +26,7 @@ def add_keys(results_dir: Path, jobs: list[Job]) -> None:
 
 
 @contextlib.contextmanager
-def ordering(run_folder: Path, host: str, jobs: list[Job]) -> Iterator[Callable[[str], None]]:
+def ordering(run_folder: Path, host: str, jobs: list[Job]) -> Iterator[Callable[[str], object]]:
     """Gives a function that takes the batch's id. The orders are noted first, since the play may be killed."""
 
     def note(batch: str) -> list[Order]:
@@ -56,12 +36,9 @@ def ordering(run_folder: Path, host: str, jobs: list[Job]) -> Iterator[Callable[
         )
         return _replace(run_folder, host, jobs, list(orders))
 
-    def taken(batch: str) -> None:
-        note(batch)
-
     earlier = note("")
     try:
-        yield taken
+        yield note
     except Exception:
         # The board's own failure is recorded, and nothing is on its way.
         _replace(run_folder, host, jobs, earlier)
@@ -73,7 +50,7 @@ def _replace(run_folder: Path, host: str, jobs: list[Job], orders: list[Order]) 
     pairs = {(host, job["name"]) for job in jobs}
     with locked(str(run_folder.parent)):
         record = read_json(str(run_folder / RECORD)) or {}
-        stored = read_orders(record)
+        stored = checked(record.get("orders", []), list[Order], run_folder / RECORD)
         kept = [order for order in stored if (order["host"], order["job"]) not in pairs]
         write_json(str(run_folder / RECORD), {**record, "orders": kept + orders, "unfinished": True})
     return [order for order in stored if (order["host"], order["job"]) in pairs]

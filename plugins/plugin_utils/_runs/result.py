@@ -6,22 +6,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 from urllib.parse import unquote
 
 from ...module_utils._analysis.tables.registry import TABLES
-from ...module_utils._files import MANIFEST, read_json
-from ...module_utils._records.finding import Finding, Refusal, distinct, finding
+from ...module_utils._files import MANIFEST
+from ...module_utils._records.finding import Finding, Refusal, distinct
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
 from .._task_result import controller_findings
-from .layout import UNCLEAN, folder_name
+from .layout import SUMMARY, UNCLEAN, folder_name
+from .stored import read_checked
 from .wording import natural
 
-Value = TypeVar("Value")
 # A board and a job.
 Pair = tuple[str, str]
 
@@ -161,22 +160,12 @@ def read_repeats(job_folder: Path) -> list[Repeat]:
     return sorted(repeats, key=lambda repeat: repeat.number)
 
 
-def read_checked(path: Path, shape: Callable[[Json], Value]) -> Value | None:
-    """A stored document as `shape` gives it back. One that `shape` stumbles over is refused as damaged."""
-    document = read_json(str(path))
-    try:
-        return None if document is None else shape(document)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        message = f"{path} does not have the fields that it should."
-        raise Refusal(finding("damaged_file", message, evidence=repr(error))) from None
-
-
 def read_repeat(folder: Path) -> Repeat:
     """As it is stored. What is written about it is masked with `secrets_of`."""
     repeat = Repeat(folder, read_manifest({"status": "failed"}), Summary(TABLES))
     try:
-        repeat.manifest = read_checked(folder / MANIFEST, read_manifest) or repeat.manifest
-        repeat.summary = read_checked(folder / "summary.json", partial(Summary.read, TABLES)) or repeat.summary
+        repeat.manifest = read_checked(folder / MANIFEST, Manifest) or repeat.manifest
+        repeat.summary = read_checked(folder / SUMMARY, Summary) or repeat.summary
     except (Refusal, OSError) as error:
         repeat.manifest["status"] = "failed"
         repeat.manifest["findings"] += controller_findings(error)

@@ -12,11 +12,10 @@ from pathlib import Path
 
 from ...module_utils._files import locked, remove_file
 from ...module_utils._records.finding import Refusal, finding
-from ...module_utils._typing import Json
 from .._config.results import is_run_id
-from .accepted import ACCEPTED, Accepted
+from .accepted import Acceptance, Accepted, accepted_run
 from .history import History, not_a_run
-from .layout import LATEST, RECORD, SCHEDULED, salted_key
+from .layout import ACCEPTED, LATEST, RECORD, SCHEDULED, salted_key
 from .result import Pair
 from .run import Describe, Run
 
@@ -102,7 +101,7 @@ class ResultsFolder:
             good = [index for index, (_, digest) in enumerate(series) if digest["good_repeats"]]
             cut = good[-keep:][0] if good else max(len(series) - keep, 0)
             for run, digest in series[:cut]:
-                if digest["raw_reports"] and run["run_id"] not in {*spared, accepted.get(pair, {}).get("run_id")}:
+                if digest["raw_reports"] and run["run_id"] not in {*spared, accepted_run(accepted, pair)}:
                     old.setdefault(run["run_id"], set()).add(pair)
         return sum(self._drop_reports(run_id, pairs) for run_id, pairs in old.items())
 
@@ -125,7 +124,7 @@ class ResultsFolder:
         self.history.save()
         self._point_latest(self.history.latest()["run_id"])
 
-    def accepted(self) -> dict[Pair, Json] | None:
+    def accepted(self) -> dict[Pair, Acceptance] | None:
         """None if the accepted baselines cannot be read."""
         try:
             return Accepted.read(self.results_dir / ACCEPTED).baselines

@@ -10,17 +10,18 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._files import write_json
-from ...module_utils._records.finding import Finding, errors, read_finding
+from ...module_utils._files import read_json, write_json
+from ...module_utils._records.finding import Finding, errors
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import MASK
-from ...module_utils._typing import Json
 from ...module_utils._wording import counted
-from .comparison import Comparison, Verdict, fails, read_comparison, verdict_of
+from .comparison import Comparison, Verdict, fails, verdict_of
 from .layout import RECORD, SCHEDULED, parse_time, timestamp
-from .orders import Order, read_orders
-from .result import JobResults, Pair, read_checked, read_results
+from .records import Description, Digest, OpenRecord, Order, Record
+from .result import JobResults, Pair, read_results
 from .secrets import secrets_of
+from .stored import checked
+from .upgrade import upgrade
 from .wording import natural
 
 # Stands for the job where something concerns a board as a whole.
@@ -29,7 +30,7 @@ WHOLE_BOARD = "(board)"
 _NIGHT_LASTS = timedelta(days=1)
 
 # Gives what a run records of a result's figures and conditions.
-Describe = Callable[[JobResults], Json]
+Describe = Callable[[JobResults], Description]
 
 
 class Awaited(NamedTuple):
@@ -48,7 +49,6 @@ class Run:
 
     folder: Path
     started: str
-    # When a play last joined it, and when it last gained results.
     joined: str
     written: str
     # As its plays said. Once it has results, they say.
@@ -66,11 +66,13 @@ class Run:
 
     @classmethod
     def read(cls, folder: Path) -> Run:
-        record = read_checked(folder / RECORD, _record_shape) or _record_shape({})
+        record = checked(upgrade(RECORD, read_json(str(folder / RECORD)) or {}), OpenRecord, folder / RECORD)
+        comparisons = {(item["host"], item["job"]): item for item in record["comparisons"]}
         results = read_results(folder)
         manifests = [repeat.manifest for result in results for repeat in result.every_repeat]
         starts = [moment for moment in (parse_time(manifest["started"]) for manifest in manifests) if moment]
         labels = {key: str(value) for manifest in manifests for key, value in manifest["labels"].items()}
+        boards = {host: board["findings"] for host, board in record["hosts"].items()}
         started = record["started"] or timestamp(min(starts, default=None))
         return cls(
             folder=folder,
@@ -81,10 +83,10 @@ class Run:
             orders=record["orders"],
             labels=Secrets().mask_labels({**labels, **record["labels"]}),
             host_labels=record["host_labels"],
-            doubted=record["doubted"] | _doubted(record["comparisons"]),
-            hosts={**{result.host: [] for result in results}, **record["hosts"]},
+            doubted={*record["doubted"], *_doubted(comparisons)},
+            hosts={**{result.host: [] for result in results}, **boards},
             results=results,
-            comparisons=record["comparisons"],
+            comparisons=comparisons,
         )
 
     @functools.cached_property
@@ -168,20 +170,12 @@ class Run:
 
     def save(self, describe: Describe, key_of: Callable[[str], str] = lambda label: "") -> None:
         """`key_of` gives a figure whose label is masked another name, by which later runs know it."""
-        awaited = self.awaited
         self.doubted |= _doubted(self.comparisons)
-        digests = [
-            {
-                **_digest(result, self.comparisons.get(result.pair)),
-                **describe(result),
-                "unfinished": result.pair in awaited,
-            }
-            for result in self.results
-        ]
+        digests = [self._digest(result, describe(result)) for result in self.results]
         for figure in (figure for digest in digests for figure in digest["figures"]):
             if self.secrets.mask(figure["label"], prose=False) != figure["label"]:
                 figure["key"] = key_of(figure["label"])
-        record = {
+        record: Record = {
             "run_id": self.run_id,
             "started": self.started,
             "joined": self.joined,
@@ -190,8 +184,8 @@ class Run:
             "experiment": self.is_experiment,
             "host_labels": self.host_labels,
             "orders": self.orders,
-            "doubted": sorted(map(list, self.doubted)),
-            "unfinished": bool(awaited),
+            "doubted": sorted(self.doubted),
+            "unfinished": bool(self.awaited),
             "status": self.status,
             "verdict": self.verdict,
             "hosts": {host: {"findings": self.hosts[host]} for host in self.host_names},
@@ -200,6 +194,20 @@ class Run:
         }
         write_json(str(self.folder / RECORD), self.secrets.mask_told(record))
 
+    def _digest(self, result: JobResults, description: Description) -> Digest:
+        return {
+            "host": result.host,
+            "job": result.job,
+            "job_name": result.job_name,
+            "status": result.status,
+            "verdict": self.comparisons[result.pair]["verdict"] if result.pair in self.comparisons else None,
+            "good_repeats": len(result.good),
+            "experiment": result.is_experiment,
+            "raw_reports": any(repeat.raw_reports() for repeat in result.every_repeat),
+            **description,
+            "unfinished": result.pair in self.awaited,
+        }
+
 
 def _doubted(comparisons: dict[Pair, Comparison]) -> set[Pair]:
     return {
@@ -207,32 +215,4 @@ def _doubted(comparisons: dict[Pair, Comparison]) -> set[Pair]:
         for pair, entry in comparisons.items()
         if entry["verdict"] in (Verdict.REGRESSED, Verdict.INCONCLUSIVE)
         or (entry["verdict"] is Verdict.INCOMPARABLE and fails(entry))
-    }
-
-
-def _digest(result: JobResults, comparison: Comparison | None) -> Json:
-    return {
-        "host": result.host,
-        "job": result.job,
-        "job_name": result.job_name,
-        "status": result.status,
-        "verdict": comparison and comparison["verdict"],
-        "good_repeats": len(result.good),
-        "experiment": result.is_experiment,
-        "raw_reports": any(repeat.raw_reports() for repeat in result.every_repeat),
-    }
-
-
-def _record_shape(record: Json) -> Json:
-    return {
-        **{key: str(record.get(key) or "") for key in ("started", "joined", "written")},
-        "experiment": bool(record.get("experiment")),
-        "orders": read_orders(record),
-        "host_labels": {host: dict(labels) for host, labels in record.get("host_labels", {}).items()},
-        "doubted": {(host, job) for host, job in record.get("doubted", [])},
-        "labels": dict(record.get("labels", {})),
-        "hosts": {
-            host: [read_finding(item) for item in entry["findings"]] for host, entry in record.get("hosts", {}).items()
-        },
-        "comparisons": {(item["host"], item["job"]): read_comparison(item) for item in record.get("comparisons", [])},
     }

@@ -19,9 +19,9 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry_c
     summarise_telemetry,
 )
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
-from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import read_manifest
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import board_power
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.processes import is_alive
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.upgrade import upgrade
 from tests.support.checkout import CHECKOUT
 
 STAND_INS = CHECKOUT / "tests/stand_ins"
@@ -228,7 +228,7 @@ def test_an_earlier_releases_lock_is_read_from_the_clocks_that_it_recorded(jetso
     asked = {**power.conditions(), "clocks_locked": not locked}
     asked["clocks"]["cpu6"] = sensors.clock(115, 1344, 730, 1)
     stored = {"status": "ok", "job": "demo", "conditions": asked}
-    assert read_manifest(stored)["conditions"]["clocks_locked"] is locked
+    assert upgrade("manifest.json", stored)["conditions"]["clocks_locked"] is locked
 
 
 def test_a_newer_journal_is_left_alone(jetson):

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 
 from ....module_utils._typing import Json
 from ..._config.quantities import Quantity
-from ..._gate.change_points import RUNS_SEARCHED, Series, change_point_sentence, change_points, figure_in
+from ..._gate.change_points import RUNS_SEARCHED, change_point_sentence, change_points, figure_in
+from ..._runs.history import Series
+from ..._runs.records import TrackedFigure
 
 # A flat series must look flat, so the vertical axis spans at least this share of the values.
 _LEAST_SPAN = 0.2
@@ -27,11 +29,11 @@ def trend(series: Series, accepted_run: str = "") -> Json | None:
     return next((_trend(series, figure, accepted_run) for figure in _latest_figures(series)), None)
 
 
-def _latest_figures(series: Series) -> list[Json]:
+def _latest_figures(series: Series) -> list[TrackedFigure]:
     return next((digest["figures"] for _, digest in reversed(series[-RUNS_SEARCHED:]) if digest["figures"]), [])
 
 
-def _trend(series: Series, figure: Json, accepted_run: str) -> Json:
+def _trend(series: Series, figure: TrackedFigure, accepted_run: str) -> Json:
     """A run without that figure has no value."""
     found = change_points(series, figure, accepted_run)
     series = series[-RUNS_SEARCHED:]
@@ -45,7 +47,7 @@ def _trend(series: Series, figure: Json, accepted_run: str) -> Json:
         y = 100 if value is None else height(value, low, high)
         points.append({"x": x, "y": y, "value": value, "run_id": run["run_id"], "failed": digest["status"] != "ok"})
     places = {point["run_id"]: point["x"] for point in points}
-    is_judged = figure["change_percent"] is not None
+    is_judged = figure.get("change_percent") is not None
     since = 100 * (values[-1] - values[-2]) / abs(values[-2]) if len(values) > 1 and values[-2] else None
     return {
         "label": figure["label"],
@@ -53,9 +55,9 @@ def _trend(series: Series, figure: Json, accepted_run: str) -> Json:
         "points": points,
         "line": " ".join(f"{point['x']},{point['y']}" for point in points if point["value"] is not None),
         "marks": [{**mark, "x": places[mark["run_id"]], "sentence": change_point_sentence(mark)} for mark in found],
-        "verdict": figure["verdict"],
+        "verdict": figure.get("verdict"),
         "last": values[-1],
-        "change": figure["change_percent"] if is_judged else since,
+        "change": figure.get("change_percent") if is_judged else since,
         "change_is": "against its baseline" if is_judged else "since the run before",
         "min": min(values),
         "max": max(values),

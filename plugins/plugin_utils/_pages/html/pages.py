@@ -21,14 +21,15 @@ from ....module_utils._secrets.known import Secrets
 from ....module_utils._typing import Json
 from ....module_utils._wording import counted
 from ..._runs import wording
+from ..._runs.accepted import Acceptance, accepted_run
 from ..._runs.comparison import Verdict
-from ..._runs.history import History
+from ..._runs.history import History, Series
 from ..._runs.layout import PAGE, make_private, timestamp
 from ..._runs.result import Pair
 from ..._runs.run import Run
 from ..check_rows import check_cells
 from .charts import trends
-from .run_view import Series, grouped_findings, run_view
+from .run_view import grouped_findings, run_view
 
 INDEX = "index.html"
 # Where a filter finds those of the page that is being written. Imported macros see no variable of the page.
@@ -37,20 +38,18 @@ _SECRETS = "nsight.secrets"
 _TEXTS = re.compile(r'((?<=>)[^<]+|(?<==")[^"]+)')
 
 
-def write_run_page(run: Run, series: Series, accepted: dict[Pair, Json], indexed: bool) -> Path:
+def write_run_page(run: Run, series: dict[Pair, Series], accepted: dict[Pair, Acceptance], indexed: bool) -> Path:
     """`series` is the history of the folder that holds the run; it is empty for a run that lies alone."""
     return _write(run.folder / PAGE, {**run_view(run, series, accepted), "indexed": indexed}, run.secrets)
 
 
-def write_index_page(history: History, accepted: dict[Pair, Json]) -> Path:
+def write_index_page(history: History, accepted: dict[Pair, Acceptance]) -> Path:
     series = history.by_pair()
     by_job = sorted(series, key=lambda pair: wording.natural(pair[::-1]))
     view = {
         "runs": history.runs[::-1],
         "last": history.latest(experiments=False),
-        "trends": [
-            (pair, chart) for pair in by_job for chart in trends(series[pair], accepted.get(pair, {}).get("run_id", ""))
-        ],
+        "trends": [(pair, chart) for pair in by_job for chart in trends(series[pair], accepted_run(accepted, pair))],
         "accepted": accepted,
         "accepted_runs": {entry["run_id"] for entry in accepted.values()},
     }

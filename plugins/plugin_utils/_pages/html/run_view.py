@@ -15,7 +15,9 @@ from ..._figures.measures import WALL_TIME, Measure, own_measures, ran_for_a_set
 from ..._figures.outline import sections_of
 from ..._gate.gates import headline, telling_measures
 from ..._gate.noise import judge
+from ..._runs.accepted import Acceptance, accepted_run
 from ..._runs.comparison import Verdict, failed_step
+from ..._runs.history import Series
 from ..._runs.result import JobResults, Pair, Repeat, read_repeats
 from ..._runs.run import WHOLE_BOARD, Run
 from ..._runs.wording import amount, natural
@@ -26,12 +28,10 @@ _FILES_LISTED = 16
 _SEVERITIES = {"error": 0, "warning": 1}
 _SHARED_FIGURES = 2
 
-Series = dict[Pair, list[tuple[Json, Json]]]
 
-
-def run_view(run: Run, series: Series, accepted: dict[Pair, Json]) -> Json:
+def run_view(run: Run, series: dict[Pair, Series], accepted: dict[Pair, Acceptance]) -> Json:
     details = {
-        result.pair: _details(run, result, series.get(result.pair, []), accepted.get(result.pair, {}))
+        result.pair: _details(run, result, series.get(result.pair, []), accepted_run(accepted, result.pair))
         | {"anchor": f"result-{number}"}
         for number, result in enumerate(run.results, 1)
     }
@@ -69,13 +69,13 @@ def grouped_findings(placed: Iterable[tuple[str, Finding]]) -> list[Json]:
     return sorted(groups.values(), key=lambda group: _SEVERITIES.get(group["severity"], len(_SEVERITIES)))
 
 
-def _details(run: Run, result: JobResults, series: list[tuple[Json, Json]], accepted: Json) -> Json:
+def _details(run: Run, result: JobResults, series: Series, accepted: str) -> Json:
     measure = next(iter(telling_measures(result)), None)
     typical = typical_repeat(result, measure)
     so_far = [(entry, digest) for entry, digest in series if entry["joined"] <= run.joined and not result.is_experiment]
     # Accepting a later run settles all that began before it.
     later = {entry["run_id"] for entry, _ in series[len(so_far) :]}
-    accepted_run = run.run_id if accepted.get("run_id") in later else accepted.get("run_id", "")
+    settled = run.run_id if accepted in later else accepted
     return {
         "result": result,
         "typical": typical,
@@ -85,7 +85,7 @@ def _details(run: Run, result: JobResults, series: list[tuple[Json, Json]], acce
         "figures": _own_figures(typical),
         "profile": profile_view(typical.profile, len(run.results)),
         "changes": _changes(run, result),
-        "trend": trend(so_far, accepted_run) if len(so_far) > 1 else None,
+        "trend": trend(so_far, settled) if len(so_far) > 1 else None,
         "repeats": [_repeat_row(run.folder, repeat, measure) for repeat in result.every_repeat],
     }
 
