@@ -21,7 +21,6 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._board.telemetry_c
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import board_power
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.processes import is_alive
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.upgrade import upgrade
 from tests.support.checkout import CHECKOUT
 
 STAND_INS = CHECKOUT / "tests/stand_ins"
@@ -220,15 +219,6 @@ def test_without_root_a_lock_is_seen_in_sysfs_though_a_core_is_off(jetson, monke
     assert power.conditions()["clocks_locked"] is False
     jetson.write("sys/devices/system/cpu/cpu1/online", 0)
     assert power.conditions()["clocks_locked"] is True
-
-
-@pytest.mark.parametrize("locked", [False, True])
-def test_an_earlier_releases_lock_is_read_from_the_clocks_that_it_recorded(jetson, locked):
-    power.apply("", locked, jetson.journal)
-    asked = {**power.conditions(), "clocks_locked": not locked}
-    asked["clocks"]["cpu6"] = sensors.clock(115, 1344, 730, 1)
-    stored = {"status": "ok", "job": "demo", "conditions": asked}
-    assert upgrade("manifest.json", stored)["conditions"]["clocks_locked"] is locked
 
 
 def test_a_newer_journal_is_left_alone(jetson):

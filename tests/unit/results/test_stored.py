@@ -10,7 +10,7 @@ from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.history impo
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.records import Record
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.upgrade import upgrade
-from tests.support.made_up_results import compare, infer, pair_of_runs
+from tests.support.made_up_results import compare, infer, pair_of_runs, write_result
 
 
 @pytest.fixture
@@ -58,3 +58,11 @@ def test_a_bug_in_a_reader_is_not_called_damage(record, monkeypatch, module, fun
     monkeypatch.setattr(module, function, lambda *arguments: {}["a bug"])
     with pytest.raises(KeyError, match="a bug"):
         History(record.parents[1])
+
+
+@pytest.mark.parametrize("locked", [False, True])
+def test_an_earlier_releases_lock_is_read_from_the_clocks_that_it_recorded(results, locked):
+    off, clock = {"min_mhz": 115, "max_mhz": 1344}, {"min_mhz": 1300 if locked else 300, "max_mhz": 1300}
+    asked = {"clocks_locked": not locked, "clocks": {"cpu0": clock, "cpu6": off, "gpu": clock}}
+    write_result(results, "r", infer(10), method=None, conditions=asked)
+    assert Run.read(results / "r").results[0].manifest["conditions"]["clocks_locked"] is locked
