@@ -8,7 +8,7 @@ import json
 import os
 import re
 import stat
-from typing import BinaryIO, Iterator, List, Optional
+from typing import BinaryIO, Iterable, Iterator, List, Optional
 
 from ._records.finding import Refusal, finding
 from ._typing import Json
@@ -108,9 +108,16 @@ def read_rebuildable(path: str) -> Optional[Json]:
         raise
 
 
-def remove_file(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)
+def remove_file(*paths: str, dir_fd: Optional[int] = None) -> None:
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path, dir_fd=dir_fd)
+
+
+def remove_if_empty(folders: Iterable[str]) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
 
 
 def files_under(folder: str) -> List[str]:
@@ -126,6 +133,14 @@ def locked(path: str) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def try_lock(descriptor: int, wait: bool = False) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return False
+    return True
 
 
 def nearest_existing(path: str) -> str:

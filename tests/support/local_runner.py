@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._api.importer import PACKAGE
+from ansible_collections.boardlab.nsight.plugins.module_utils._api.starting import new_order
 from ansible_collections.boardlab.nsight.plugins.module_utils._paths import SYSTEM
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.orders import new_order
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool import uploads
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.spool import Spool
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of

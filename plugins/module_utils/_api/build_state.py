@@ -79,7 +79,7 @@ def look_for(paths: Paths, digest: str, keep: int, check_mode: bool) -> Optional
     if not (check_mode or store.is_image) and (touched or record["libraries"] != libraries):
         record["libraries"], record["abi_findings"] = libraries, findings
         _remember(store, record, files)
-    pending = activate(store, paths, record, keep, builds_in_use, check_mode=True)
+    pending = activate(store, paths, record, keep, check_mode=True)
     return {"record": record, "damaged": [], "findings": findings, "pending": pending}
 
 
@@ -95,12 +95,4 @@ def switch(paths: Paths, name: str, keep: int) -> List[str]:
     paths = resolve(paths)
     store = store_of(paths)
     with store.changing():
-        return activate(store, paths, store.require_record(name), keep, builds_in_use, check_mode=False)
-
-
-def builds_in_use(spool: str) -> List[str]:
-    """The folders of the builds that a timer or a running job needs."""
-    from .._spool.spool import all_spools
-
-    orders = [order for one in all_spools(spool) if not one.is_foreign() for order in one.live_orders()]
-    return sorted({install["root"] for order in orders for install in order["installs"].values()})
+        return activate(store, paths, store.require_record(name), keep, check_mode=False)

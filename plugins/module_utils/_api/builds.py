@@ -1,23 +1,258 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The controller's calls that choose, check and install a build."""
+"""The calls that find, check and install a build: stage it, prove it, and only then give it its place.
 
-from .._compat.system import graphics_for
-from .._paths import Paths
-from .._records.build import Build
+A build that is on the board already is taken up: its files are recorded, and never changed or removed.
+"""
+
+import contextlib
+import errno
+import glob
+import os
+import re
+import shutil
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import List, Optional
+
+from .._board.identity import identify
+from .._compat.abi import check_needs, describe
+from .._compat.system import check_flavour, check_system, check_viewer, graded, graphics_for, require_usable
+from .._deletion import remove_tree
+from .._files import MIB, free_bytes, names_like, nearest_existing, remove_file
+from .._links import refuse_planted_links
+from .._paths import Paths, resolve
+from .._records.board import BoardFacts
+from .._records.build import Build, Install, InstalledBuild, rooted
+from .._records.finding import Finding, Refusal, bad_input, errors, finding
 from .._runner.smoke import prove
-from .._store import installing
-from .._store.adoption import describe_installed, find_installed, in_use
-from .._store.installing import Installed, InstallOptions, preflight
+from .._store import payload
+from .._store.builds import build_files, describe_file, digest_of, inspect, libraries_state, stamp
 from .._store.libraries import install_packages
-from .._typing import Json
-from .build_state import builds_in_use
+from .._store.links import activate, aside, check_link, check_pointer, command_path, link_path, write_launcher
+from .._store.store import Store, link_target, store_of, without_driver
+from .._tools.registry import TOOLS, layout_of
+from .._typing import Json, TypedDict
+from .._versions import version_fits, version_key
 
 __all__ = ["describe_installed", "find_installed", "graphics_for", "in_use", "install", "install_packages", "preflight"]
+# The smoke profile's temporary files. nsys warns below this much.
+_SCRATCH_BYTES = 200 * MIB
+_STALE_UPLOAD_S = 600
+
+
+class InstallOptions(TypedDict):
+    board: BoardFacts
+    version: str
+    viewer_version: str
+    keep: int
+
+
+class Installed(TypedDict):
+    version: Optional[str]
+    findings: List[Finding]
+    changes: List[str]
+
+
+def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Json, check_mode: bool) -> Json:
+    """Before anything is sent: is there room, and can the build load here? Answers `findings` and `upload`."""
+    paths = resolve(paths)
+    store = store_of(paths)
+    _check_prefix(store)
+    check_pointer(store, tool)
+    check_link(store, paths["link_dir"], tool)
+    link = link_path(paths["link_dir"], tool)
+    if link and link_target(store.place(link)) != command_path(store, tool):
+        _check_writable(os.path.dirname(store.place(link)))
+    upload = os.path.join(store.uploads, digest)
+    if not check_mode and os.path.isdir(store.records_dir):
+        with store.changing():
+            _clear_other_uploads(store, upload)
+    arrived = sum(os.path.getsize(path) for path in (upload, upload + ".part") if os.path.exists(path))
+    _check_space(os.path.dirname(store.records_dir), size - arrived + _SCRATCH_BYTES)
+    libraries = "" if store.is_image else libraries_state()
+    findings = check_needs(needs, store.system.folder)
+    if not check_mode and not errors(graded(findings)):
+        store.make_folder(store.prefix)
+    return {"findings": findings, "libraries": libraries, "upload": upload}
 
 
 def install(paths: Paths, build: Build, checked: Json, options: InstallOptions) -> Installed:
-    return installing.install(paths, build, checked, options, prove, builds_in_use)
+    """Unpack the uploaded payload, prove it and switch to it. `checked` is preflight's answer."""
+    paths = resolve(paths)
+    store = store_of(paths)
+    with store.changing():
+        twin = _installed_meanwhile(store, build)
+        if twin:
+            remove_file(checked["upload"])
+            changes = activate(store, paths, twin, options["keep"], check_mode=False)
+            return {"version": twin["install"]["version"], "findings": [], "changes": changes}
+        staged = os.path.join(store.staging, "build")
+        os.makedirs(staged)
+        try:
+            if build["payload_size"]:
+                payload.unpack(checked["upload"], build["files"], staged)
+                remove_file(checked["upload"])
+            candidate = rooted(build["install"], staged)
+            with ThreadPoolExecutor(1) as disk:
+                # The disk catches up while the smoke profile runs.
+                flushed = disk.submit(payload.flush, build["files"], staged)
+                findings = _prove(store, candidate, options, os.path.join(store.staging, "scratch"))
+                flushed.result()
+            record = _move_in(store, staged, candidate, build, checked)
+        finally:
+            remove_file(checked["upload"])
+            remove_tree(store.staging)
+        changes = activate(store, paths, record, options["keep"], check_mode=False)
+    return {"version": candidate["version"], "findings": findings, "changes": changes}
+
+
+def _installed_meanwhile(store: Store, build: Build) -> Optional[InstalledBuild]:
+    """Another controller, or the board's other name in the inventory, may have been quicker."""
+    for record in store.records():
+        files = store.files(record["name"]) if record["digest"] == build["digest"] else None
+        if files and not inspect(store.folder(record["name"]), files)[0]:
+            return record
+    return None
+
+
+def check_version(candidate: Install, pin: str) -> None:
+    if not version_fits(candidate["version"], pin):
+        message = "The build is {} {}, and not the pinned {}.".format(candidate["tool"], candidate["version"], pin)
+        raise Refusal(finding("no_build", message))
 
 
 def prove_in_place(paths: Paths, name: str, options: InstallOptions) -> Installed:
-    return installing.prove_in_place(paths, name, options, prove)
+    """For a build that came with the board's image."""
+    store = store_of(paths)
+    record = store.require_record(name)
+    with tempfile.TemporaryDirectory(prefix="nsight-") as folder:
+        findings = _prove(store, record["install"], options, os.path.join(folder, "scratch"))
+    record["unproved"] = False
+    # An image's root is often read-only. Its build is then proved at every setup.
+    with contextlib.suppress(OSError), store.changing():
+        store.save_record(record)
+    return {"version": record["install"]["version"], "findings": findings, "changes": []}
+
+
+def _prove(store: Store, candidate: Install, options: InstallOptions, scratch: str) -> List[Finding]:
+    """Nothing of an image is run, so there the build is only read."""
+    if not store.is_image:
+        candidate["version"] = layout_of(candidate["tool"]).ask_version(candidate) or candidate["version"]
+    check_version(candidate, options["version"])
+    about_board = check_system(candidate, options["board"], store.system.folder)
+    about_board = without_driver(about_board) if store.is_image else about_board
+    findings = require_usable(check_viewer(candidate, options["viewer_version"]) + about_board)
+    return findings + ([] if store.is_image else require_usable(prove(candidate, scratch)))
+
+
+def _move_in(store: Store, staged: str, candidate: Install, build: Build, checked: Json) -> InstalledBuild:
+    version = ".".join(map(str, version_key(candidate["version"]))) or "unknown"
+    name = "{}-{}-{}".format(candidate["tool"], version, build["digest"][:12])
+    folder = store.folder(name)
+    launcher = write_launcher(staged, candidate, store.on_board(name))
+    files = {
+        path: {key: entry[key] for key in ("sha256", "link") if key in entry} for path, entry in build["files"].items()
+    }
+    files[launcher] = describe_file(os.path.join(staged, launcher))
+    final = rooted(build["install"], store.on_board(name))
+    final["version"] = candidate["version"]
+    record: InstalledBuild = {
+        "name": name,
+        "digest": build["digest"],
+        "install": final,
+        "adopted": not build["payload_size"],
+        "abi_findings": checked["findings"],
+        "libraries": checked["libraries"],
+    }
+    if store.is_image:
+        record["unproved"] = True
+    # The record comes first: a folder without one would never be removed.
+    store.save_record(record)
+    store.save_files(name, stamp(staged, files))
+    if os.path.lexists(folder):
+        os.rename(folder, os.path.join(store.staging, "damaged"))
+    os.rename(staged, folder)
+    return record
+
+
+def _clear_other_uploads(store: Store, upload: str) -> None:
+    """Free what an interrupted run left, except the upload that this run continues, or that another is sending."""
+    for name in names_like(store.uploads, ".*"):
+        path = os.path.join(store.uploads, name)
+        with contextlib.suppress(FileNotFoundError):
+            if not path.startswith(upload) and abs(time.time() - os.path.getmtime(path)) > _STALE_UPLOAD_S:
+                remove_file(path)
+
+
+def _check_prefix(store: Store) -> None:
+    prefix, folder = store.prefix, os.path.dirname(store.records_dir)
+    if re.search(r"[\s:]", prefix):
+        message = "The prefix {} holds a space or a colon, and the loader cannot preload from there.".format(prefix)
+        raise bad_input(message, "Choose another nsight_prefix.")
+    _check_writable(folder)
+    refuse_planted_links(folder)
+    if not store.is_image and os.statvfs(nearest_existing(prefix)).f_flag & getattr(os, "ST_NOEXEC", 0):
+        raise bad_input("{} is on a disk that is mounted noexec.".format(prefix), "Choose another nsight_prefix.")
+
+
+def _check_writable(folder: str) -> None:
+    existing = nearest_existing(folder)
+    if not os.path.isdir(existing):
+        number = errno.ENOTDIR
+    elif os.statvfs(existing).f_flag & os.ST_RDONLY:
+        number = errno.EROFS
+    elif not os.access(existing, os.W_OK):
+        number = errno.EACCES
+    else:
+        return
+    raise OSError(number, os.strerror(number), folder)
+
+
+def _check_space(prefix: str, needed: int) -> None:
+    free = free_bytes(prefix)
+    if free < needed:
+        message = "Installing needs {} MiB under {}, which has {} MiB free.".format(needed // MIB, prefix, free // MIB)
+        remedy = "Free some space, lower nsight_keep_builds, or set nsight_prefix to a folder on a larger disk."
+        raise Refusal(finding("disk_space", message, remedy=remedy))
+
+
+def find_installed(paths: Paths, tool: str) -> List[Install]:
+    """The builds that the collection did not put there: in the usual places, and behind the tool's command."""
+    paths, layout = resolve(paths), layout_of(tool)
+    folders = sorted(folder for pattern in layout.usual_folders for folder in glob.glob(pattern))
+    link = os.path.join(paths["link_dir"], layout.command_name)
+    commands = [shutil.which(layout.command_name), *([link, aside(link)] if paths["link_dir"] else [])]
+    found = [install for folder in folders for install in layout.recognise(folder)]
+    found += filter(None, (layout.at(os.path.dirname(os.path.realpath(path))) for path in commands if path))
+    store = Store(os.path.realpath(paths["prefix"]))
+    ours = [store.folder(name) for name in store.names()]
+    theirs = {install["executable"]: install for install in found if install["root"] not in ours}
+    for install in theirs.values():
+        install["version"] = layout.ask_version(install) or install["version"]
+    return list(theirs.values())
+
+
+def in_use(paths: Paths) -> Json:
+    """The `board`, and the `builds` that write its reports: for each tool the collection's, or else the board's own."""
+    store, board = Store(resolve(paths)["prefix"]), identify()
+    builds = []
+    for tool in TOOLS:
+        record = store.current(tool)
+        for install in [record["install"]] if record else find_installed(paths, tool):
+            if record or not errors(check_flavour(install, board)):
+                builds.append({**install, "digest": record["digest"] if record else ""})
+    return {"board": board, "builds": builds}
+
+
+def describe_installed(install: Install) -> Build:
+    paths = [*build_files(os.path.dirname(install["executable"])), *filter(None, [install["importer"]])]
+    files = {path: describe_file(path) for path in paths}
+    return {
+        "digest": digest_of(files),
+        "install": install,
+        "files": files,
+        "needs": describe(install),
+        "payload_size": 0,
+        "payload_sha256": "",
+    }

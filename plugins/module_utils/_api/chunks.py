@@ -29,8 +29,7 @@ def receive(path: str, size: int, sha256: str, offset: int, chunk: bytes, durabl
 def discard(paths: List[str]) -> None:
     """Remove what has arrived of uploads that failed."""
     for path in paths:
-        remove_file(path + ".part")
-        remove_file(path)
+        remove_file(path + ".part", path)
 
 
 def _append(path: str, size: int, sha256: str, offset: int, chunk: bytes, durable: bool) -> int:

@@ -4,9 +4,9 @@
 import os
 from typing import Dict, Iterable, List, Optional
 
+from .._board.accounts import login_user
 from .._board.gpu import Gpu, examine_gpu
 from .._board.identity import identify
-from .._board.users import login_user
 from .._compat.system import check_release, check_viewer
 from .._doctor.commands import Commands
 from .._doctor.copies import OURS, Copy, Known, best, examine_copies

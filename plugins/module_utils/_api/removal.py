@@ -1,27 +1,28 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Takes away all that the collection put on a board."""
 
-import contextlib
 import os
 from typing import Iterable, List
 
-from .._files import names_like, remove_file
+from .._deletion import remove_tree
+from .._files import locked, names_like, remove_file, remove_if_empty
 from .._paths import PERSONAL, SYSTEM, Paths, expand, resolve
 from .._records.finding import Finding, Refusal, as_warnings, finding
 from .._runner import board_power
 from .._runner.recovery import recover_all
 from .._spool import uploads
 from .._spool.batch import left_behind
-from .._spool.handover import clear_outbox
 from .._spool.spool import FOLDERS, MARKER, RUNNER_NAME, Spool, all_spools, own_spool
-from .._store.removal import builds_of, remove_all, remove_tools
-from .._store.store import store_of
-from .._timers import units
-from .._tools.registry import TOOLS
+from .._store.libraries import remove_packages
+from .._store.links import builds_in_use, command_path, give_back, link_path
+from .._store.store import Store, link_target, store_of
+from .._store.system import UNCHANGED, change_settings
+from .._timers import schedules
+from .._tools.registry import TOOLS, layout_of
 from .._typing import TypedDict
 from .._wording import counted
 from . import timers
-from .build_state import builds_in_use
+from .results import clear_outbox
 
 # What write_atomically leaves when it is killed.
 _UNFINISHED = r".+\.[0-9a-f]{8}\.tmp"
@@ -42,7 +43,7 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
         recover_all(spool)
     _refuse_if_needed(spool, discard_results)
     names = spool.scheduled_names()
-    answer: Removed = {"removed": [units.timer_name(spool, name) for name in names], "findings": _left_for_root()}
+    answer: Removed = {"removed": [schedules.timer_name(spool, name) for name in names], "findings": _left_for_root()}
     _put_power_back(answer, check_mode)
     if spool.exists():
         answer["removed"].append(spool.folder)
@@ -59,7 +60,7 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
         message = "The builds stay, since the project {} uses this board too.".format(others[0])
         answer["findings"].append(finding("left_behind", message, remedy="They go with the last project's remove."))
     else:
-        answer["removed"] += remove_all(paths, check_mode)
+        answer["removed"] += _remove_all(paths, check_mode)
     return answer
 
 
@@ -67,13 +68,12 @@ def remove_builds(paths: Paths, tools: List[str], check_mode: bool) -> Removed:
     """With no tool named, all that setup did is undone."""
     paths = resolve(paths)
     store = store_of(paths)
-    needed = set(builds_in_use(store.place(paths["spool"]))) & set(
-        map(store.on_board, builds_of(store, tools or TOOLS))
-    )
+    doomed = map(store.on_board, _builds_of(store, tools or TOOLS))
+    needed = set(builds_in_use(store.place(paths["spool"]))).intersection(doomed)
     if needed:
         remedy = "Take the job's schedule away and run boardlab.nsight.schedule, or run boardlab.nsight.remove."
         raise Refusal(finding("board_busy", "A timer or a running job uses {}.".format(min(needed)), remedy=remedy))
-    removed = remove_tools(paths, tools, check_mode) if tools else remove_all(paths, check_mode)
+    removed = _remove_tools(paths, tools, check_mode) if tools else _remove_all(paths, check_mode)
     return {"removed": removed, "findings": []}
 
 
@@ -117,20 +117,66 @@ def _dismantle(spool: Spool) -> List[str]:
     files.append(uploads.placed_path(spool))
     for folder in (spool.folder, spool.schedules, spool.uploads, os.path.join(spool.uploads, "used")):
         files += [os.path.join(folder, name) for name in names_like(folder, _UNFINISHED)]
-    for path in files:
-        remove_file(path)
+    remove_file(*files)
     if not kept:
         made = spool.marker()["made"] + [expand(paths["spool"]) for paths in (SYSTEM, PERSONAL)]
-        _remove_if_empty(
+        remove_if_empty(
             os.path.join(spool.folder, name) for name in ("uploads/incoming", "uploads/files", "uploads/used", *FOLDERS)
         )
-        _remove_if_empty([spool.left_artifacts])
+        remove_if_empty([spool.left_artifacts])
         remove_file(os.path.join(spool.folder, MARKER))
-        _remove_if_empty(sorted((path for path in made if (spool.folder + "/").startswith(path + "/")), reverse=True))
+        remove_if_empty(sorted((path for path in made if (spool.folder + "/").startswith(path + "/")), reverse=True))
     return kept
 
 
-def _remove_if_empty(folders: Iterable[str]) -> None:
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            os.rmdir(folder)
+def _remove_all(paths: Paths, check_mode: bool) -> List[str]:
+    """Returns what was removed, or would be."""
+    store = store_of(paths)
+    if not os.path.isdir(store.records_dir):
+        return []
+    with locked(store.records_dir):
+        journal, names = store.journal(), store.names()
+        # Reading the records refuses those of a newer release, before anything is touched.
+        store.records()
+        # The journal may be damaged.
+        usual = [(link_path(paths["link_dir"], tool) or "", command_path(store, tool)) for tool in TOOLS]
+        journal["links"] = sorted(
+            {
+                *journal["links"],
+                *(link for link, command in usual if link and link_target(store.place(link)) == command),
+            }
+        )
+        removed = [store.place(link) for link in journal["links"]] + [store.folder(name) for name in names]
+        removed += change_settings(store, UNCHANGED, check_mode) + remove_packages(store, check_mode)
+        if not check_mode:
+            _delete_builds(store, TOOLS, journal["links"], names)
+            remove_tree(store.records_dir)
+            # One that has gained other things stays.
+            remove_if_empty(map(store.place, sorted(journal["folders"], reverse=True)))
+    return removed or [store.records_dir]
+
+
+def _remove_tools(paths: Paths, tools: List[str], check_mode: bool) -> List[str]:
+    """As `_remove_all`, for the builds and commands of some tools."""
+    store = store_of(paths)
+    names = _builds_of(store, tools)
+    commands = [layout_of(tool).command_name for tool in tools]
+    links = [link for link in store.journal()["links"] if os.path.basename(link) in commands]
+    if (names or links) and not check_mode:
+        with store.changing():
+            _delete_builds(store, tools, links, names)
+    return [store.place(link) for link in links] + [store.folder(name) for name in names]
+
+
+def _builds_of(store: Store, tools: Iterable[str]) -> List[str]:
+    return [name for name in store.names() if name.partition("-")[0] in tools]
+
+
+def _delete_builds(store: Store, tools: Iterable[str], links: List[str], names: List[str]) -> None:
+    for link in links:
+        give_back(store, link)
+    for tool in tools:
+        if (link_target(store.pointer(tool)) or "").startswith(tool + "-"):
+            remove_file(store.pointer(tool))
+    for name in names:
+        store.delete(name)

@@ -78,5 +78,4 @@ def _compiled(importer: BundleImporter) -> bytes:
 
 def _make_room(folder: str) -> None:
     paths = [os.path.join(folder, name) for name in names_like(folder, _KEPT_NAME)]
-    for path in sorted(paths, key=os.path.getmtime, reverse=True)[_KEPT_FILES - 1 :]:
-        remove_file(path)
+    remove_file(*sorted(paths, key=os.path.getmtime, reverse=True)[_KEPT_FILES - 1 :])

@@ -4,26 +4,30 @@
 import os
 import subprocess
 import sys
-from typing import Dict, List
+from typing import Dict, List, Optional
 
 from .._board import systemd
+from .._board.accounts import login_name
 from .._board.systemd import OOM_SETTING, UNIT_SETTINGS
 from .._commands import run, wait_until
 from .._deletion import remove_tree
 from .._files import locked, read_text
-from .._paths import Call, Paths, resolve
+from .._paths import SYSTEM, Call, Paths, resolve
+from .._records.build import Install
 from .._records.finding import Finding, Refusal, finding
-from .._records.job import Job, Policy
-from .._runner.orders import new_order, runner_command
+from .._records.job import Job, Order, Policy
 from .._spool import uploads
 from .._spool.batch import Batch
-from .._spool.spool import own_spool, spool_of
+from .._spool.spool import own_spool, runner_command, spool_of
 from .._spool.uploads import receive_small
+from .._store.builds import current
 
 __all__ = ["receive_small", "start"]
 
 
 _START_LIMIT_S = 60
+# JetPack keeps trtexec and the CUDA tools off the PATH.
+_NVIDIA_FOLDERS = ("/usr/local/cuda/bin", "/usr/src/tensorrt/bin")
 
 
 class Started(uploads.MissingUploads):
@@ -83,3 +87,24 @@ def _await_runner(batch: Batch) -> None:
         said = read_text(batch.log) or "See: journalctl -u nsight-run-" + batch.id
         remove_tree(batch.folder)
         raise Refusal(finding("internal_error", "The runner did not start.", evidence=said[-500:]))
+
+
+def new_order(paths: Paths, jobs: List[Job], policy: Policy, trigger: str, run_id: Optional[str]) -> Order:
+    installs: Dict[str, Install] = {}
+    for tool in sorted({job["tool"] for job in jobs}):
+        # What root installed serves every user.
+        install = current(paths["prefix"], tool) or (current(SYSTEM["prefix"], tool) if os.geteuid() else None)
+        if install:
+            installs[tool] = install
+    folders = [*os.environ["PATH"].split(os.pathsep), *_NVIDIA_FOLDERS]
+    return {
+        "jobs": jobs,
+        "policy": policy,
+        "installs": installs,
+        "search_path": os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders))),
+        "login_user": login_name(),
+        "trigger": trigger,
+        "run_id": run_id,
+        "due": None,
+        "sequence": 0,
+    }

@@ -12,14 +12,14 @@ from .._files import FORMAT, locked, read_rebuildable, read_text, remove_file, w
 from .._paths import Call, Paths, resolve
 from .._records.finding import Finding, Refusal, bad_input, finding
 from .._records.job import Job, Order, Policy
-from .._runner.orders import new_order
 from .._runner.preflight.checks import Preflight
 from .._spool import uploads
 from .._spool.spool import Spool, is_whole_runner, own_spool
-from .._timers import schedules, units
+from .._timers import schedules
 from .._timers.calendars import read_calendar, skipped_times, with_zone
 from .._timers.status import take_notices
 from .._typing import Json, TypedDict
+from .starting import new_order
 
 __all__ = ["drop", "reconcile", "take_notices"]
 
@@ -91,13 +91,13 @@ def _new_schedule(spool: Spool, order: Order, timezone: str, findings: List[Find
 
 def _compare(spool: Spool, schedule: Json) -> Change:
     name = schedule["name"]
-    wanted = units.render(spool, schedule)
+    wanted = schedules.unit_texts(spool, schedule)
     found = {path: read_text(path) or "" for path in wanted}
     for path, text in found.items():
-        if not units.MARK.startswith(text[: len(units.MARK)]):
+        if not schedules.MARK.startswith(text[: len(schedules.MARK)]):
             raise bad_input("{} exists and is not the collection's.".format(path), "Give the job another name.")
     stored = spool.schedule(name)
-    state = properties(units.timer_name(spool, name), "ActiveState", "UnitFileState")
+    state = properties(schedules.timer_name(spool, name), "ActiveState", "UnitFileState")
     same = (
         stored == {"format": FORMAT, **schedule}
         and found == wanted
@@ -132,7 +132,10 @@ def _described(schedule: Optional[Json]) -> str:
 
 
 def _unit_paths(spool: Spool, job_name: str) -> List[str]:
-    return [os.path.join(units.unit_folder(), name(spool, job_name)) for name in (units.service_name, units.timer_name)]
+    return [
+        os.path.join(schedules.unit_folder(), name(spool, job_name))
+        for name in (schedules.service_name, schedules.timer_name)
+    ]
 
 
 def _dropping(spool: Spool, job_name: str) -> Change:
@@ -141,15 +144,15 @@ def _dropping(spool: Spool, job_name: str) -> Change:
 
 
 def _install(spool: Spool, wanted: List[Json]) -> None:
-    os.makedirs(units.unit_folder(), exist_ok=True)
+    os.makedirs(schedules.unit_folder(), exist_ok=True)
     for schedule in wanted:
         name = schedule["name"]
         _stop_as_of_now(spool, name)
         schedules.update_record(spool, name, next=schedules.next_firing(schedule))
         write_json(spool.schedule_path(name), schedule)
-        for path, text in units.render(spool, schedule).items():
+        for path, text in schedules.unit_texts(spool, schedule).items():
             write_atomically(path, text.encode(), 0o644)
-    timers = [units.timer_name(spool, schedule["name"]) for schedule in wanted]
+    timers = [schedules.timer_name(spool, schedule["name"]) for schedule in wanted]
     for words in (["daemon-reload"], ["enable", *timers], ["restart", *timers]) if timers else ():
         answer = systemctl(*words)
         if answer.status != 0:
@@ -162,8 +165,8 @@ def _stop_as_of_now(spool: Spool, job_name: str) -> None:
 
     With the stamp at now, that is only a time which comes while the timer is being replaced.
     """
-    systemctl("stop", units.timer_name(spool, job_name))
-    stamp = units.stamp_path(spool, job_name)
+    systemctl("stop", schedules.timer_name(spool, job_name))
+    stamp = schedules.stamp_path(spool, job_name)
     os.makedirs(os.path.dirname(stamp), exist_ok=True)
     write_atomically(stamp, b"", 0o644)
 
@@ -171,13 +174,12 @@ def _stop_as_of_now(spool: Spool, job_name: str) -> None:
 def drop(spool: Spool, job_names: List[str]) -> None:
     """Take timers away. A run that has started goes on, and its results wait as any others do."""
     for name in job_names:
-        systemctl("disable", "--now", units.timer_name(spool, name))
-        systemctl("reset-failed", units.service_name(spool, name))
-        if properties(units.service_name(spool, name), "MainPID").get("MainPID", "0") != "0":
-            units.keep_for_this_run(spool, name)
+        systemctl("disable", "--now", schedules.timer_name(spool, name))
+        systemctl("reset-failed", schedules.service_name(spool, name))
+        if properties(schedules.service_name(spool, name), "MainPID").get("MainPID", "0") != "0":
+            schedules.keep_for_this_run(spool, name)
         # The record goes last, so that an interrupted removal is taken up again.
-        for path in (*_unit_paths(spool, name), units.stamp_path(spool, name), spool.schedule_path(name)):
-            remove_file(path)
+        remove_file(*_unit_paths(spool, name), schedules.stamp_path(spool, name), spool.schedule_path(name))
         remove_file(schedules.record_path(spool, name))
     if job_names:
         systemctl("daemon-reload")

@@ -6,8 +6,7 @@ import sys
 from typing import List, NamedTuple, Optional
 
 from .._commands import run
-from .._elf.libraries import SystemLibraries
-from .._elf.sysroot import Sysroot
+from .._elf.sysroot import Sysroot, SystemLibraries
 from .._records.board import BoardFacts
 from .._versions import version_key
 from . import releases

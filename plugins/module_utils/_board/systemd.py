@@ -52,3 +52,8 @@ def logout_kills_processes() -> bool:
     files = ["/etc/systemd/logind.conf", *sorted(glob.glob("/etc/systemd/logind.conf.d/*.conf"))]
     settings = re.findall(r"^KillUserProcesses\s*=\s*(\w+)", "\n".join(read_text(path) or "" for path in files), re.M)
     return bool(settings) and settings[-1].lower() in ("yes", "true", "on", "1")
+
+
+def exec_setting(command: Sequence[str]) -> str:
+    """The program's path stays unquoted."""
+    return "{} {}".format(command[0], command_line(command[1:]))

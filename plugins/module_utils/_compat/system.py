@@ -16,7 +16,7 @@ from .._records.finding import Finding, Refusal, as_warnings, distinct, errors, 
 from .._tools.layout import arch_of, label
 from .._tools.registry import layout_of
 from .._typing import TypedDict
-from .._versions import version_key
+from .._versions import opens, release_of, version_key
 
 _NEED_COUNTERS = ("gpu_metrics", "soc_metrics", "kernel_counters", "dl_tensorrt", "dl_onnxruntime")
 _NEED_GPU = ("cuda_trace", *_NEED_COUNTERS)
@@ -53,16 +53,18 @@ def check_release(board: BoardFacts) -> List[Finding]:
     return []
 
 
+def opens_in(viewer_version: Optional[str], tool: str, version: Optional[str]) -> bool:
+    """Also where no viewer is named, or the tool's reports are not for it."""
+    return not (layout_of(tool).opens_in_viewer and version_key(viewer_version)) or opens(viewer_version, version)
+
+
 def check_viewer(install: Install, viewer_version: Optional[str]) -> List[Finding]:
-    """A warning, since results can be read without a viewer. Build numbers, and places not given, do not count."""
-    viewer = version_key(viewer_version)[:3]
-    writer = version_key(install["version"])[:3]
-    if not layout_of(install["tool"]).opens_in_viewer or not viewer or writer[: len(viewer)] <= viewer:
+    """A warning, since results can be read without a viewer."""
+    if opens_in(viewer_version, install["tool"], install["version"]):
         return []
-    needed = ".".join(map(str, writer))
     message = "The viewer, {}, cannot open the reports of {}.".format(viewer_version, label(install))
     remedy = "Upgrade the viewer to {} or later, or set nsight_nsys_version to {} or older. {}".format(
-        needed, viewer_version, "report.html and summary.json need no viewer."
+        release_of(install["version"]), viewer_version, "report.html and summary.json need no viewer."
     )
     return [finding("viewer_too_old", message, severity="warning", remedy=remedy)]
 

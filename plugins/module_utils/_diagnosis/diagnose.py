@@ -7,7 +7,7 @@ import os
 import re
 from typing import Dict, Iterable, Iterator, List, Match
 
-from .._formats.text import open_text, without_colours
+from .._formats.text import as_shown, open_text
 from .._records.finding import Finding, errors, finding
 from .._wording import end_of, start_of
 from .neighbour_signatures import NEIGHBOURS, OTHER_COMMAND
@@ -62,7 +62,7 @@ def read_log(path: str, end_bytes: int = LOG_END_BYTES) -> str:
 
 
 def _plain(text: str) -> str:
-    return without_colours(text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return as_shown(text).replace("\xa0", " ")
 
 
 def _matches(pattern: str, lowered: str) -> Iterator[Match[str]]:

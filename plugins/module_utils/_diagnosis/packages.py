@@ -39,10 +39,8 @@ _FROM_NVIDIA = (
 def provider(library: str) -> Optional[str]:
     """What to install, in words that follow "Install"."""
     name = library.rpartition("/")[2]
-    for pattern, source in _FROM_NVIDIA:
-        if re.match(pattern, name):
-            return source
-    return next((package for pattern, package in _PACKAGES if re.match(pattern, name)), _by_policy(name))
+    known = (source for pattern, source in (*_FROM_NVIDIA, *_PACKAGES) if re.match(pattern, name))
+    return next(known, _by_policy(name))
 
 
 def advice_for(library: str) -> str:

@@ -4,6 +4,7 @@
 import re
 from typing import Dict, List
 
+from .._formats.text import as_shown
 from .._records.finding import Finding, errors, finding
 from .._secrets.known import Secrets
 from .._wording import end_of, start_of
@@ -12,7 +13,7 @@ from .diagnose import diagnose, reasons_in
 _TELLING = re.compile(r"error|fail|denied|cannot|could not|unable|not found|no such|invalid|unknown|too many", re.I)
 # Docker ends with such a line whatever went wrong.
 _EMPTY_ADVICE = re.compile(r"(See|Run) '.* --help'")
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUOTED_CHARACTERS = 300
 _UNEXPLAINED = ("profiler_failed", "container_failed", "service_failed")
 _ENGINE_REMEDIES = (
@@ -35,7 +36,7 @@ _EVIDENCE_CHARACTERS = 1000
 
 
 def telling_line(said: str) -> str:
-    lines = [line.strip() for line in _CONTROL.sub("", said.replace("\r", "\n")).split("\n")]
+    lines = [line.strip() for line in _CONTROL.sub("", as_shown(said)).split("\n")]
     lines = [line for line in lines if line and not _EMPTY_ADVICE.match(line)]
     return start_of(([line for line in lines if _TELLING.search(line)] or lines or [""])[-1], _QUOTED_CHARACTERS)
 

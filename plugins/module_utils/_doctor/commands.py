@@ -5,12 +5,12 @@ import os
 import shutil
 from typing import Dict, List, Optional
 
-from .._board.users import login_user, may_run, shell_path, sudo_path
+from .._board.accounts import login_user, may_run, shell_path, sudo_path
 from .._elf.sysroot import Sysroot
 from .._records.finding import Finding, finding
-from .._tools.layout import Layout, label, run_traceless, version_in
-from .copies import Copy
-from .discovery import launchers
+from .._tools.layout import SAYS_VERSION, Layout, label, run_traceless
+from .._versions import version_in
+from .copies import Copy, launchers
 
 
 class Commands:
@@ -64,7 +64,7 @@ class Commands:
     def _ask(self, path: str) -> Optional[Copy]:
         """A wrapper script chooses its build as it runs. Some exit 0 when they find none."""
         answer = run_traceless([path, "--version"], {}).output.strip()
-        version = version_in(answer)
+        version = version_in(answer, SAYS_VERSION)
         if not version:
             message = "{} does not start the tool: {}".format(
                 path, answer.partition("\n")[0][:200] or "it says nothing."

@@ -1,13 +1,18 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Checks every copy of a tool on the board, and picks the one that counts."""
+"""Finds and checks every copy of a tool on the board, on the PATH or off it, and picks the one that counts."""
 
+import functools
+import glob
+import itertools
 import os
+import re
 from typing import Dict, List, Optional, Set, Tuple
 
+from .._board.accounts import login_user, may_run, shell_path, sudo_path
 from .._board.gpu import Gpu
-from .._board.users import may_run
 from .._compat.abi import check_install
 from .._compat.system import check_flavour, check_system
+from .._elf.sysroot import Sysroot, subfolders
 from .._records.board import BoardFacts
 from .._records.build import Install
 from .._records.finding import Finding, errors, finding
@@ -18,11 +23,15 @@ from .._tools.layout import arch_of, label
 from .._tools.registry import layout_of
 from .._versions import version_key
 from .._wording import listed
-from .discovery import discover
 
 OURS = "collection"
 # What abi_info and driver_info found already: by the build's folder, and then by "abi" or "driver".
 Known = Dict[str, Dict[str, List[Finding]]]
+# Where people unpack things, and what they call them.
+_UNPACKING_PLACES = ("/opt", "/usr/local", "/srv", "/data", "/media")
+_TELLING_NAME = re.compile(r"nsight(?!-results)|nsys|^ncu|ndld|^target-linux", re.IGNORECASE)
+_SEARCH_DEPTH = 3
+_MAX_FOLDERS = 500
 
 
 class Copy:
@@ -54,13 +63,8 @@ def examine_copies(
         if copy.install["target_dir"] != target_dir:
             copy.findings += check_flavour(copy.install, board)
         if not any(item["code"] == "wrong_architecture" for item in copy.findings):
-            _examine(
-                copy,
-                board,
-                gpu,
-                checked.get(copy.install["root"], {}),
-                is_spare=copy.origin == OURS and copy.install != in_use,
-            )
+            is_spare = copy.origin == OURS and copy.install != in_use
+            _examine(copy, board, gpu, checked.get(copy.install["root"], {}), is_spare)
     return copies, next((copy for copy in copies if copy.install == in_use), None)
 
 
@@ -138,3 +142,38 @@ def _one_for_each_root(installs: List[Install], board: BoardFacts) -> List[Insta
 def _origin(install: Install) -> str:
     origins = (("/opt/nvidia/", "nvidia"), ("/usr/local/cuda", "cuda"), ("/usr/lib/", "distribution"))
     return next((origin for start, origin in origins if install["root"].startswith(start)), "other")
+
+
+def discover(tool: str) -> List[Install]:
+    layout = layout_of(tool)
+    folders = [folder for pattern in layout.usual_folders for folder in sorted(glob.glob(pattern))]
+    for place in (*_UNPACKING_PLACES, login_user().home):
+        folders += _likely_folders(place)
+    for command in filter(os.path.isfile, launchers(tool)):
+        beside = os.path.dirname(os.path.realpath(command))
+        if layout.at(beside):
+            folders.append(beside)
+        folders += glob.glob(glob.escape(beside) + "/target")
+    installs = (install for folder in dict.fromkeys(folders) for install in layout.recognise(folder))
+    return list({install["executable"]: install for install in installs}.values())
+
+
+def launchers(tool: str) -> List[str]:
+    """Everything by the command's name on the user's PATH, on sudo's and in CUDA's bin folders, dangling links too."""
+    files = Sysroot()
+    folders = shell_path(files, login_user()) + sudo_path(files) + sorted(glob.glob("/usr/local/cuda*/bin"))
+    paths = (os.path.join(os.path.realpath(folder), layout_of(tool).command_name) for folder in folders)
+    return [path for path in dict.fromkeys(paths) if os.path.lexists(path) and not os.path.isdir(path)]
+
+
+@functools.lru_cache(maxsize=None)
+def _likely_folders(place: str) -> List[str]:
+    """Breadth first and within a budget, since the place may hold a data set."""
+    found, pending = [], [(place, 1)]
+    for folder, depth in itertools.islice(pending, _MAX_FOLDERS):
+        for path, linked in subfolders(folder):
+            if _TELLING_NAME.search(os.path.basename(path)):
+                found.append(path)
+            elif depth < _SEARCH_DEPTH and not linked:
+                pending.append((path, depth + 1))
+    return found

@@ -5,7 +5,7 @@ import os
 import stat
 from typing import List
 
-from .._board.users import User
+from .._board.accounts import Account
 from .._files import MIB, free_bytes, nearest_existing
 from .._paths import Paths
 from .._records.finding import Finding, finding
@@ -29,7 +29,7 @@ def check_folders(paths: Paths, has_builds: bool) -> List[Finding]:
     return found
 
 
-def check_temp(folder: str, user: User) -> List[Finding]:
+def check_temp(folder: str, user: Account) -> List[Finding]:
     """Warnings only: jobs have a temporary folder of their own, so this concerns profiling by hand."""
     if not os.path.isdir(folder):
         faults = ["does not exist"]
@@ -65,7 +65,7 @@ def _mounted(folder: str, option: str) -> bool:
     return bool(os.statvfs(nearest_existing(folder)).f_flag & flag)
 
 
-def _open_to(user: User, path: str) -> bool:
+def _open_to(user: Account, path: str) -> bool:
     """In a sticky folder the kernel refuses another user's file whatever its mode (fs.protected_regular)."""
     try:
         status = os.stat(path)

@@ -6,8 +6,7 @@ import re
 from typing import AbstractSet, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from .elf import Elf, read_elf
-from .libraries import SystemLibraries, triplet
-from .sysroot import Sysroot
+from .sysroot import Sysroot, SystemLibraries, triplet
 
 LIBRARY, VERSION, SYMBOL, DAMAGED, ARCHITECTURE = "library", "version", "symbol", "damaged", "architecture"
 

@@ -1,37 +1,47 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Just enough of the protobuf wire format to read the headers of reports."""
+"""Just enough of the protobuf wire format to find the fields of reports. It raises ValueError for other bytes."""
 
 from typing import Iterator, Tuple, Union
 
-_VARINT, _FIXED64, _BYTES, _FIXED32 = 0, 1, 2, 5
+_VARINT, BYTES = 0, 2
+_FIXED_SIZES = {1: 8, 5: 4}
 
 
 def fields(message: bytes) -> Iterator[Tuple[int, Union[int, bytes]]]:
-    """Each field's number and value. Raises ValueError where the bytes are not a message."""
-    position = 0
-    while position < len(message):
-        tag, position = _varint(message, position)
-        number, kind = tag >> 3, tag & 7
-        if kind == _VARINT:
-            value, position = _varint(message, position)
-            yield number, value
-            continue
-        if kind == _BYTES:
-            size, position = _varint(message, position)
-        elif kind in (_FIXED64, _FIXED32):
-            size = 8 if kind == _FIXED64 else 4
+    """Each field's number and value."""
+    for tag, (start, end) in parts_in(message, (0, len(message)), with_numbers=True):
+        yield tag >> 3, read_varint(message, start)[0] if tag & 7 == _VARINT else message[start:end]
+
+
+def parts_in(data: bytes, span: Tuple[int, int], with_numbers: bool = False) -> Iterator[Tuple[int, Tuple[int, int]]]:
+    """The tag and the place of each field that is a string or a message, in the message that lies there."""
+    position, end = span
+    if end > len(data):
+        raise ValueError("a message runs past the end")
+    while position < end:
+        # Most tags and sizes take one byte, and a report has millions.
+        tag, start = (data[position], position + 1) if data[position] < 0x80 else read_varint(data, position)
+        kind = tag & 7
+        if kind in _FIXED_SIZES:
+            position = start + _FIXED_SIZES[kind]
+        elif kind in (_VARINT, BYTES) and start < end:
+            size, position = (data[start], start + 1) if data[start] < 0x80 else read_varint(data, start)
+            if kind == BYTES:
+                start, position = position, position + size
         else:
-            raise ValueError("unknown wire type")
-        if position + size > len(message):
+            raise ValueError("a field has no value of a known type")
+        if position > end:
             raise ValueError("a field runs past the end")
-        yield number, message[position : position + size]
-        position += size
+        if kind == BYTES or with_numbers:
+            yield tag, (start, position)
 
 
-def _varint(message: bytes, position: int) -> Tuple[int, int]:
-    value = 0
-    for index, byte in enumerate(message[position : position + 10]):
-        value |= (byte & 0x7F) << 7 * index
+def read_varint(data: bytes, position: int) -> Tuple[int, int]:
+    """The number, and the position after it."""
+    value = shift = 0
+    for byte in data[position : position + 10]:
+        value |= (byte & 0x7F) << shift
+        shift += 7
         if byte < 0x80:
-            return value, position + index + 1
-    raise ValueError("a number runs past the end")
+            return value, position + shift // 7
+    raise ValueError("a number does not end")

@@ -5,7 +5,7 @@ import json
 import re
 from typing import TextIO
 
-_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]{0,64}[A-Za-z]")
 
 
 def open_text(path: str) -> TextIO:
@@ -22,3 +22,8 @@ def encoding_of(path: str) -> str:
 
 def without_colours(text: str) -> str:
     return _COLOUR_CODES.sub("", text)
+
+
+def as_shown(text: str) -> str:
+    """As a terminal shows it: without colours, and with each state of a progress line on a line of its own."""
+    return without_colours(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -2,7 +2,7 @@
 """One build of one tool: in a folder, packed for a board, and installed on one."""
 
 import os
-from typing import List, Optional
+from typing import Callable, List, Optional
 
 from .._typing import Json, TypedDict
 from .finding import Finding
@@ -49,13 +49,10 @@ class InstalledBuild(_Occasional):
     libraries: str
 
 
+def with_paths(install: Install, change: Callable[[str], str]) -> Install:
+    root, executable, importer = change(install["root"]), change(install["executable"]), install["importer"]
+    return {**install, "root": root, "executable": executable, "importer": importer and change(importer)}
+
+
 def rooted(relative: Install, root: str) -> Install:
-    importer = relative["importer"]
-    return {
-        "tool": relative["tool"],
-        "version": relative["version"],
-        "root": relative["root"] or root,
-        "target_dir": relative["target_dir"],
-        "executable": os.path.join(root, relative["executable"]),
-        "importer": os.path.join(root, importer) if importer else None,
-    }
+    return with_paths(relative, lambda path: os.path.join(root, path) if path else root)

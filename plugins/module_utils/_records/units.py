@@ -23,11 +23,11 @@ def _multiples(size: float, letters: str, word: str) -> Dict[str, float]:
 
 
 # In lower case, and in the singular.
-_SIZES = {
+SIZES = {
     "time": _spelt(
         {
             "ns nsec nsecond nano nanosec nanosecond": 1,
-            "us usec usecond micro microsec microsecond": 1e3,
+            "us \u00b5s \u03bcs usec usecond micro microsec microsecond": 1e3,
             "ms msec msecond milli millisec millisecond": 1e6,
             "s sec second": 1e9,
             "min minute": 60e9,
@@ -92,7 +92,7 @@ def _measure(word: str) -> Optional[Unit]:
     word = word.lower()
     # The plural of a word, and not of a symbol: Ws is no watt.
     names = (word, word[:-1]) if len(word) > 2 and word.endswith("s") else (word,)
-    return next((Unit(kind, sizes[name]) for name in names for kind, sizes in _SIZES.items() if name in sizes), None)
+    return next((Unit(kind, sizes[name]) for name in names for kind, sizes in SIZES.items() if name in sizes), None)
 
 
 def _count(word: str) -> Unit:

@@ -15,8 +15,7 @@ from .._commands import wait_until
 from .._deletion import remove_tree
 from .._files import locked, read_text, sync, write_atomically
 from .._records.finding import Finding, Refusal, error_findings, finding
-from .._spool.spool import Spool
-from .orders import runner_command
+from .._spool.spool import Spool, runner_command
 from .processes import is_alive, started_at
 
 STATE_FOLDER = "/var/lib"
@@ -144,7 +143,7 @@ def _write_unit() -> None:
         "",
         "[Service]",
         "Type=oneshot",
-        "ExecStart={} {}".format(command[0], systemd.command_line(command[1:])),
+        "ExecStart=" + systemd.exec_setting(command),
         "TimeoutStartSec=300",
         "",
     ]

@@ -2,13 +2,12 @@
 """One job at a time on a board, across users and timers."""
 
 import contextlib
-import fcntl
 import glob
 import os
 from typing import Callable, Iterator
 
 from .._commands import wait_until
-from .._files import remove_file, write_atomically
+from .._files import remove_file, try_lock, write_atomically
 from .._links import read_plain
 from .._records.finding import Refusal, finding
 
@@ -31,17 +30,9 @@ def _open_lease() -> int:
     return os.open(_lease_path(), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def _holder() -> str:
-    with contextlib.suppress(OSError, ValueError):
-        newest = max(glob.glob(_lease_path() + ".*"), key=lambda card: os.lstat(card).st_mtime)
+    with contextlib.suppress(OSError):
+        newest = max(glob.glob(_lease_path() + ".*"), key=lambda card: os.lstat(card).st_mtime, default="")
         return read_plain(newest, 300) or "another job"
     return "another job"
 
@@ -52,10 +43,10 @@ def lease(who: str, wait_s: float, on_wait: Callable[[str], None], give_up: Call
     # One name card for each user, since none can write another's file.
     card = "{}.{}".format(_lease_path(), os.geteuid())
     try:
-        if not _try_lock(descriptor):
+        if not try_lock(descriptor):
             on_wait(_holder())
-            wait_until(lambda: give_up() or _try_lock(descriptor), wait_s, interval=0.2)
-            if not _try_lock(descriptor):
+            wait_until(lambda: give_up() or try_lock(descriptor), wait_s, interval=0.2)
+            if not try_lock(descriptor):
                 code = "interrupted" if give_up() else "board_busy"
                 raise Refusal(finding(code, "Gave up waiting for the board, which is held by {}.".format(_holder())))
         with contextlib.suppress(OSError):

@@ -7,12 +7,15 @@ import math
 import os
 import signal
 import subprocess
+from subprocess import STDOUT
 from typing import IO, AbstractSet, Callable, Dict, List, Optional, Set, Union
 
 from .._board.accounts import Account, groups_of, is_other
 from .._commands import wait_until
 from .._files import read_text
 from .deadlines import Deadline
+
+Output = Union[int, IO[bytes]]
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -28,7 +31,7 @@ def die_with_parent() -> None:
 
 
 def spawn(
-    command: List[str], account: Account, env: Dict[str, str], output: Union[int, IO[bytes]], cwd: str = "/"
+    command: List[str], account: Account, env: Dict[str, str], output: Output, cwd: str = "/", errors: Output = STDOUT
 ) -> "subprocess.Popen[bytes]":
     groups = groups_of(account) if is_other(account) else []
 
@@ -41,7 +44,7 @@ def spawn(
         command,
         stdin=subprocess.DEVNULL,
         stdout=output,
-        stderr=subprocess.STDOUT,
+        stderr=errors,
         env=env,
         cwd=cwd,
         start_new_session=True,

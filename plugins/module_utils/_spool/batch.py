@@ -2,12 +2,11 @@
 """One order and what came of it. The results are the truth: the rest is bookkeeping, and can be made again."""
 
 import contextlib
-import fcntl
 import os
 from typing import Dict, List, Optional, cast
 
 from .._deletion import remove_tree
-from .._files import MANIFEST, MIB, names_like, read_rebuildable, remove_file, sync, write_json
+from .._files import MANIFEST, MIB, names_like, read_rebuildable, remove_file, sync, try_lock, write_json
 from .._records.finding import Finding, finding
 from .._records.job import Order, read_order
 from .._records.manifest import Manifest, read_manifest
@@ -60,9 +59,7 @@ class Batch:
 
     def claim(self, wait: bool = False) -> bool:
         descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
+        if not try_lock(descriptor, wait):
             os.close(descriptor)
             return False
         self._lock = descriptor

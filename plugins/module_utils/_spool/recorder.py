@@ -109,11 +109,7 @@ def rebuild_manifest(batch: Batch, name: str, board: BoardFacts) -> Manifest:
     else:
         manifest = read_manifest({"status": "failed", "id": "{}/{}".format(batch.id, name), "job": job_name})
     for sibling in itertools.islice(filter(None, map(batch.manifest, batch.finished_results())), 1):
-        manifest["run_id"], manifest["due"], manifest["sequence"] = (
-            sibling["run_id"],
-            sibling["due"],
-            sibling["sequence"],
-        )
+        manifest.update({"run_id": sibling["run_id"], "due": sibling["due"], "sequence": sibling["sequence"]})
     folder = os.path.join(batch.results, name)
     manifest["started"] = manifest["finished"] = _clock.timestamp(os.path.getmtime(folder))
     manifest["clock"], manifest["files"] = None, checksums(folder)

@@ -4,6 +4,7 @@
 import hashlib
 import os
 import re
+import sys
 import time
 from typing import List, Optional
 
@@ -115,8 +116,7 @@ class Spool:
             write_atomically(path, bundle)
         if not self.batches():
             used = {path} | {schedule["runner"] for schedule in self.stored_schedules()}
-            for other in {os.path.join(self.runners, name) for name in names_like(self.runners, RUNNER_NAME)} - used:
-                remove_file(other)
+            remove_file(*({os.path.join(self.runners, name) for name in names_like(self.runners, RUNNER_NAME)} - used))
         return path
 
     def schedule_path(self, job_name: str) -> str:
@@ -175,3 +175,8 @@ def own_spool(paths: Paths) -> Spool:
         raise Refusal(finding("spool_hidden", spool.folder + " is another user's.", severity="error", remedy=remedy))
     refuse_planted_links(spool.folder)
     return spool
+
+
+def runner_command(runner: str, verb: str, spool: Spool, *names: str) -> List[str]:
+    # Python 3.6 takes its file name encoding from the locale.
+    return ["/usr/bin/env", "LC_ALL=C.UTF-8", sys.executable, "-I", "-S", runner, verb, spool.folder, *names]

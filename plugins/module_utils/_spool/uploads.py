@@ -63,11 +63,8 @@ def _is_intact(path: str, upload: Upload) -> bool:
         status = os.stat(path)
     except OSError:
         return False
-    return (status.st_size, status.st_mtime, stat.S_IMODE(status.st_mode)) == (
-        upload["size"],
-        _UNTOUCHED,
-        upload["mode"],
-    )
+    wanted = upload["size"], _UNTOUCHED, upload["mode"]
+    return (status.st_size, status.st_mtime, stat.S_IMODE(status.st_mode)) == wanted
 
 
 def missing(spool: Spool, jobs: List[Job]) -> List[str]:
@@ -134,23 +131,18 @@ def make_room(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
     spare = [path for path in stored_files(spool, "incoming") if path not in awaited]
     spare += [path for path in stored_files(spool, "files") if os.path.basename(path) not in wanted]
     if _bytes_of(spare) >= short:
-        _remove_all(spare)
+        remove_file(*spare)
     elif lacking:
         what = "The upload, with its copy in the working folder," if to_copy else "The upload"
         try:
             require_room(what, spool.folder, to_send + to_copy, min_free_mb)
         except Refusal:
-            _remove_all(awaited)
+            remove_file(*awaited)
             raise
 
 
 def _bytes_of(paths: Iterable[str]) -> int:
     return sum(os.path.getsize(path) for path in paths if os.path.exists(path))
-
-
-def _remove_all(paths: Iterable[str]) -> None:
-    for path in paths:
-        remove_file(path)
 
 
 def _live_jobs(spool: Spool) -> List[Job]:
@@ -176,6 +168,4 @@ def _prune(spool: Spool) -> None:
     wanted = _names(spool, _live_jobs(spool))
     for path in stored_files(spool, "used"):
         wanted.update((read_rebuildable(path) or {})["files"])
-    for path in stored_files(spool, "files"):
-        if os.path.basename(path) not in wanted:
-            remove_file(path)
+    remove_file(*(path for path in stored_files(spool, "files") if os.path.basename(path) not in wanted))

@@ -3,7 +3,7 @@
 
 import os
 import shlex
-from typing import Callable, List, Optional
+from typing import List, Optional
 
 from .._files import remove_file
 from .._paths import Paths
@@ -11,9 +11,6 @@ from .._records.build import Install, InstalledBuild
 from .._records.finding import Refusal, finding
 from .._tools.registry import layout_of
 from .store import Store, link_target, replace_link
-
-# From a spool's folder, the folders of the builds that its timers and running jobs need.
-BuildsInUse = Callable[[str], List[str]]
 
 
 def write_launcher(folder: str, install: Install, final_folder: str) -> str:
@@ -113,9 +110,7 @@ def aside(link: str) -> str:
     return os.path.join(os.path.dirname(link), ".{}.before-boardlab-nsight".format(os.path.basename(link)))
 
 
-def activate(
-    store: Store, paths: Paths, record: InstalledBuild, keep: int, in_use: BuildsInUse, check_mode: bool
-) -> List[str]:
+def activate(store: Store, paths: Paths, record: InstalledBuild, keep: int, check_mode: bool) -> List[str]:
     tool, name = record["install"]["tool"], record["name"]
     changes = []
     if link_target(store.pointer(tool)) != name:
@@ -125,7 +120,7 @@ def activate(
             store.note(history=[*(other for other in store.journal()["history"] if other != name), name])
             replace_link(store.pointer(tool), name)
     changes += _relink(store, paths["link_dir"], tool, check_mode)
-    for surplus in _surplus(store, paths["spool"], record, keep, in_use):
+    for surplus in _surplus(store, paths["spool"], record, keep):
         changes.append("pruned " + surplus)
         if not check_mode:
             store.delete(surplus)
@@ -139,12 +134,20 @@ def check_pointer(store: Store, tool: str) -> None:
         raise Refusal(finding("link_blocked", "{} is not the collection's.".format(pointer), remedy=remedy))
 
 
-def _surplus(store: Store, spool: str, record: InstalledBuild, keep: int, in_use: BuildsInUse) -> List[str]:
+def _surplus(store: Store, spool: str, record: InstalledBuild, keep: int) -> List[str]:
     """The builds past the `keep` last used, less those that a timer or a running job needs."""
     history = store.journal()["history"]
     others = [name for name in store.names() if name.startswith(record["install"]["tool"] + "-")]
     others = [name for name in others if name != record["name"]]
     others.sort(key=lambda name: history.index(name) if name in history else -1, reverse=True)
     surplus = others[keep - 1 :]
-    needed = in_use(store.place(spool)) if surplus else []
+    needed = builds_in_use(store.place(spool)) if surplus else []
     return [name for name in surplus if store.on_board(name) not in needed]
+
+
+def builds_in_use(spool: str) -> List[str]:
+    """The folders of the builds that a timer or a running job needs."""
+    from .._spool.spool import all_spools
+
+    orders = [order for one in all_spools(spool) if not one.is_foreign() for order in one.live_orders()]
+    return sorted({install["root"] for order in orders for install in order["installs"].values()})

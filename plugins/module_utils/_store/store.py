@@ -16,10 +16,10 @@ from typing import Dict, Iterator, List, Optional, cast
 from .._board.identity import architecture
 from .._deletion import remove_tree
 from .._elf.sysroot import Sysroot
-from .._files import locked, missing_folders, read_rebuildable, remove_file, write_json
+from .._files import locked, missing_folders, names_like, read_rebuildable, remove_file, write_json
 from .._paths import RECORDS_DIR, Paths, resolve
 from .._records.board import BoardFacts
-from .._records.build import Install, InstalledBuild
+from .._records.build import Install, InstalledBuild, with_paths
 from .._records.finding import Finding, Refusal, bad_input, finding
 from .._typing import Json
 
@@ -55,22 +55,14 @@ class Store:
 
     def reachable(self, install: Install) -> Install:
         """An installed build, with the paths that its files have here."""
-        return {
-            **install,
-            "root": self.place(install["root"]),
-            "executable": self.place(install["executable"]),
-            "importer": install["importer"] and self.place(install["importer"]),
-        }
+        return with_paths(install, self.place)
 
     def pointer(self, tool: str) -> str:
         return self.folder(tool + "-current")
 
     def names(self) -> List[str]:
-        try:
-            entries = os.listdir(os.path.join(self.records_dir, "builds"))
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        return sorted(entry[: -len(".json")] for entry in entries if entry.endswith(".json"))
+        files = names_like(os.path.join(self.records_dir, "builds"), r".*\.json")
+        return sorted(name[: -len(".json")] for name in files)
 
     def record(self, name: str) -> Optional[InstalledBuild]:
         record = self._read("builds", name)
@@ -92,11 +84,8 @@ class Store:
     def versions(self) -> Dict[str, Optional[str]]:
         """By tool, the version in use."""
         tools = {record["install"]["tool"] for record in self.records()}
-        return {
-            record["install"]["tool"]: record["install"]["version"]
-            for record in map(self.current, sorted(tools))
-            if record
-        }
+        installs = (record["install"] for record in map(self.current, sorted(tools)) if record)
+        return {install["tool"]: install["version"] for install in installs}
 
     def files(self, name: str) -> Optional[Json]:
         """A build's files as they were installed. The list is long, so it is kept apart from the record."""
@@ -142,8 +131,7 @@ class Store:
         """Whoever held the lock before may have been killed."""
         remove_tree(self.staging)
         for kind in ("", "builds", "contents"):
-            for path in glob.glob(os.path.join(glob.escape(self.records_dir), kind, "*.json.*.tmp")):
-                remove_file(path)
+            remove_file(*glob.glob(os.path.join(glob.escape(self.records_dir), kind, "*.json.*.tmp")))
 
     def _path(self, kind: str, name: str) -> str:
         return os.path.join(self.records_dir, kind, name + ".json")

@@ -15,7 +15,7 @@ from .._spool.spool import Spool, is_whole_runner, locate_spool
 from .._store.builds import current
 from .._typing import Json
 from .._wording import counted
-from . import schedules, units
+from . import schedules
 
 _LATE_S = 120
 
@@ -94,11 +94,11 @@ def _trouble(spool: Spool, schedule: Json, record: Json) -> List[Finding]:
     if not is_whole_runner(schedule["runner"]):
         findings.append(finding("timer_missing", "The runner of {} is damaged or gone.".format(name)))
     overdue = record["next"] and time.time() - _clock.seconds_of(record["next"]) > _LATE_S
-    if properties(units.timer_name(spool, name), "ActiveState")["ActiveState"] != "active":
+    if properties(schedules.timer_name(spool, name), "ActiveState")["ActiveState"] != "active":
         findings.append(
             finding("timer_missed", "The timer of {} is off; it was due at {}.".format(name, record["next"]))
         )
-    elif overdue and properties(units.service_name(spool, name), "ActiveState")["ActiveState"] != "active":
+    elif overdue and properties(schedules.service_name(spool, name), "ActiveState")["ActiveState"] != "active":
         findings.append(finding("timer_missed", "{} was due at {} and has not run.".format(name, record["next"])))
     return findings
 

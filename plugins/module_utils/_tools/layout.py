@@ -1,23 +1,22 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """How a tool lies on disk, which file serves what, and what it asks of a GPU."""
 
-import contextlib
 import fnmatch
 import os
-import re
 from typing import TYPE_CHECKING, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from .._commands import Completed, run
 from .._elf.sysroot import names_in, subfolders
-from .._files import read_text
+from .._files import read_text, remove_if_empty
 from .._records.build import Install
 from .._records.finding import Finding, finding
+from .._versions import version_in
 
 if TYPE_CHECKING:
     from .._board.gpu import Gpu
     from .._records.board import BoardFacts
 
-_VERSION = r"(20[0-9]{2}(?:\.[0-9]+)+)"
+SAYS_VERSION = "[Vv]ersion:? "
 _ARCH_ENDINGS = {"x64": "x86_64", "armv8": "aarch64", "a64": "aarch64", "sbsa": "aarch64", "ppc64le": "ppc64le"}
 _MAX_DEPTH = 8
 _ANSWER_TIMEOUT_S = 30
@@ -100,16 +99,17 @@ class Layout:
         return []
 
     def ask_version(self, install: Install) -> Optional[str]:
-        return version_in(self.ask(install, "--version").output) if self.tells_version else install["version"]
+        if not self.tells_version:
+            return install["version"]
+        return version_in(self.ask(install, "--version").output, SAYS_VERSION)
 
     def ask(self, install: Install, option: str) -> Completed:
         return run_traceless([install["executable"], option], self.environment(install))
 
     def _install(self, root: str, executable: str, importer: Optional[str] = None) -> Install:
-        version = re.search(_VERSION, os.path.basename(root))
         return {
             "tool": self.tool,
-            "version": version.group(1) if version else None,
+            "version": version_in(os.path.basename(root)),
             "root": root,
             "target_dir": os.path.basename(os.path.dirname(executable)),
             "executable": executable,
@@ -130,15 +130,8 @@ def run_traceless(command: List[str], variables: Dict[str, str]) -> Completed:
     """ncu copies its sections into any home folder that it can write to. nsys 2020.4 makes folders in /tmp."""
     absent = [folder for folder in ("/tmp/nvidia/nsight_systems", "/tmp/nvidia") if not os.path.lexists(folder)]
     answer = run(command, _ANSWER_TIMEOUT_S, {**os.environ, **variables, "HOME": os.devnull})
-    for folder in absent:
-        with contextlib.suppress(OSError):
-            os.rmdir(folder)
+    remove_if_empty(absent)
     return answer
-
-
-def version_in(answer: str) -> Optional[str]:
-    match = re.search("[Vv]ersion:? " + _VERSION, answer)
-    return match.group(1) if match else None
 
 
 def is_script(path: str) -> bool:

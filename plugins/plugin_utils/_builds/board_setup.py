@@ -17,7 +17,7 @@ from .._remote.board import BoardWork
 from .._task_result import difference
 
 if TYPE_CHECKING:
-    from ...module_utils._store.installing import InstallOptions
+    from ...module_utils._api.builds import InstallOptions
 
 
 class BoardSetup:

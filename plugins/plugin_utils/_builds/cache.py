@@ -8,8 +8,10 @@ builds/     DIGEST/build.json and DIGEST/payload: all that a locked board needs
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -116,20 +118,16 @@ class Contents:
         self._fetcher.progress.tell(
             "unpacking " + ", ".join(item.location.rpartition("/")[2] for item in self.packages)
         )
-        partial = _fresh_folder(tree.with_suffix(".part"))
-        try:
+        with unfinished(tree.with_suffix(".part")) as partial:
             unpack(files, partial)
             partial.rename(tree)
-        finally:
-            remove_tree(str(partial))
 
     def _make(self, install: Install) -> Build:
         from .slimming import make_build
 
         tree, builds = self.tree(), self._fetcher.folder("builds").resolve()
         self._fetcher.progress.tell(f"packing {install['tool']} for {install['target_dir']}")
-        partial = _fresh_folder(builds / f"part-{self._key}")
-        try:
+        with unfinished(builds / f"part-{self._key}") as partial:
             build = make_build(install, tree, partial)
             write_json(str(partial / "build.json"), dict(build), 0o644)
             with locked(str(builds)):
@@ -140,8 +138,6 @@ class Contents:
                 remove_tree(str(builds / build["digest"]))
                 partial.rename(builds / build["digest"])
             return build
-        finally:
-            remove_tree(str(partial))
 
     def _folder_state(self, package: Package) -> str:
         folder = self._fetcher.address(package.location)
@@ -152,7 +148,12 @@ class Contents:
         return key_of([(path, state.st_mode, state.st_size, state.st_mtime_ns) for path, state in states])
 
 
-def _fresh_folder(path: Path) -> Path:
-    remove_tree(str(path))
-    path.mkdir()
-    return path
+@contextlib.contextmanager
+def unfinished(folder: Path) -> Iterator[Path]:
+    """An empty folder to fill and then rename, so that it appears whole or not at all."""
+    remove_tree(str(folder))
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        remove_tree(str(folder))

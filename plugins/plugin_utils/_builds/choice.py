@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ...module_utils._board.identity import board_name
-from ...module_utils._compat.system import check_flavour, check_viewer
+from ...module_utils._compat.system import check_flavour, opens_in
 from ...module_utils._records.board import BoardFacts
 from ...module_utils._records.build import Install
 from ...module_utils._records.finding import Finding, Refusal, errors, finding
@@ -85,11 +85,6 @@ def pick(installs: list[Install], request: ToolRequest, board: BoardFacts, place
         message = f"Which target directory {board_name(board)} needs is not established, and {place} has {held}."
         raise Refusal(finding("no_build", message, remedy=f"Name one in nsight_{request.tool}_target_dir."))
     return (native or pinned)[0]
-
-
-def opens_in(viewer_version: str, tool: str, version: str) -> bool:
-    install = Install(tool=tool, version=version, root="", target_dir="", executable="", importer=None)
-    return not check_viewer(install, viewer_version)
 
 
 def _objection(version: str, query: OfferQuery, viewer_version: str) -> str:

@@ -9,7 +9,7 @@ from ...module_utils._compat.system import require_usable
 from ...module_utils._files import MIB
 from ...module_utils._records.build import Build
 from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
-from ...module_utils._store import installing, libraries
+from ...module_utils._store import libraries
 from ...module_utils._typing import Json
 from .._config.builds import ToolRequest
 from .._remote.transfer import upload
@@ -108,7 +108,7 @@ class Delivery:
         present = self._look_for(build)
         if present and not present["damaged"]:
             version = present["record"]["install"]["version"]
-            installing.check_version(present["record"]["install"], request.version)
+            builds.check_version(present["record"]["install"], request.version)
             added = self._add_libraries(present["findings"])
             present = (self._look_for(build) if added else None) or present
             self._setup.keep(request, present, why)
@@ -163,7 +163,7 @@ class Delivery:
             )
         return bool(packages) and not self._work.check_mode
 
-    def _install(self, request: ToolRequest, build: Build, checked: Json) -> installing.Installed:
+    def _install(self, request: ToolRequest, build: Build, checked: Json) -> builds.Installed:
         if build["payload_size"]:
             self._work.progress.tell(f"sending {request.tool} ({build['payload_size'] // MIB} MiB)")
             progress = self._work.progress.meter(f"sending {request.tool}")

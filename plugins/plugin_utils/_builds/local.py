@@ -4,10 +4,8 @@
 from __future__ import annotations
 
 import sys
-from pathlib import Path
 
 from ...module_utils._board.identity import identify
-from ...module_utils._deletion import remove_tree
 from ...module_utils._files import locked
 from ...module_utils._records.board import BoardFacts
 from ...module_utils._records.build import Build, Install, rooted
@@ -22,7 +20,7 @@ from .._sources.offers import Offer, Package
 from .._sources.repositories import OfferQuery
 from .._terminal import ProgressLog
 from . import choice
-from .cache import Cache
+from .cache import Cache, unfinished
 
 
 def local_install(settings: BuildSettings, tool: str, version: str | None, exact: bool) -> Install | None:
@@ -90,13 +88,9 @@ class _Search:
             if not folder.is_dir():
                 if not self._cache.build(build["digest"]):
                     return None
-                self._unpack(build, folder)
+                with unfinished(folder.with_suffix(".part")) as partial:
+                    payload.unpack(str(self._cache.payload(build["digest"])), build["files"], str(partial))
+                    partial.rename(folder)
         install = rooted(build["install"], str(folder))
         install["version"] = layout_of(self._tool).ask_version(install)
         return install if install["version"] and self._fits(install["version"]) else None
-
-    def _unpack(self, build: Build, folder: Path) -> None:
-        partial = folder.with_suffix(".part")
-        remove_tree(str(partial))
-        payload.unpack(str(self._cache.payload(build["digest"])), build["files"], str(partial))
-        partial.rename(folder)

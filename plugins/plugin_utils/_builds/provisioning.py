@@ -8,6 +8,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from ...module_utils._compat.system import opens_in
 from ...module_utils._records.finding import Finding, Refusal, errors, finding
 from ...module_utils._tools.registry import TOOLS
 from ...module_utils._versions import version_fits
@@ -114,17 +115,11 @@ class Provisioning:
             return "has another checksum"
         if request.target_dir not in ("", entry.target_dir):
             return f"has {entry.target_dir}, not {request.target_dir}"
-        return self._viewer_objection(request, entry) if self._setup.viewer_version else ""
-
-    def _viewer_objection(self, request: ToolRequest, entry: Entry) -> str:
-        from .choice import opens_in
-
+        viewer = self._setup.viewer_version
         # A file, or the board, has the one version, so there is nothing to choose.
-        if request.source.kind in ("files", "installed") or opens_in(
-            self._setup.viewer_version, request.tool, entry.version
-        ):
+        if not viewer or request.source.kind in ("files", "installed") or opens_in(viewer, request.tool, entry.version):
             return ""
-        return f"has version {entry.version}, whose reports the viewer, {self._setup.viewer_version}, cannot open"
+        return f"has version {entry.version}, whose reports the viewer, {viewer}, cannot open"
 
     def _notice_local_change(self, request: ToolRequest, entry: Entry) -> None:
         from .._sources.fetcher import Fetcher

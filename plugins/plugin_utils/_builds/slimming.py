@@ -15,7 +15,7 @@ from pathlib import Path
 from ...module_utils._compat.abi import describe
 from ...module_utils._elf.elf import read_elf
 from ...module_utils._files import MIB, sha256_of
-from ...module_utils._records.build import Build, Install, rooted
+from ...module_utils._records.build import Build, Install, rooted, with_paths
 from ...module_utils._store.builds import build_files, digest_of
 from ...module_utils._tools.registry import layout_of
 from ...module_utils._typing import Json
@@ -27,18 +27,8 @@ _SYSTEM_LIBRARY = re.compile(r"/lib/(\w+-linux-gnu/[^/]+)$")
 
 
 def relative_installs(tool: str, tree: Path) -> list[Install]:
-    def relative(path: str) -> str:
-        return os.path.relpath(path, tree)
-
-    return [
-        {
-            **install,
-            "root": relative(install["root"]),
-            "executable": relative(install["executable"]),
-            "importer": install["importer"] and relative(install["importer"]),
-        }
-        for install in layout_of(tool).recognise(str(tree))
-    ]
+    installs = layout_of(tool).recognise(str(tree))
+    return [with_paths(install, lambda path: os.path.relpath(path, tree)) for install in installs]
 
 
 def make_build(found: Install, tree: Path, folder: Path) -> Build:

@@ -6,7 +6,6 @@ from __future__ import annotations
 import glob
 import os
 import plistlib
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -15,11 +14,11 @@ from typing import NamedTuple
 from ...module_utils._elf.elf import read_elf
 from ...module_utils._files import read_text
 from ...module_utils._tools.registry import layout_of
+from ...module_utils._versions import version_in
 from .._sources.catalog import tool_facts
 
 APPLICATIONS = ("/Applications", "~/Applications")
 WINDOWS_PROGRAMS = "/mnt/c/Program Files/NVIDIA Corporation"
-_VERSION = re.compile(r"20[0-9]{2}(?:\.[0-9]+)+")
 
 
 class Viewer(NamedTuple):
@@ -42,7 +41,7 @@ def find_viewers(tool: str, system: str, own_folder: Path) -> list[Viewer]:
         apps = (app for folder in APPLICATIONS for app in Path(folder).expanduser().glob(f"NVIDIA {title}*.app"))
         found = [Viewer(_app_version(app), app, app) for app in apps]
     elif system == "Windows":
-        found = [Viewer(_version_in(root.name), root, root) for root in Path(WINDOWS_PROGRAMS).glob(f"{title} *")]
+        found = [Viewer(version_in(root.name) or "", root, root) for root in Path(WINDOWS_PROGRAMS).glob(f"{title} *")]
     else:
         found = _linux_viewers(tool, own_folder)
     return [viewer for viewer in dict.fromkeys(found) if viewer.version]
@@ -55,7 +54,7 @@ def viewers_in(folder: Path, tool: str) -> list[Viewer]:
         elf, parent = read_elf(str(binary)), binary.parent.parent
         root = parent.parent if parent.name == "host" else parent
         if elf and elf.arch == os.uname().machine:
-            found.append(Viewer(_version_in(root.name), root, binary.with_suffix("")))
+            found.append(Viewer(version_in(root.name) or "", root, binary.with_suffix("")))
     return found
 
 
@@ -79,10 +78,5 @@ def _app_version(app: Path) -> str:
     try:
         about = plistlib.loads((app / "Contents/Info.plist").read_bytes())
     except (OSError, ValueError):
-        return _version_in(app.name)
-    return _version_in(f"{about.get('CFBundleShortVersionString')} {about.get('CFBundleVersion')} {app.name}")
-
-
-def _version_in(text: str) -> str:
-    match = _VERSION.search(text)
-    return match[0] if match else ""
+        return version_in(app.name) or ""
+    return version_in(f"{about.get('CFBundleShortVersionString')} {about.get('CFBundleVersion')} {app.name}") or ""

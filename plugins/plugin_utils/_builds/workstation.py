@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...module_utils._board.identity import identify
-from ...module_utils._deletion import remove_tree
 from ...module_utils._records.board import BoardFacts
 from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
 from ...module_utils._store import payload
 from ...module_utils._tools.registry import TOOLS, layout_of
-from ...module_utils._versions import version_fits, version_key
+from ...module_utils._versions import opens, release_of, version_fits, version_key
 from .._config.boards import ViewerSettings
 from .._config.builds import BuildSettings, ToolRequest, WorkstationSettings
 from .._config.sources import Source
@@ -24,7 +23,7 @@ from .._sources.fetcher import Fetcher, WouldDownload
 from .._sources.offers import Offer
 from .._terminal import ProgressLog
 from . import viewers
-from .cache import Cache
+from .cache import Cache, unfinished
 from .slimming import take_folder
 from .viewers import Viewer
 
@@ -64,14 +63,14 @@ class Workstation:
 
     def _equip(self, tool: str, builds: list[FleetBuild]) -> None:
         newest = max(builds, key=lambda build: version_key(build.version))
-        needed, title = _release(newest.version), tool_facts(tool)["title"]
+        needed, title = release_of(newest.version), tool_facts(tool)["title"]
         self._tell(f"{title} {needed} or later is needed, for {newest.host}")
         found = viewers.find_viewers(tool, self._system, self._settings.workstation_dir)
         obstacles: list[str] = []
         if self._system == "Linux" and not any(version_fits(viewer.version, needed) for viewer in found):
             try:
                 found += self._install(
-                    newest, obstacles, only_exact=any(_opens(viewer.version, needed) for viewer in found)
+                    newest, obstacles, only_exact=any(opens(viewer.version, needed) for viewer in found)
                 )
             except WouldDownload as download:
                 self._change(f"would download and install {download}")
@@ -86,7 +85,7 @@ class Workstation:
         self._judge(title, needed, versions, obstacles)
 
     def _judge(self, title: str, needed: str, versions: list[str], obstacles: list[str]) -> None:
-        if any(_opens(version, needed) for version in versions):
+        if any(opens(version, needed) for version in versions):
             return
         remedy = f"Install {title} {needed} or later for {self._system}, from https://developer.nvidia.com."
         if obstacles:
@@ -102,10 +101,10 @@ class Workstation:
 
     def _install(self, build: FleetBuild, obstacles: list[str], only_exact: bool) -> list[Viewer]:
         """The build's own version if a source has it, or else the nearest newer one."""
-        needed = _release(build.version)
+        needed = release_of(build.version)
         offered = list(self._offers(build, obstacles))
         exact = [item for item in offered if version_fits(item.version, needed)]
-        newer = [item for item in offered if not only_exact and _opens(item.version, needed)]
+        newer = [item for item in offered if not only_exact and opens(item.version, needed)]
         chosen = exact or sorted(newer, key=lambda item: version_key(item.version))
         if not chosen:
             obstacles.append(f"No source offers {needed} or later for this machine.")
@@ -115,7 +114,7 @@ class Workstation:
             viewer = viewer._replace(
                 version=viewer.version or chosen[0].version or viewers.ask_version(viewer, build.tool)
             )
-            if _opens(viewer.version, needed):
+            if opens(viewer.version, needed):
                 return [self._copy(viewer, build.tool)]
         obstacles.append(f"{chosen[0].name} holds no GUI of {needed} or later for this machine.")
         return []
@@ -157,7 +156,7 @@ class Workstation:
         """A GUI launches only target directories of its own version."""
         place = os.path.join(tool_facts(build.tool)["targets_in"], build.target_dir)
         folder = viewer.root / place
-        if not version_fits(viewer.version, _release(build.version)) or folder.exists():
+        if not version_fits(viewer.version, release_of(build.version)) or folder.exists():
             return
         cached = self._cache.build(build.digest) if build.digest else None
         if not cached or not os.access(viewer.root, os.W_OK):
@@ -178,23 +177,12 @@ class Workstation:
     def _put(self, folder: Path, fill: Callable[[Path], None]) -> None:
         """The folder appears whole or not at all."""
         if not self._check_mode:
-            partial = folder.with_name(f".{folder.name}.part")
             if folder.exists() and any(folder.iterdir()):
                 raise bad_input(f"{folder} exists and holds no GUI.", "Move it away, or set nsight_workstation_dir.")
-            remove_tree(str(partial))
-            fill(partial)
-            partial.rename(folder)
+            with unfinished(folder.with_name(f".{folder.name}.part")) as partial:
+                fill(partial)
+                partial.rename(folder)
 
     def _change(self, text: str) -> None:
         self.changed = True
         self._tell(text)
-
-
-def _release(version: str) -> str:
-    """The version less its build number, which differs between platforms."""
-    return ".".join(map(str, version_key(version)[:3]))
-
-
-def _opens(viewer_version: str, needed: str) -> bool:
-    viewer = version_key(viewer_version)[:3]
-    return bool(viewer) and viewer >= version_key(needed)[: len(viewer)]

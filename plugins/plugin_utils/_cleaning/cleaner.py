@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...module_utils._formats.protobuf import read_varint
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import Span, named_spans
 from ...module_utils._secrets.names import SURE, certainty
-from .wire import as_text, blanked, byte_spans, read_varint
+from .wire import as_text, blanked, byte_spans
 
 # What a file that is not as expected raises.
 UNEXPECTED = (ValueError, LookupError, TypeError, OverflowError)

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ...module_utils._files import MIB
-from ...module_utils._formats.protobuf import fields
+from ...module_utils._formats.protobuf import fields, read_varint
 from ...module_utils._secrets.named import Span
 from .._sources.offers import needing
-from .wire import encoded, read_varint, varint
+from .wire import encoded, varint
 
 FIRST_FRAME, PLAIN_FRAME, EVENTS, STRINGS = "first frame", "plain frame", "events", "strings"
 _SAMPLES, _OFFSETS = b"Raw Sampling Data", b"Sampling Data Offsets"

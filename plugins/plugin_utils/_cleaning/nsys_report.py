@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...module_utils._formats.protobuf import fields
+from ...module_utils._formats.protobuf import fields, parts_in
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import SIGNS, Span, occurrences
 from .cleaner import ReportCleaner, words_at
 from .nsys_file import EVENTS, FIRST_FRAME, STRINGS, Part, parts_of, rewrite
-from .wire import as_text, blanked, parts_in, places, texts_at
+from .wire import as_text, blanked, places, texts_at
 
 # Paths of field numbers, by the kind of part. A launch has its arguments, and its variables as {1: name, 2: value}.
 _LAUNCHES = {

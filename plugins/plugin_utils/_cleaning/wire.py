@@ -7,24 +7,11 @@ import bisect
 import re
 from collections.abc import Iterable, Iterator
 
+from ...module_utils._formats.protobuf import BYTES, parts_in
 from ...module_utils._secrets.named import Span, merged
 
-_VARINT, _BYTES = 0, 2
-_FIXED_SIZES = {1: 8, 5: 4}
 _DEEPEST = 20
 _TEXT = re.compile(rb"[^\x00-\x08\x0e-\x1a\x1c-\x1f]+\0?")
-
-
-def read_varint(data: bytes, position: int) -> tuple[int, int]:
-    """The number, and the position after it."""
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = data[position]
-        position += 1
-        value |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            return value, position
-    raise ValueError("a number does not end")
 
 
 def varint(value: int) -> bytes:
@@ -36,39 +23,18 @@ def encoded(parts: Iterable[tuple[int, int | bytes]]) -> bytes:
     return b"".join(
         varint(number << 3) + varint(value)
         if isinstance(value, int)
-        else varint(number << 3 | _BYTES) + varint(len(value)) + value
+        else varint(number << 3 | BYTES) + varint(len(value)) + value
         for number, value in parts
     )
 
 
-def parts_in(data: bytes, message: Span) -> Iterator[tuple[int, Span]]:
-    """The number and the place of each field that is a string or a message."""
-    position, end = message
-    while position < end:
-        # Most tags and sizes take one byte, and a report has millions.
-        tag, position = (data[position], position + 1) if data[position] < 0x80 else read_varint(data, position)
-        kind = tag & 7
-        if kind in _FIXED_SIZES:
-            position += _FIXED_SIZES[kind]
-        elif kind in (_VARINT, _BYTES):
-            size, position = (data[position], position + 1) if data[position] < 0x80 else read_varint(data, position)
-            if kind == _BYTES:
-                position += size
-                if position <= end:
-                    yield tag >> 3, (position - size, position)
-        else:
-            raise ValueError("unknown wire type")
-    if position > end:
-        raise ValueError("a field runs past the end")
-
-
 def places(data: bytes, message: Span, *path: int) -> Iterator[Span]:
     """Where each string or message lies that this path of field numbers leads to."""
-    last_tag = varint(path[-1] << 3 | _BYTES)
-    for number, field in parts_in(data, message):
-        if number == path[0] and not path[1:]:
+    last_tag = varint(path[-1] << 3 | BYTES)
+    for tag, field in parts_in(data, message):
+        if tag >> 3 == path[0] and not path[1:]:
             yield field
-        elif number == path[0] and data.find(last_tag, *field) >= 0:
+        elif tag >> 3 == path[0] and data.find(last_tag, *field) >= 0:
             yield from places(data, field, *path[1:])
 
 
@@ -80,7 +46,7 @@ def texts_at(data: bytes, field: Span, marks: list[int], depth: int = 0) -> Iter
 
     try:
         inner = [(place, held) for _, place in parts_in(data, field) if (held := within(place))]
-    except (ValueError, LookupError):
+    except ValueError:
         inner = []
     if (depth == _DEEPEST or sum(len(held) for _, held in inner) < len(marks)) and _TEXT.fullmatch(data, *field):
         yield field

@@ -13,7 +13,7 @@ import re
 from typing import Any, NamedTuple
 
 from ...module_utils._records.finding import Refusal, finding
-from ...module_utils._versions import version_key
+from ...module_utils._versions import version_in, version_key
 from .._config.sources import AptSource, portable
 from . import download, openpgp
 from .archives import decompressed
@@ -58,7 +58,7 @@ def offers(fetcher: Fetcher, source: AptSource, base: str, tool: str, arch: str 
     found = [
         offer(
             f"{build[0].name} {build[0].version}",
-            _upstream(build[0].version),
+            version_in(build[0].version, "^(?:[0-9]+:)?") or "",
             [Package(base + deb.path, deb.sha256) for deb in build],
             f"the newest that fits in {portable(source.url)} {source.suite.strip('/')}".rstrip(),
         )
@@ -83,12 +83,6 @@ def _check_present(source: AptSource, debs: list[Deb]) -> None:
         remedy = "It has: " + (", ".join(sorted({deb.name for deb in debs})) or "no Nsight package") + "."
         message = f"{portable(source.url)} {source.suite} has no package {', '.join(missing)} for this board."
         raise Refusal(finding("no_build", message, remedy=remedy))
-
-
-def _upstream(version: str) -> str:
-    """Nsight's versions start with a year. Any other says nothing about the build inside."""
-    match = re.match(r"(?:[0-9]+:)?(20[0-9]{2}(?:\.[0-9]+)+)", version)
-    return match[1] if match else ""
 
 
 def _read_index(source: AptSource, arch: str) -> list[Deb]:

@@ -11,7 +11,7 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.module_utils import _clock
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.spool import Spool
-from ansible_collections.boardlab.nsight.plugins.module_utils._timers import calendars, schedules, units
+from ansible_collections.boardlab.nsight.plugins.module_utils._timers import calendars, schedules
 from ansible_collections.boardlab.nsight.plugins.module_utils._timers.calendars import (
     is_second_firing,
     read_calendar,
@@ -36,7 +36,9 @@ def schedule_of(expression, now="2026-12-30 10:00"):
 
 
 def timer_lines(expression):
-    return re.findall("OnCalendar=(.*)", "".join(units.render(Spool("/spool"), schedule_of(expression)).values()))
+    return re.findall(
+        "OnCalendar=(.*)", "".join(schedules.unit_texts(Spool("/spool"), schedule_of(expression)).values())
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._board import gpu, users
+from ansible_collections.boardlab.nsight.plugins.module_utils._board import accounts, gpu
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.accounts import Privileges
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat import system
@@ -145,5 +145,5 @@ def test_the_terminals_path_is_read_from_start_up_files(tmp_path):
         "/home/a/.bashrc": "export PATH=/usr/local/cuda/bin${PATH:+:${PATH}}\n# PATH=/no\nPATH=$(odd)\n",
         "/home/a/.profile": 'if true; then\n    PATH="$HOME/.local/bin:$PATH:$UNKNOWN/bin"\nfi\n',
     }
-    path = users.shell_path(Sysroot(image(tmp_path, files)), users.User(1000, 1000, "/home/a"))
+    path = accounts.shell_path(Sysroot(image(tmp_path, files)), accounts.Account("a", 1000, 1000, "/home/a"))
     assert path == ["/home/a/.local/bin", "/usr/local/cuda/bin", "/usr/bin", "/bin"]

@@ -10,16 +10,11 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import build_state
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import builds as builds_api
+from ansible_collections.boardlab.nsight.plugins.module_utils._api.removal import remove_all
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import smoke
-from ansible_collections.boardlab.nsight.plugins.module_utils._store import (
-    builds,
-    installing,
-    payload,
-    system,
-)
+from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds, payload, system
 from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds as store_builds
-from ansible_collections.boardlab.nsight.plugins.module_utils._store.removal import remove_all
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.layout import NsysLayout
 from tests.support import packaging
 
@@ -118,7 +113,7 @@ def test_space_and_the_prefix_are_checked_before_the_upload(bench, trees, monkey
     assert bench.setup(nsys_source=trees[0], prefix=bench.folder / "my tools").errors == ["bad_input"]
     (bench.links / "nsys").mkdir(parents=True)
     assert bench.setup(nsys_source=trees[0]).errors == ["link_blocked"]
-    monkeypatch.setattr(installing, "free_bytes", lambda path: 50 * 2**20)
+    monkeypatch.setattr(builds_api, "free_bytes", lambda path: 50 * 2**20)
     full = bench.setup(nsys_source=trees[0], link_dir="")
     assert full.errors == ["disk_space"] and "has 50 MiB free" in full.text and not bench.prefix.exists()
 

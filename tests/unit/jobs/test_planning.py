@@ -5,7 +5,6 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.command import (
     NsysCommandBuilder,
-    is_recording,
 )
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import command_builder_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
@@ -102,4 +101,5 @@ def test_capture_spares_the_program_in_each_builds_words(plan):
 )
 def test_a_sessions_state(state, expected):
     listing = f"     ID   TIME   STATE LAUNCH NAME\n 101 00:01  {state}  1 ours\n 102 00:09  Collection  1 not-ours\n"
-    assert command_builder_of("nsys").is_recording(listing, "ours") is expected and is_recording(listing, "our") is None
+    is_recording = command_builder_of("nsys").is_recording
+    assert is_recording(listing, "ours") is expected and is_recording(listing, "our") is None

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import results
+from ansible_collections.boardlab.nsight.plugins.module_utils._api.starting import new_order
 from ansible_collections.boardlab.nsight.plugins.module_utils._paths import SYSTEM
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import recovery
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.orders import new_order
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.processes import descendants, is_alive
 from tests.integration.jobs.helpers import eventually
 from tests.support.slow_steps import ENDLESS_EXPORT, ENDLESS_SUMMARY, SLOW_FOLDERS

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What captures in Docker and podman containers share, whether the container is new or runs already."""
+"""Captures in containers."""
 
 import itertools
 import json
@@ -19,18 +19,23 @@ from ..._records.finding import Finding, Refusal, finding
 from ..._records.job import Container
 from ..._tools.command import Plan
 from ..deadlines import told_to_stop
-from ..processes import finish_within, spawn
-from .launch import SESSION_VARIABLE, Capture, Launch
+from ..processes import descendants, finish_within, spawn
+from .launch import OWN_GROUP, SESSION_VARIABLE, Capture, Launch
 from .scratch import COMPANION_VARIABLE, Scratch
 
 _ENGINES = ("docker", "podman")
 _PULL_LIMIT_S = 1800
 _STARTED_WITH = "[{{json .Config.Entrypoint}}, {{json .Path}}, {{json .Args}}]"
 _READY = "nsight-ready"
+# A shell as the first process reaps the profiler's orphans.
+_FIRST_PROCESS = '"$@"; status=$?; {}; exit $status'
 
 
 class ContainerLaunch(Launch):
+    """What Docker and podman need, whether the container is new or runs already."""
+
     anonymous = True
+    _pid: Optional[int] = None
 
     def __init__(self, plan: Plan, container: Container) -> None:
         super().__init__(plan)
@@ -188,3 +193,55 @@ def _output_until(process: "subprocess.Popen[bytes]", mark: bytes) -> str:
     if told_to_stop():
         raise Refusal(finding("interrupted", "The runner was told to stop while the container started."))
     return said.decode("utf-8", "replace")
+
+
+class NewContainerLaunch(ContainerLaunch):
+    """A capture in a container of its own, with our build mounted into it."""
+
+    def container_name(self, session: str) -> str:
+        return session
+
+    def idle_shell(self, session: str) -> List[str]:
+        return self._new_shell(session, ["-i"], keep_entrypoint=False)
+
+    def start(self, capture: Capture, profiler: List[str]) -> List[str]:
+        job = self.plan.job
+        own_folder = bool(job["upload"] or job["artifacts"] or job["cwd"])
+        capture.scratch.write_wrapper(self.plan.variables, capture.workdir if own_folder else None)
+        options = ["-v", "{0}:{0}:ro".format(capture.install["root"])] if capture.install["root"] else []
+        for folder in [capture.scratch.folder] + [capture.workdir] * own_folder:
+            options += ["-v", "{0}:{0}".format(folder)]
+        shell = self._new_shell(capture.session, options, self.container["keep_entrypoint"])
+        inside = [*self._prefix(capture), *(profiler or OWN_GROUP), *capture.scratch.wrapped(self.plan.workload)]
+        command = [*shell, "-c", _FIRST_PROCESS.format(capture.scratch.while_held()), "sh", *inside]
+        self._spawn(capture, command, self.engine_env())
+        return command
+
+    def workload_pid(self, capture: Capture) -> Optional[int]:
+        inner = capture.scratch.workload_pid()
+        if inner and self._pid is None:
+            first = self.first_pid(capture.session)
+            matches = [pid for pid in (descendants(first) if first else ()) if inner_pid(pid) == inner]
+            # No process has a negative id: a workload that ended before it was found counts as ended.
+            self._pid = matches[0] if matches else -1
+        return self._pid
+
+    def start_control(self, capture: Capture, command: List[str], output: IO[bytes]) -> "subprocess.Popen[bytes]":
+        return self.start_shell(capture.session, output, '"$@"; exit $?', *self._prefix(capture), *command)
+
+    def close(self, capture: Capture) -> List[Finding]:
+        if self.status() is None:
+            self.discard(capture.session)
+        return super().close(capture)
+
+    def discard(self, session: str) -> None:
+        run([self.engine, "kill", session])
+        run([self.engine, "rm", "-f", session])
+
+    def _new_shell(self, name: str, options: List[str], keep_entrypoint: bool) -> List[str]:
+        image = self.container["image"]
+        shell = [image, "/bin/sh"] if keep_entrypoint else ["--entrypoint", "/bin/sh", image]
+        return [self.engine, "run", *self.container["args"], "--rm", "--name", name, *options, *shell]
+
+    def _prefix(self, capture: Capture) -> List[str]:
+        return with_variables({"TMPDIR": capture.scratch.tmp, **capture.tool_env})

@@ -16,9 +16,9 @@ from ..._board.accounts import (
     is_other,
     login_variables,
     own_account,
+    own_folders,
     own_privileges,
 )
-from ..._board.users import own_folders
 from ..._commands import TIMED_OUT, Completed
 from ..._diagnosis.reasons import with_reason
 from ..._files import MIB, nearest_existing

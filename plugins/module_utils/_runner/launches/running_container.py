@@ -10,11 +10,12 @@ import re
 import subprocess
 from typing import IO, Dict, List, Optional
 
+from ..._board.accounts import own_account
 from ..._diagnosis.reasons import with_reason
 from ..._files import read_text
 from ..._records.build import Install
 from ..._records.finding import Finding, Refusal, finding
-from ..processes import all_pids, stat_fields
+from ..processes import all_pids, spawn, stat_fields
 from .container import ContainerLaunch, inner_pid, with_variables
 from .container_files import receive_files, send_files
 from .launch import OWN_GROUP, SESSION_VARIABLE, Capture
@@ -42,8 +43,6 @@ _START_TIME = 19
 
 
 class RunningContainerLaunch(ContainerLaunch):
-    _pid: Optional[int] = None
-
     def container_name(self, session: str) -> str:
         return self.container["name"]
 
@@ -79,14 +78,7 @@ class RunningContainerLaunch(ContainerLaunch):
         command = [*self.exec_command(""), *relay, *inside]
         # For reading too, so that the engine's client outlives a killed runner.
         with open(capture.scratch.fifo, "r+b", buffering=0) as output, open(capture.log, "ab") as log:
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=log,
-                env=self.engine_env(),
-                start_new_session=True,
-            )
+            self._process = spawn(command, own_account(), self.engine_env(), output, errors=log)
         return command
 
     def workload_pid(self, capture: Capture) -> Optional[int]:

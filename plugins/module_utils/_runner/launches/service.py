@@ -11,7 +11,7 @@ from typing import List, Optional
 from ..._board.accounts import Account, Privileges, account_of
 from ..._board.systemd import command_line, is_booted, properties, quoted, systemctl
 from ..._diagnosis.reasons import with_reason
-from ..._files import read_text, remove_file, write_atomically
+from ..._files import read_text, remove_file, remove_if_empty, write_atomically
 from ..._links import read_plain
 from ..._records.finding import Finding, Refusal, finding
 from ..._tools.command import Plan
@@ -117,8 +117,7 @@ class ServiceLaunch(Launch):
         systemctl("reset-failed", "--", self.name)
         answer = systemctl("restart" if _WAS_ACTIVE in drop_in else "stop", "--", self.name)
         remove_file(path)
-        with contextlib.suppress(OSError):
-            os.rmdir(os.path.dirname(path))
+        remove_if_empty([os.path.dirname(path)])
         systemctl("daemon-reload")
         if answer.status != 0:
             return [finding("service_failed", "{} could not be put back.".format(self.name), evidence=answer.output)]

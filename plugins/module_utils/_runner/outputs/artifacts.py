@@ -20,7 +20,7 @@ from ..._tools.registry import command_builder_of
 from ..._typing import Json
 from ..._wording import counted
 from ..deadlines import SAVING_GRACE_S, Deadline, Overdue, deadline_for, read_through
-from .matching import Matches, Stamps, changed, find_matches, stamp_of
+from .matching import Matches, Stamps, changed, find_matches, is_inside, stamp_of
 
 MAX_ARTIFACTS = 1000
 _BLOCK_BYTES = 512
@@ -114,7 +114,7 @@ class Artifacts:
     def _source(self, name: str) -> str:
         """A link is followed to another file of the working folder, and to no other."""
         real = self._real(name)
-        return real if _is_inside(real, self._folder) else os.path.join(self._folder, name)
+        return real if is_inside(real, self._folder) else os.path.join(self._folder, name)
 
 
 class _Transfer:
@@ -162,7 +162,7 @@ class _Transfer:
 
     def leave(self, name: str, source: str, why: str) -> None:
         self._deadline.check()
-        place = self._folder if _is_inside(source, self._folder) else os.path.dirname(os.path.realpath(source))
+        place = self._folder if is_inside(source, self._folder) else os.path.dirname(os.path.realpath(source))
         if self._is_doomed(source):
             place, target = self._shelter, self._make_way(os.path.join(self._shelter, name))
             above, last = os.path.split(os.path.realpath(source))
@@ -238,7 +238,7 @@ class _Transfer:
 
     def _is_doomed(self, source: str) -> bool:
         """Whether it would be deleted with the working folder. What a link or a mount leads to is not."""
-        return self._is_fresh and _is_inside(source, self._folder) and is_on_same_mount(source, self._folder)
+        return self._is_fresh and is_inside(source, self._folder) and is_on_same_mount(source, self._folder)
 
     def _make_way(self, path: str) -> str:
         make_folder(self._left_artifacts, 0o700)
@@ -260,10 +260,6 @@ def rescue_artifacts(recorder: BatchRecorder, job: Job, checksums: Dict[str, str
 
 def _record_path(recorder: BatchRecorder, current: Json) -> str:
     return os.path.join(recorder.batch.private, current["session"] + ".json")
-
-
-def _is_inside(path: str, folder: str) -> bool:
-    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
 
 
 def _left_message(names: List[str], place: str, why: str) -> str:

@@ -105,8 +105,7 @@ class _Search:
 
     def _is_followed(self, link: str, pattern_goes_on: bool) -> bool:
         """A folder outside, such as a data set, is searched for a pattern but not taken whole."""
-        is_inside = self._real(link).startswith(os.path.join(self._real(""), ""))
-        return (pattern_goes_on or is_inside) and not self._leads_up(link)
+        return (pattern_goes_on or is_inside(self._real(link), self._top)) and not self._leads_up(link)
 
     def _leads_up(self, link: str) -> bool:
         """A wildcard that took such a link would search all that lies beside the working folder."""
@@ -126,3 +125,7 @@ def _names_like(folder: str, part: str) -> List[str]:
     if not part:
         return names
     return [name for name in fnmatch.filter(names, part) if part.startswith(".") or not name.startswith(".")]
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))

@@ -7,6 +7,7 @@ import re
 import signal
 from typing import Iterable, Iterator, List, Match, NamedTuple, Optional, Pattern, Tuple
 
+from ..._formats.text import as_shown
 from ..._records.finding import bad_input
 from ..._records.units import read_unit
 from .numbers import SIGN, THOUSANDS
@@ -15,7 +16,6 @@ _LIMIT_S = 20
 # How far a match may reach from one piece of a long output into the next.
 _OVERLAP = 65536
 _BATCH = 10000
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # An escape, a set of characters, the opening of a group, or any other character.
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\((?:\?P<\w+>|\?)?|.", re.S)
 _SPELT_UNIT = re.compile(r"((?:(?: |\\s)[*+?]?)*)((?:[^\W\d_]|[/%])+)(?![\w*?{])")
@@ -23,8 +23,7 @@ _ANY_NUMBER = ("98765", "98765.4", "98765.43", "98765.432", "98765.432109")
 
 
 def plain_text(printed: bytes) -> str:
-    """As a terminal shows it: without colours, and with each state of a progress line on a line of its own."""
-    return _COLOUR.sub("", printed.decode("utf-8", "replace")).replace("\r\n", "\n").replace("\r", "\n")
+    return as_shown(printed.decode("utf-8", "replace"))
 
 
 def check_pattern(pattern: str) -> None:

@@ -17,8 +17,8 @@ from ..._records.finding import Finding, Refusal, as_warnings, bad_input, errors
 from ..._records.job import NO_PROFILER, Job, Order, has_windows, install_for
 from ..._tools.command import Plan
 from ..._tools.registry import command_builder_of
+from ..launches.container import NewContainerLaunch
 from ..launches.launch import Launch
-from ..launches.new_container import NewContainerLaunch
 from ..launches.running_container import RunningContainerLaunch
 from ..launches.service import ServiceLaunch
 from ..outputs.patterns import check_pattern

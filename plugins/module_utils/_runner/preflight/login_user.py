@@ -7,8 +7,7 @@ import re
 import shutil
 from typing import Iterator, List, Tuple
 
-from ..._board.accounts import Account, account_of
-from ..._board.users import own_folders
+from ..._board.accounts import Account, account_of, own_folders
 from ..._records.finding import Finding, finding
 from ..._records.job import Order
 from ..._tools.command import Plan

@@ -10,7 +10,7 @@ from typing import BinaryIO, Dict, Iterator, List, Optional, Tuple
 
 from ..._board.accounts import Account, acting_as, hand_to
 from ..._deletion import remove_tree
-from ..._files import make_folder, nearest_existing, read_rebuildable, require_room, write_json
+from ..._files import make_folder, nearest_existing, read_rebuildable, remove_file, require_room, write_json
 from ..._links import open_folder, open_plain
 from ..._records.finding import Finding, Refusal, finding
 from ..._records.job import Job, Upload
@@ -162,7 +162,7 @@ class _UsersFolder:
             if over_own:
                 # Its room may be needed.
                 os.unlink(name, dir_fd=parent)
-            _unlink(parent, _UNFINISHED)
+            remove_file(_UNFINISHED, dir_fd=parent)
             try:
                 with open(os.open(_UNFINISHED, _NEW, 0o600, dir_fd=parent), "wb") as copy:
                     copy_stream(content, copy, self._deadline)
@@ -172,7 +172,7 @@ class _UsersFolder:
             except OSError as error:
                 raise OSError(error.errno, error.strerror, self._path(upload)) from None
             finally:
-                _unlink(parent, _UNFINISHED)
+                remove_file(_UNFINISHED, dir_fd=parent)
             self._placed[self._real_path(upload)] = [upload["size"], upload["sha256"]]
 
     def _clear(self, parent: int, upload: Upload, over_own: bool) -> None:
@@ -180,7 +180,7 @@ class _UsersFolder:
         path = self._path(upload)
         above, name = os.path.split(path)
         if over_own or not _exists(parent, name):
-            _unlink(parent, name)
+            remove_file(name, dir_fd=parent)
             return
         for aside in _names_aside(name):
             if not _exists(parent, aside):
@@ -223,8 +223,3 @@ def _exists(parent: int, name: str) -> bool:
     except FileNotFoundError:
         return False
     return True
-
-
-def _unlink(parent: int, name: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(name, dir_fd=parent)

@@ -13,9 +13,8 @@ from ..._records.job import Ready
 from ..launches.launch import Capture, Launch
 from ..outputs.log import OutputLog
 from ..outputs.patterns import matches, plain_text
-from .other_servers import OtherServers, Traffic, ports_in, taken_by_another
+from .other_servers import OtherServers, Traffic, ports_in, taken_by_another, tcp_sockets
 from .side_commands import SideCommand
-from .sockets import tcp_sockets
 from .supervisor import describe_status
 
 _LONGEST_LINE = 65536

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ....module_utils._records.units import SIZES
 from ....module_utils._tools.ncu.counters import METRICS, PERCENTAGES
 from ....module_utils._tools.ncu.kernels import Kernels
 from .numbers import NS_PER_UNIT, Numbers
@@ -23,7 +24,6 @@ FIELDS = {
 }
 REMEDY = "Ask for the .ncu-rep, or for ncu's whole output with gpu__time_duration.sum among the metrics."
 
-_BYTES_PER_UNIT = {"byte": 1.0, "kbyte": 1e3, "mbyte": 1e6, "gbyte": 1e9}
 _NOT_MEASURED = re.compile(r"(\(!\) *)?(n/a|nan)", re.IGNORECASE)
 
 
@@ -99,5 +99,5 @@ def _scale(name: str, unit: str) -> float | None:
     if name == "duration":
         return NS_PER_UNIT.get(unit.lower() or "ns")
     if name.startswith("dram_"):
-        return _BYTES_PER_UNIT.get(unit.lower() or "byte")
+        return SIZES["size"].get(unit.lower() or "byte")
     return 1 if unit in ("", "%" if name in PERCENTAGES else "sector") else None

@@ -7,14 +7,10 @@ import re
 from collections.abc import Iterable
 
 from ....module_utils._records.finding import Refusal, finding
+from ....module_utils._records.units import SIZES
 from .text_file import TextFile
 
-NS_PER_UNIT = {
-    **dict.fromkeys(("ns", "nsec", "nsecond"), 1.0),
-    **dict.fromkeys(("us", "µs", "μs", "usec", "usecond"), 1e3),
-    **dict.fromkeys(("ms", "msec", "msecond"), 1e6),
-    **dict.fromkeys(("s", "sec", "second"), 1e9),
-}
+NS_PER_UNIT = {unit: size for unit, size in SIZES["time"].items() if size <= 1e9}
 
 # A spreadsheet keeps a cell as text with an apostrophe or ="...".
 _NUMBER = re.compile(r"""(?:'|=")?\+?([.,]?\d[\d.,]{0,40})(?:e([+-]?\d{1,2}))?\s?%?"?""", re.IGNORECASE | re.ASCII)
