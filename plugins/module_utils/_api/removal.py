@@ -60,7 +60,7 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
         message = "The builds stay, since the project {} uses this board too.".format(others[0])
         answer["findings"].append(finding("left_behind", message, remedy="They go with the last project's remove."))
     else:
-        answer["removed"] += _remove_all(paths, check_mode)
+        answer["removed"] += remove_all(paths, check_mode)
     return answer
 
 
@@ -73,7 +73,7 @@ def remove_builds(paths: Paths, tools: List[str], check_mode: bool) -> Removed:
     if needed:
         remedy = "Take the job's schedule away and run boardlab.nsight.schedule, or run boardlab.nsight.remove."
         raise Refusal(finding("board_busy", "A timer or a running job uses {}.".format(min(needed)), remedy=remedy))
-    removed = _remove_tools(paths, tools, check_mode) if tools else _remove_all(paths, check_mode)
+    removed = _remove_tools(paths, tools, check_mode) if tools else remove_all(paths, check_mode)
     return {"removed": removed, "findings": []}
 
 
@@ -129,7 +129,7 @@ def _dismantle(spool: Spool) -> List[str]:
     return kept
 
 
-def _remove_all(paths: Paths, check_mode: bool) -> List[str]:
+def remove_all(paths: Paths, check_mode: bool) -> List[str]:
     """Returns what was removed, or would be."""
     store = store_of(paths)
     if not os.path.isdir(store.records_dir):
@@ -157,7 +157,7 @@ def _remove_all(paths: Paths, check_mode: bool) -> List[str]:
 
 
 def _remove_tools(paths: Paths, tools: List[str], check_mode: bool) -> List[str]:
-    """As `_remove_all`, for the builds and commands of some tools."""
+    """As `remove_all`, for the builds and commands of some tools."""
     store = store_of(paths)
     names = _builds_of(store, tools)
     commands = [layout_of(tool).command_name for tool in tools]

@@ -8,12 +8,11 @@ import sys
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._api import build_state
 from ansible_collections.boardlab.nsight.plugins.module_utils._api import builds as builds_api
 from ansible_collections.boardlab.nsight.plugins.module_utils._api.removal import remove_all
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import finding
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import smoke
-from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds, payload, system
+from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds, links, payload, system
 from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds as store_builds
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.layout import NsysLayout
 from tests.support import packaging
@@ -49,7 +48,7 @@ def test_upgrade_downgrade_and_pruning(bench, trees, monkeypatch):
     assert versions(bench) == [VERSIONS[0], VERSIONS[2]]
 
     with monkeypatch.context() as timer:
-        timer.setattr(build_state, "builds_in_use", lambda _: [str(path) for path in bench.prefix.glob("nsys-2023*")])
+        timer.setattr(links, "builds_in_use", lambda _: [str(path) for path in bench.prefix.glob("nsys-2023*")])
         assert not bench.must_set_up(keep_builds=1).changed
     assert bench.must_set_up(keep_builds=1).changed
     assert versions(bench) == [VERSIONS[2]] and len(list(bench.prefix.glob("nsys-20*"))) == 1
