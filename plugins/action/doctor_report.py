@@ -8,7 +8,7 @@ from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._config.boards import OutputSettings
 from ..plugin_utils._pages.publishing import publish_doctor
 from ..plugin_utils._pages.terminal.boards import say_examined
-from ..plugin_utils._runs.doctor import entry_of
+from ..plugin_utils._runs.board_notes import entry_of
 from ..plugin_utils._terminal import shown
 
 

@@ -20,8 +20,7 @@ from ..plugin_utils._config.tasks import DetachSettings, FleetSettings, LaterSet
 from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._remote.board import check_python
 from ..plugin_utils._runs.layout import folder_name, new_run_id
-from ..plugin_utils._runs.orders import add_keys, ordering
-from ..plugin_utils._runs.play_runs import CommandRuns, PlayRuns
+from ..plugin_utils._runs.play_runs import CommandRuns, PlayRuns, add_keys, ordering
 
 
 class ActionModule(FetchTask):

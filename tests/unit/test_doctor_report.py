@@ -7,7 +7,7 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding i
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.publishing import publish_doctor
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.boards import by_boards
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.board import check_clock, check_python
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.doctor import entry_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.board_notes import entry_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
 
 BLANK = entry_of(TaskResult())

@@ -16,9 +16,9 @@ from .._runs.results_folder import ResultsFolder
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.wording import amount, change
 from .candidate import choose_candidate
+from .checks import gravity
 from .contract import shortfall_of
 from .judging import Boards, Choosing, Comparing
-from .moves import gravity
 
 _NO_REASON = "Say why this is intended, as in -e \"nsight_reason='A larger model'\". Nothing was accepted."
 

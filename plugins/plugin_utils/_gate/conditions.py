@@ -4,10 +4,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import cast
 
 from ...module_utils._records.manifest import Method
-from ...module_utils._typing import Json
 from .._figures.soundness import left_out_warmup
 from .._runs.records import Digest
 from .._runs.result import JobResults, Repeat
@@ -33,9 +31,9 @@ FLAWS = ("ended_early", "events_lost", "throttled")
 
 def _option(name: str) -> Callable[[Repeat], object]:
     def read(repeat: Repeat) -> object:
-        value = cast(Json, repeat.manifest["method"])[name]
+        value = dict(repeat.manifest["method"] or {})[name]
         if name == "trace":
-            return "the default" if value is None else ",".join(sorted(value)) or "nothing"
+            return ",".join(sorted(value)) or "nothing" if isinstance(value, list) else "the default"
         return f"{value:g}" if isinstance(value, float) else value
 
     return read

@@ -20,11 +20,10 @@ from .._runs.result import JobResults, Repeat
 from .._runs.run import Run
 from .._runs.wording import when
 from .baselines import Baseline
-from .checks import Checking, Limits
+from .change_points import creep_of
+from .checks import Checking, Limits, findings_of, gravity, is_far_past
 from .completeness import units_differ, weigh_evidence
 from .conditions import CIRCUMSTANCES, CONDITIONS, differences, way_of_measuring
-from .creep import creep_of
-from .moves import findings_of, gravity, is_far_past
 
 _CLOCK_SLACK = timedelta(minutes=5)
 _BY_SPAN = ("energy", "mean_power", "peak_power")
@@ -114,7 +113,7 @@ def _run_is_meant(case: Case, progress: _Progress) -> Iterator[Finding]:
 
 
 def _run_is_whole(case: Case, progress: _Progress) -> Iterator[Finding]:
-    """missing.py speaks for the jobs that have no result at all."""
+    """judging.py speaks for the jobs that have no result at all."""
     if item := shortfall_of(case.run, case.result):
         progress.verdicts.add(Verdict.MISSING if case.result.ok else Verdict.FAILED)
         progress.is_over = True

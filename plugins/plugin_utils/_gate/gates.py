@@ -94,8 +94,12 @@ def every_measure(result: JobResults) -> list[Measure]:
     return list(dict.fromkeys([*telling_measures(result), *own_measures(result.repeats), *whole]))
 
 
+def leading_measure(result: JobResults) -> Measure | None:
+    return next(iter(telling_measures(result)), None)
+
+
 def headline(result: JobResults) -> Headline | None:
-    for measure in telling_measures(result):
+    if measure := leading_measure(result):
         return {"label": measure.label, "unit": measure.unit, "value": measure.median(result.good) or 0.0}
     return None
 

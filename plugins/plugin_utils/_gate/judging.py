@@ -1,26 +1,27 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Judges a whole run, for the boards and jobs that the user chose."""
+"""Judges a whole run, for the boards and jobs that the user chose, and those among them that have no result."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Protocol
 
-from ...module_utils._records.finding import Refusal, bad_input, errors, finding
+from ...module_utils._records.finding import Finding, Refusal, bad_input, errors, finding
 from .._config.results import CompareSettings
 from .._runs.accepted import accepted_run
-from .._runs.comparison import STEP_ACCOUNTED_FOR, STEP_BASELINE, Comparison, Verdict, fails
+from .._runs.comparison import STEP_ACCOUNTED_FOR, STEP_BASELINE, STEP_WHOLE, Comparison, Verdict, fails, new_comparison
 from .._runs.result import JobResults, Pair
 from .._runs.results_folder import ResultsFolder
 from .._runs.run import WHOLE_BOARD, Run
 from .._runs.secrets import secrets_of
-from .._runs.wording import natural
-from . import missing
-from .baselines import Baseline, Baselines, choose_baselines
+from .._runs.wording import labelled, natural
+from .baselines import Baseline, Baselines, Expected, choose_baselines
 from .change_points import change_point_findings, change_points
 from .contract import Case, judge_case
 from .gates import gates_of
 from .versus import judge_versus
+
+_IF_RENAMED = "If the job was renamed or replaced, compare the two on the run's page, and run boardlab.nsight.accept."
 
 
 class Boards(Protocol):
@@ -102,7 +103,7 @@ class Comparing(Choosing):
         present = {result.pair for result in run.current}
         for pair, awaited in run.awaited.items():
             if pair not in present and self.chosen(pair, awaited.job_name):
-                yield missing.not_arrived(run, pair, self._severity(pair[0]))
+                yield _not_arrived(run, pair, self._severity(pair[0]))
         present |= run.awaited.keys()
         # Their values, such as commits, may be others in every run.
         self_contained = {(result.host, result.job_name) for result in run.current if result.manifest["versus"]}
@@ -112,12 +113,12 @@ class Comparing(Choosing):
                 absent = (host, job) not in present and (host, expected.job_name) not in self_contained
                 if absent and self.chosen((host, job), expected.job_name) and self._settings(host).baseline == typed:
                     present.add((host, job))
-                    yield missing.absent(run, (host, job), expected, self.boards.gates(host), self._severity(host))
+                    yield _absent(run, (host, job), expected, self.boards.gates(host), self._severity(host))
         for result in run.results:
             if result.pair not in present and self.chosen(result.pair, result.job_name):
-                yield missing.stale(run, result)
+                yield _stale(run, result)
         for host in filter(self.boards.chosen, run.failed_hosts):
-            yield missing.failed_board(run, host, self._severity(host))
+            yield _failed_board(run, host, self._severity(host))
 
     def _note_change_points(self, entries: list[Comparison]) -> None:
         if not self.results_folder.holds(self.run.folder):
@@ -168,3 +169,45 @@ def _was_judged(entry: Comparison) -> bool:
     """An upgrade that leaves nothing to compare is no failure."""
     skipped = any(item["code"] == "figure_skipped" for item in entry["findings"])
     return entry["verdict"] is not Verdict.REFERENCE and (bool(entry["checks"]) or fails(entry) or skipped)
+
+
+def _absent(run: Run, pair: Pair, expected: Expected, jobs: Collection[str], severity: str) -> Comparison:
+    """`jobs` are those that the board has today, if that is known."""
+    host, message = pair[0], f"Run {expected.run_id} has this result, and run {run.run_id} has not."
+    severity = severity if expected.recent and not _was_tolerated(run, host) else "warning"
+    heirs = [result.job for result in run.current if result.host == host and result.pair not in expected.known]
+    if heirs:
+        message += f" The job {heirs[0]} is new, and may be doing its work."
+        item = finding("result_missing", message, severity=severity, remedy=_IF_RENAMED)
+        return _missing(pair, expected.job_name, item, STEP_ACCOUNTED_FOR)
+    retired = bool(jobs) and expected.job_name not in jobs
+    item = finding("result_missing", message, severity="warning" if retired else severity)
+    return _missing(pair, expected.job_name, item, STEP_WHOLE)
+
+
+def _not_arrived(run: Run, pair: Pair, severity: str) -> Comparison:
+    awaited = run.awaited[pair]
+    item = finding("run_unfinished", awaited.sentence, severity="warning" if _was_tolerated(run, pair[0]) else severity)
+    return _missing(pair, awaited.job_name, item, STEP_WHOLE)
+
+
+def _stale(run: Run, result: JobResults) -> Comparison:
+    message = f"This result is from an earlier play, with {labelled(run.stale_labels(result))}, and was not judged."
+    return _missing(result.pair, result.job_name, finding("repeats_set_aside", message), STEP_WHOLE)
+
+
+def _failed_board(run: Run, host: str, severity: str) -> Comparison:
+    cause = errors(run.hosts[host])[0]
+    message = f"The board failed in this run. {cause['code']}: {cause['message']}"
+    item = finding("result_missing", message, severity=severity, remedy=cause["remedy"])
+    return _missing((host, WHOLE_BOARD), WHOLE_BOARD, item, STEP_WHOLE)
+
+
+def _was_tolerated(run: Run, host: str) -> bool:
+    return host not in run.failed_hosts and any(item["code"] == "unreachable" for item in run.hosts.get(host, []))
+
+
+def _missing(pair: Pair, job_name: str, item: Finding, step: int) -> Comparison:
+    comparison = new_comparison(pair, job_name, Verdict.MISSING, [item])
+    comparison["step"] = step if errors([item]) else None
+    return comparison

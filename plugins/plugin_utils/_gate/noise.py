@@ -30,7 +30,6 @@ _NEIGHBOURS = 30
 
 class Judgement(NamedTuple):
     baseline: float
-    candidate: float
     change_percent: float | None  # None if the baseline is zero and the candidate is not.
     noise_percent: float | None  # None if no repeat shows it.
     verdict: Verdict
@@ -60,8 +59,8 @@ def judge(
     apart = _all_worse([value for run in baseline_runs for value in run], candidate, higher_is_better)
     verdict = _verdict(worse_by, (abs(before) or _TINY) * limit_percent / 100, noise or 0, apart and not counted)
     if not before:
-        return Judgement(before, after, None if after else 0, None, verdict)
-    return Judgement(before, after, 100 * (after - before) / abs(before), noise and 100 * noise / abs(before), verdict)
+        return Judgement(before, None if after else 0, None, verdict)
+    return Judgement(before, 100 * (after - before) / abs(before), noise and 100 * noise / abs(before), verdict)
 
 
 def _verdict(worse_by: float, limit: float, noise: float, all_worse: bool) -> Verdict:

@@ -6,9 +6,9 @@ from __future__ import annotations
 from ...module_utils._secrets.known import Secrets
 from .._pages.html.pages import write_inspection_page
 from .._pages.html.profile_view import changes_view, profile_view
-from .._pages.html.run_view import grouped_findings
 from .._runs.result import Profile
 from .._runs.secrets import add_rows
+from .._runs.wording import grouped_findings
 from .inspection import NO_DIFFERENCE, Inspection
 
 

@@ -9,12 +9,12 @@ from __future__ import annotations
 import time
 from collections.abc import Collection
 from datetime import datetime, timezone
-from typing import TypedDict
 
 from ...module_utils import _clock
 from ...module_utils._records.finding import finding
 from ...module_utils._records.manifest import Manifest
 from .._remote.board import TOLERATED_SKEW_S
+from .._runs.board_notes import Dated
 from .._runs.layout import SCHEDULED, parse_time, scheduled_run_id
 from .._runs.wording import when
 
@@ -22,17 +22,6 @@ from .._runs.wording import when
 _EARLIEST = datetime(2025, 1, 1, tzinfo=timezone.utc).timestamp()
 _HALF_A_DAY_S = 12 * 3600
 _REMEMBERED = 300
-
-
-class Dated(TypedDict):
-    spool_id: str
-    # Zero for a runner that did not count.
-    sequence: int
-    # Seconds to add to the board's times, and when the batch then began.
-    shift_s: float
-    started: float
-    run_id: str
-    guessed: bool
 
 
 def date_batches(known: dict[str, Dated], manifests: list[Manifest], board_now: _clock.Reading, spool_id: str) -> None:

@@ -5,15 +5,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ...module_utils._files import locked, write_json
+from ...module_utils._files import locked, write_atomically, write_json
 from ...module_utils._typing import Json
-from .._runs.doctor import stored_hosts
-from .._runs.layout import make_private, timestamp
+from .._runs.board_notes import stored_hosts
+from .._runs.layout import JUNIT, MARKDOWN, METRICS, TABLE, make_private, timestamp
 from .._runs.results_folder import ResultsFolder
-from .exports.markdown import write_markdown
-from .exports.metrics import write_metrics
-from .exports.tables import write_junit, write_table
+from .exports.markdown import markdown_of
+from .exports.metrics import metrics_of
+from .exports.tables import csv_of, junit_of
 from .html.pages import write_doctor_page, write_index_page, write_run_page
+
+_EXPORTS = {JUNIT: junit_of, TABLE: csv_of, MARKDOWN: markdown_of, METRICS: metrics_of}
 
 
 def publish(results_folder: ResultsFolder) -> None:
@@ -24,10 +26,8 @@ def publish(results_folder: ResultsFolder) -> None:
     for run in results_folder.recorded.values():
         is_held = results_folder.holds(run.folder)
         write_run_page(run, series if is_held else {}, accepted, indexed=is_held)
-        write_junit(run)
-        write_table(run)
-        write_markdown(run)
-        write_metrics(run)
+        for name, text_of in _EXPORTS.items():
+            write_atomically(str(run.folder / name), text_of(run).encode())
     if history.runs:
         results_folder.save_history()
         write_index_page(history, accepted)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from ...module_utils._analysis.tables.registry import TABLES
@@ -15,7 +15,6 @@ from ...module_utils._files import MANIFEST
 from ...module_utils._records.finding import Finding, Refusal, distinct
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._records.summary import Summary
-from ...module_utils._typing import Json
 from .._task_result import controller_findings
 from .layout import SUMMARY, UNCLEAN, folder_name
 from .stored import read_checked
@@ -152,7 +151,7 @@ def _split(pair: Pair, repeats: list[Repeat], pools: Callable[[Manifest, Manifes
 def _measured_the_same(first: Manifest, second: Manifest) -> bool:
     """Results of earlier releases have no key, and only their commands to go by."""
     keys = ("trigger", "labels", "tool", "experiment", "job_key", *(() if first["job_key"] else ("command",)))
-    return first["trigger"] == "profile" and all(cast(Json, first)[key] == cast(Json, second)[key] for key in keys)
+    return first["trigger"] == "profile" and all(first.get(key) == second.get(key) for key in keys)
 
 
 def read_repeats(job_folder: Path) -> list[Repeat]:

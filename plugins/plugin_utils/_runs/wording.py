@@ -1,10 +1,12 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Numbers, times and names as people read them."""
+"""Numbers, times, names and findings as people read them."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 
+from ...module_utils._records.finding import Finding
 from .layout import parse_time
 
 _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
@@ -22,6 +24,7 @@ _NAME_LENGTH = 76
 _NAME_ENDS = 32
 # A fused layer's name lists its first and last node.
 _LAYER_EXTRA = 20
+_SEVERITIES = {"error": 0, "warning": 1}
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -96,3 +99,26 @@ def short_name(table: str, name: str) -> str:
     if len(name) <= _NAME_LENGTH + extra:
         return name
     return f"{name[: _NAME_ENDS + extra]}{CUT}{name[-_NAME_ENDS:]}"
+
+
+def aligned(rows: Sequence[Sequence[str]], numbers: int = 0) -> list[str]:
+    """Each row as a line, in columns. That many of the first hold numbers, which line up at their ends."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.rjust if place < numbers else str.ljust for place in range(len(widths))]
+    lines = ("  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)) for row in rows)
+    return [line.rstrip() for line in lines]
+
+
+class PlacedFinding(Finding):
+    places: list[str]
+
+
+def grouped_findings(placed: Iterable[tuple[str, Finding]]) -> list[PlacedFinding]:
+    """Each finding once, with every place that has it. The gravest come first."""
+    groups: dict[tuple[str, ...], PlacedFinding] = {}
+    for place, item in placed:
+        key = (item["severity"], item["code"], item["message"], item["remedy"])
+        places = groups.setdefault(key, {**item, "places": []})["places"]
+        if place not in places:
+            places.append(place)
+    return sorted(groups.values(), key=lambda group: _SEVERITIES.get(group["severity"], len(_SEVERITIES)))

@@ -7,11 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ....module_utils._files import write_atomically
 from ....module_utils._records.finding import errors
 from ....module_utils._wording import counted
 from ..._runs.comparison import Comparison, Verdict, fails
-from ..._runs.layout import MARKDOWN
 from ..._runs.run import WHOLE_BOARD, Run
 from ..._runs.wording import labelled, printable, when
 from ..check_rows import Cells, closing_lines, comparison_rows, good_repeats, main_figures
@@ -25,7 +23,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&!]|(?<![^\W_])_|_(?![^\W_])")
 _ACTIVE = re.compile(r"[@#$]|://|www\.|:[\w+-]+:|GH-\d", re.IGNORECASE)
 
 
-def write_markdown(run: Run) -> None:
+def markdown_of(run: Run) -> str:
     blocks = [
         f"## Nsight: {_outcome(run)}",
         _text(run, f"Run {run.run_id}, {when(run.started)}" + (f", {labelled(run.labels)}" if run.labels else "")),
@@ -33,7 +31,7 @@ def write_markdown(run: Run) -> None:
         _comparisons(run),
         _results(run),
     ]
-    write_atomically(str(run.folder / MARKDOWN), ("\n\n".join(filter(None, blocks)) + "\n").encode())
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _outcome(run: Run) -> str:

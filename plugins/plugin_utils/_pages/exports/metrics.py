@@ -5,12 +5,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....module_utils._files import write_atomically
 from ....module_utils._records.finding import errors
 from ..._figures.measures import OWN
 from ..._gate.gates import every_measure
 from ..._runs.comparison import Verdict, fails
-from ..._runs.layout import METRICS, parse_time
+from ..._runs.layout import parse_time
 from ..._runs.run import Run
 from ..._runs.wording import printable
 
@@ -37,7 +36,7 @@ _UNITS = {"ns": ("seconds", 1e9), "B": ("bytes", 1), "J": ("joules", 1), "mW": (
 _Sample = tuple[str, dict[str, str], float]
 
 
-def write_metrics(run: Run) -> None:
+def metrics_of(run: Run) -> str:
     # The collector refuses a whole file that has a series twice.
     families: dict[str, dict[str, float]] = {name: {} for name in _HELP}
     for name, labels, value in [*_of_run(run), *_of_results(run), *_of_comparisons(run)]:
@@ -49,7 +48,7 @@ def write_metrics(run: Run) -> None:
         if series:
             lines += [f"# HELP nsight_{name} {_HELP[name]}", f"# TYPE nsight_{name} gauge"]
             lines += [f"nsight_{name}{labels} {value:.15g}" for labels, value in series.items()]
-    write_atomically(str(run.folder / METRICS), "".join(f"{line}\n" for line in lines).encode())
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _escaped(text: str) -> str:

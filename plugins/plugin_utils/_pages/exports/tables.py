@@ -9,12 +9,10 @@ import json
 from collections.abc import Iterator, Mapping
 from xml.etree import ElementTree
 
-from ....module_utils._files import write_atomically
 from ....module_utils._records.finding import Finding, errors, finding
 from ..._figures.measures import OWN, WALL_TIME, own_measures
 from ..._figures.tables import stored_rows
 from ..._runs.comparison import Check
-from ..._runs.layout import JUNIT, TABLE
 from ..._runs.result import Repeat
 from ..._runs.run import WHOLE_BOARD, Run
 from ..._runs.wording import printable
@@ -26,7 +24,7 @@ _COLUMNS = (
 )
 
 
-def write_table(run: Run) -> None:
+def csv_of(run: Run) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(("host", "job", "repeat", "table", *_COLUMNS, "run_id", "started", "labels"))
@@ -38,7 +36,7 @@ def write_table(run: Run) -> None:
             for name, (table, row) in zip(names, rows, strict=True):
                 cells = (result.host, job, repeat.number, table, name, *map(row.get, _COLUMNS[1:]))
                 writer.writerow(map(_cell, (*cells, run.run_id, f"{run.started[:19]}Z", labels)))
-    write_atomically(str(run.folder / TABLE), text.getvalue().encode())
+    return text.getvalue()
 
 
 def _rows(repeat: Repeat) -> Iterator[tuple[str, Mapping[str, object]]]:
@@ -56,7 +54,7 @@ def _cell(value: object) -> object:
     return printable(f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value)
 
 
-def write_junit(run: Run) -> None:
+def junit_of(run: Run) -> str:
     root = ElementTree.Element("testsuites", name=run.run_id)
     for name, cases in (("profile", list(_profile_cases(run))), ("compare", list(_compare_cases(run)))):
         if cases:
@@ -68,8 +66,7 @@ def write_junit(run: Run) -> None:
         element.attrib = dict(zip(element.attrib, run.secrets.mask_all(list(element.attrib.values())), strict=True))
         element.text = element.text and run.secrets.mask(element.text, prose=False)
     ElementTree.indent(root)
-    text = '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
-    write_atomically(str(run.folder / JUNIT), printable(text).encode())
+    return printable('<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n")
 
 
 def _count(element: ElementTree.Element) -> None:

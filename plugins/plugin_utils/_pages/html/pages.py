@@ -29,7 +29,7 @@ from ..._runs.result import Pair
 from ..._runs.run import Run
 from ..check_rows import check_cells
 from .charts import trends
-from .run_view import grouped_findings, run_view
+from .run_view import run_view
 
 INDEX = "index.html"
 # Where a filter finds those of the page that is being written. Imported macros see no variable of the page.
@@ -58,7 +58,7 @@ def write_index_page(history: History, accepted: dict[Pair, Acceptance]) -> Path
 
 def write_doctor_page(results_dir: Path, doctor: Json) -> Path:
     hosts = {name: doctor["hosts"][name] for name in sorted(doctor["hosts"], key=wording.natural)}
-    findings = grouped_findings((name, item) for name, host in hosts.items() for item in host["findings"])
+    findings = wording.grouped_findings((name, item) for name, host in hosts.items() for item in host["findings"])
     view = {
         "hosts": hosts,
         "capabilities": CAPABILITIES,

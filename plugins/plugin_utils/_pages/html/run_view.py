@@ -5,27 +5,24 @@ from __future__ import annotations
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 
-from ....module_utils._records.finding import Finding
 from ....module_utils._typing import Json
 from ..._figures.causes import cause_sentence, main_cause
 from ..._figures.measures import WALL_TIME, Measure, own_measures, ran_for_a_set_time, typical_repeat
 from ..._figures.outline import sections_of
-from ..._gate.gates import headline, telling_measures
+from ..._gate.gates import headline, leading_measure, telling_measures
 from ..._gate.noise import judge
 from ..._runs.accepted import Acceptance, accepted_run
 from ..._runs.comparison import Verdict, failed_step
 from ..._runs.history import Series
 from ..._runs.result import JobResults, Pair, Repeat, read_repeats
 from ..._runs.run import WHOLE_BOARD, Run
-from ..._runs.wording import amount, natural
+from ..._runs.wording import amount, grouped_findings, natural
 from .charts import trend
 from .profile_view import changes_view, profile_view
 
 _FILES_LISTED = 16
-_SEVERITIES = {"error": 0, "warning": 1}
 _SHARED_FIGURES = 2
 
 
@@ -58,19 +55,8 @@ def run_view(run: Run, series: dict[Pair, Series], accepted: dict[Pair, Acceptan
     }
 
 
-def grouped_findings(placed: Iterable[tuple[str, Finding]]) -> list[Json]:
-    """Each finding once, with every place that has it. The gravest come first."""
-    groups: dict[tuple[str, ...], Json] = {}
-    for place, item in placed:
-        key = (item["severity"], item["code"], item["message"], item["remedy"])
-        places = groups.setdefault(key, {**item, "places": []})["places"]
-        if place not in places:
-            places.append(place)
-    return sorted(groups.values(), key=lambda group: _SEVERITIES.get(group["severity"], len(_SEVERITIES)))
-
-
 def _details(run: Run, result: JobResults, series: Series, accepted: str) -> Json:
-    measure = next(iter(telling_measures(result)), None)
+    measure = leading_measure(result)
     typical = typical_repeat(result, measure)
     so_far = [(entry, digest) for entry, digest in series if entry["joined"] <= run.joined and not result.is_experiment]
     # Accepting a later run settles all that began before it.

@@ -6,11 +6,10 @@ from __future__ import annotations
 from ....module_utils._board.identity import board_name
 from ....module_utils._records.finding import CAPABILITIES, Finding, distinct
 from ....module_utils._typing import Json
-from ..._runs.doctor import entry_of
+from ..._runs.board_notes import entry_of
+from ..._runs.wording import aligned, grouped_findings
 from ..._task_result import TaskResult
 from ..._terminal import Terminal
-
-_SEVERITIES = ("error", "warning", "info")
 
 
 def describe_board(entry: Json) -> list[str]:
@@ -34,23 +33,18 @@ def _describe_tool(tool: Json) -> str:
     return f"{tool['tool']} {tool['version'] or 'of unknown version'} ({role}): {tool['executable']}"
 
 
-def capability_table(entries: dict[str, Json]) -> str:
+def _capability_table(entries: dict[str, Json]) -> list[str]:
     """Each capability's name takes two lines, so that the table fits a terminal."""
     rows = [["", *(name.split("_")[0] for name in CAPABILITIES)], ["", *(name.split("_")[1] for name in CAPABILITIES)]]
     rows += [[host, *(entry["capabilities"][name] for name in CAPABILITIES)] for host, entry in entries.items()]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return aligned(rows)
 
 
 def by_boards(entries: dict[str, Json]) -> dict[str, list[Finding]]:
     """The findings, gravest first, under the boards that share them. A fleet's common fault is said once."""
-    sharing: dict[tuple[str, ...], tuple[Finding, list[str]]] = {}
-    for host, entry in entries.items():
-        for item in entry["findings"]:
-            sharing.setdefault((item["severity"], item["message"], item["remedy"]), (item, []))[1].append(host)
     grouped: dict[str, list[Finding]] = {}
-    for item, hosts in sorted(sharing.values(), key=lambda pair: _SEVERITIES.index(pair[0]["severity"])):
-        grouped.setdefault(", ".join(dict.fromkeys(hosts)), []).append(item)
+    for item in grouped_findings((host, item) for host, entry in entries.items() for item in entry["findings"]):
+        grouped.setdefault(", ".join(item["places"]), []).append(item)
     return grouped
 
 
@@ -59,7 +53,7 @@ def say_examined(terminal: Terminal, results: dict[str, TaskResult]) -> None:
     for host, result in results.items():
         first, *rest = result.lines or ["not examined"]
         terminal.say_block(f"{host}: {first}", rest, None if result.ok else "red")
-    terminal.say_lines(["", *capability_table(entries).splitlines()])
+    terminal.say_lines(["", *_capability_table(entries)])
     for hosts, findings in by_boards(entries).items():
         if any(map(terminal.shows, findings)):
             terminal.say_lines(["", f"{hosts}:"])

@@ -8,10 +8,11 @@ from collections.abc import Collection, Sequence
 from ....module_utils._wording import counted
 from ..._figures.explanation import what_bounds
 from ..._figures.measures import typical_repeat
-from ..._gate.gates import telling_measures
+from ..._gate.gates import leading_measure
 from ..._runs.comparison import Comparison, Verdict
 from ..._runs.result import JobResults
 from ..._runs.run import Run
+from ..._runs.wording import aligned
 from ..._terminal import Terminal, shown
 from ..check_rows import Cells, closing_lines, comparison_rows, main_figures
 
@@ -26,10 +27,10 @@ def say_results(terminal: Terminal, runs: Sequence[Run], fetched: Collection[tup
         terminal.secrets.update(run.secrets)
     listed = [(run, result) for run in runs for result in run.results if (run.run_id, *result.pair) in fetched]
     rows = [[*([run.run_id] if len(runs) > 1 else []), *result.pair, *_outcome(result)] for run, result in listed]
-    for line, (_, result) in zip(_aligned(terminal, rows), listed, strict=True):
+    for line, (_, result) in zip(aligned([*map(terminal.secrets.mask_all, rows)]), listed, strict=True):
         terminal.say(line, None if result.ok else "red")
         if result.good and len(listed) <= _RESULTS_EXPLAINED:
-            typical = typical_repeat(result, next(iter(telling_measures(result)), None))
+            typical = typical_repeat(result, leading_measure(result))
             if sentence := what_bounds(typical.summary):
                 terminal.say(f"  {sentence}")
         terminal.say_findings(result.findings)
@@ -51,7 +52,7 @@ def _outcome(result: JobResults) -> list[str]:
 def say_comparisons(terminal: Terminal, comparisons: Sequence[Comparison]) -> None:
     rows = [["board", "job", *Cells._fields]]
     rows += [[entry["host"], entry["job"], *cells] for entry in comparisons for cells in comparison_rows(entry)]
-    for line, row in zip(_aligned(terminal, rows), rows, strict=True):
+    for line, row in zip(aligned([*map(terminal.secrets.mask_all, rows)]), rows, strict=True):
         terminal.say(line, _COLOURS.get(row[-1]))
     for comparison in comparisons:
         closing = closing_lines(comparison)
@@ -60,9 +61,3 @@ def say_comparisons(terminal: Terminal, comparisons: Sequence[Comparison]) -> No
         terminal.say_findings(comparison["findings"])
         for line in closing:
             terminal.say(f"  {line}")
-
-
-def _aligned(terminal: Terminal, rows: Sequence[Sequence[str]]) -> list[str]:
-    rows = [terminal.secrets.mask_all(row) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]

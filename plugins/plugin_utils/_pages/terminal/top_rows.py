@@ -14,7 +14,7 @@ from ..._figures.tables import ranking
 from ..._runs.history import History
 from ..._runs.result import JobResults, Pair, read_result
 from ..._runs.secrets import secrets_of
-from ..._runs.wording import amount, change, function_name, short_name
+from ..._runs.wording import aligned, amount, change, function_name, short_name
 from ..._terminal import Terminal
 
 _ROWS = 5
@@ -37,9 +37,8 @@ def say_top_rows(terminal: Terminal, results_dir: Path, run_id: str, pair: Pair)
     if not rows:
         return
     lines = [f"{' '.join(pair)}, " + (f"against {earlier_id}:" if earlier else "first run:")]
-    widths = [max(len(row[column]) for row in rows) for column in range(2)]
-    for value, moved, name in rows:
-        lines.append(f"    {value:>{widths[0]}}  {moved:>{widths[1]}}  {name}" if value else f"  {name}")
+    for (value, _, name), line in zip(rows, aligned(rows, numbers=2), strict=True):
+        lines.append(f"    {line}" if value else f"  {name}")
     for cause in causes_of(before, now, set_time)[:1] if before else []:
         old, new = cause["before_ns"] or 0, cause["after_ns"] or 0
         if abs(new - old) > _WORTH_A_WORD * max(old, new):
