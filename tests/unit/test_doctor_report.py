@@ -39,7 +39,8 @@ def test_a_slow_connection_is_not_a_wrong_clock():
 def test_a_fault_that_boards_share_is_said_once():
     shared, own = finding("driver_missing", "No driver."), finding("disk_space", "Full.")
     entries = {"a": {"findings": [shared]}, "b": {"findings": [shared, own]}}
-    assert list(by_boards(entries).items()) == [("b", [own]), ("a, b", [shared])]
+    said = [(boards, [item["message"] for item in items]) for boards, items in by_boards(entries).items()]
+    assert said == [("b", ["Full."]), ("a, b", ["No driver."])]
 
 
 def test_slices_that_run_at_once_keep_each_others_boards(tmp_path):

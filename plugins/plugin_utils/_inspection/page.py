@@ -4,8 +4,9 @@
 from __future__ import annotations
 
 from ...module_utils._secrets.known import Secrets
-from .._pages.html.pages import write_inspection_page
+from .._pages.html.pages import write_html
 from .._pages.html.profile_view import changes_view, profile_view
+from .._runs.layout import PAGE
 from .._runs.result import Profile
 from .._runs.secrets import add_rows
 from .._runs.wording import grouped_findings
@@ -30,7 +31,7 @@ def write_page(inspection: Inspection) -> None:
     }
     secrets = Secrets()
     add_rows(secrets, [side.summary for side in (profile, before) if side])
-    write_inspection_page(profile.folder, view, secrets)
+    write_html(profile.folder / PAGE, view, secrets, "inspection.html")
 
 
 def _profile(inspection: Inspection) -> Profile | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, TypedDict, TypeVar
 
 from ...module_utils._files import write_json
-from ...module_utils._records.finding import Finding, Refusal, finding
+from ...module_utils._records.finding import Finding, Refusal
 from ...module_utils._secrets.known import Secrets
 from .._config.results import is_run_id
 from .._task_result import controller_findings
@@ -126,10 +126,6 @@ def in_order(runs: Iterable[_Dated], time: Literal["joined", "written"]) -> list
     """One that a board's wrong clock put in the future counts as the oldest."""
     horizon = timestamp(datetime.now(timezone.utc) + timedelta(days=1))
     return sorted(runs, key=lambda run: (run["started"] < horizon, run[time], run["started"], run["run_id"]))
-
-
-def not_a_run(folder: Path) -> Finding:
-    return finding("foreign_folder", f"{folder} is not a run.")
 
 
 def _folder_names(results_dir: Path) -> list[str]:

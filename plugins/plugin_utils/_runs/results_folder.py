@@ -14,7 +14,7 @@ from ...module_utils._files import locked, remove_file
 from ...module_utils._records.finding import Refusal, finding
 from .._config.results import is_run_id
 from .accepted import Acceptance, Accepted, accepted_run
-from .history import History, not_a_run
+from .history import History
 from .layout import ACCEPTED, LATEST, RECORD, SCHEDULED, salted_key
 from .result import Pair
 from .run import Describe, Run
@@ -55,7 +55,7 @@ class ResultsFolder:
             elif run and (run.results or (folder / RECORD).exists()):
                 self.opened.append(run)
             elif not (run and folder.name.endswith(SCHEDULED)):
-                self.history.warnings.append(not_a_run(folder))
+                self.history.warnings.append(finding("foreign_folder", f"{folder} is not a run."))
 
     def holds(self, folder: Path) -> bool:
         return folder.parent.resolve() == self.results_dir.resolve()

@@ -104,9 +104,11 @@ def short_name(table: str, name: str) -> str:
 def aligned(rows: Sequence[Sequence[str]], numbers: int = 0) -> list[str]:
     """Each row as a line, in columns. That many of the first hold numbers, which line up at their ends."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    pads = [str.rjust if place < numbers else str.ljust for place in range(len(widths))]
-    lines = ("  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)) for row in rows)
-    return [line.rstrip() for line in lines]
+    lines = []
+    for *cells, last in rows:
+        padded = ((cell.rjust if place < numbers else cell.ljust)(widths[place]) for place, cell in enumerate(cells))
+        lines.append("  ".join([*padded, last]) if last else "  ".join(padded).rstrip())
+    return lines
 
 
 class PlacedFinding(Finding):

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 import contextlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ....module_utils._analysis.functions import STACKS_FILE
-from ....module_utils._typing import Json
 from ..._figures.rows import period_of, shared_period
 from ..._runs.result import Profile
 from ..._runs.wording import amount, change, share, short_name
@@ -21,6 +21,16 @@ _MOST_FRAMES = 700
 # A frame that moved less is drawn as unchanged, since sampling scatters.
 _LEAST_CHANGE = 0.1
 _BEFORE, _NOW = range(2)
+
+
+class Box(NamedTuple):
+    name: str
+    # In percent of the graph's width.
+    x: float
+    width: float
+    depth: int
+    note: str
+    tone: str
 
 
 @dataclass
@@ -44,18 +54,17 @@ class _Frame:
             frame.weights[side] += weight
 
 
-def flame_graph(folder: Path) -> list[Json]:
+def flame_graph(folder: Path) -> list[Box]:
+    def caption(name: str, _: float, samples: float) -> tuple[str, str]:
+        note = f"{samples:,.0f} samples, {share(samples, root.weights[_NOW])}"
+        return note, f"shade{zlib.crc32(name.encode()) % 3}"
+
     root = _Frame()
     root.read(folder, _NOW, 1)
-    boxes = _boxes(root, _NOW, root.weights[_NOW])
-    for box in boxes:
-        samples = box["weights"][_NOW]
-        box["note"] = f"{samples:,.0f} samples, {share(samples, root.weights[_NOW])}"
-        box["tone"] = f"shade{zlib.crc32(box['name'].encode()) % 3}"
-    return boxes
+    return _boxes(root, _NOW, root.weights[_NOW], caption)
 
 
-def differential_graphs(before: Sequence[Profile], now: Sequence[Profile], scale: float) -> dict[str, list[Json]]:
+def differential_graphs(before: Sequence[Profile], now: Sequence[Profile], scale: float) -> dict[str, list[Box]]:
     """Both sides on one scale, or stacks that are gone would not show. `scale` is for the earlier side's work."""
     root, shared = _Frame(), shared_period([profile.summary for profile in (*before, *now)])
     for side, profiles, factor in ((_BEFORE, before, scale), (_NOW, now, 1)):
@@ -63,24 +72,28 @@ def differential_graphs(before: Sequence[Profile], now: Sequence[Profile], scale
             root.read(profile.folder, side, factor * (shared or period_of(profile.summary)) / len(profiles))
     if not all(root.weights):
         return {}
-    graphs = {title: _boxes(root, side, max(root.weights)) for title, side in (("Before", _BEFORE), ("Now", _NOW))}
-    for box in (box for boxes in graphs.values() for box in boxes):
-        old, new = box["weights"]
-        box["note"] = f"{amount(old, 'ns')} to {amount(new, 'ns')}, {change(100 * (new / old - 1) if old else None)}"
-        box["tone"] = "same" if abs(new - old) < _LEAST_CHANGE * max(old, new) else "grew" if new > old else "shrank"
-    return graphs
+    sides = {"Before": _BEFORE, "Now": _NOW}
+    return {title: _boxes(root, side, max(root.weights), _changed) for title, side in sides.items()}
 
 
-def _boxes(root: _Frame, side: int, full_width: float) -> list[Json]:
-    boxes: list[Json] = []
+def _changed(name: str, old: float, new: float) -> tuple[str, str]:
+    note = f"{amount(old, 'ns')} to {amount(new, 'ns')}, {change(100 * (new / old - 1) if old else None)}"
+    return note, "same" if abs(new - old) < _LEAST_CHANGE * max(old, new) else "grew" if new > old else "shrank"
+
+
+def _boxes(
+    root: _Frame, side: int, full_width: float, caption: Callable[[str, float, float], tuple[str, str]]
+) -> list[Box]:
+    """`caption` gives a box's note and tone, from its name and its weights."""
+    boxes = []
     pending = [(root, 0.0, 0)]
     while pending:
         caller, x, depth = pending.pop()
         for name, frame in sorted(caller.callees.items()):
             width = 100 * frame.weights[side] / (full_width or 1)
             if width >= _NARROWEST_PERCENT:
-                place = {"x": round(x, 2), "width": round(width, 2), "depth": depth}
-                boxes.append({"name": short_name("functions", name), "weights": frame.weights, **place})
+                short = short_name("functions", name)
+                boxes.append(Box(short, round(x, 2), round(width, 2), depth, *caption(short, *frame.weights)))
                 pending.append((frame, x, depth + 1))
             x += width
-    return sorted(boxes, key=lambda box: (-box["width"], box["depth"]))[:_MOST_FRAMES]
+    return sorted(boxes, key=lambda box: (-box.width, box.depth))[:_MOST_FRAMES]

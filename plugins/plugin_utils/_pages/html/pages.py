@@ -40,7 +40,7 @@ _TEXTS = re.compile(r'((?<=>)[^<]+|(?<==")[^"]+)')
 
 def write_run_page(run: Run, series: dict[Pair, Series], accepted: dict[Pair, Acceptance], indexed: bool) -> Path:
     """`series` is the history of the folder that holds the run; it is empty for a run that lies alone."""
-    return _write(run.folder / PAGE, {**run_view(run, series, accepted), "indexed": indexed}, run.secrets)
+    return write_html(run.folder / PAGE, {**run_view(run, series, accepted), "indexed": indexed}, run.secrets)
 
 
 def write_index_page(history: History, accepted: dict[Pair, Acceptance]) -> Path:
@@ -53,7 +53,7 @@ def write_index_page(history: History, accepted: dict[Pair, Acceptance]) -> Path
         "accepted": accepted,
         "accepted_runs": {entry["run_id"] for entry in accepted.values()},
     }
-    return _write(history.results_dir / INDEX, view, Secrets())
+    return write_html(history.results_dir / INDEX, view, Secrets())
 
 
 def write_doctor_page(results_dir: Path, doctor: Json) -> Path:
@@ -67,14 +67,10 @@ def write_doctor_page(results_dir: Path, doctor: Json) -> Path:
         "now": timestamp(),
     }
     make_private(results_dir)
-    return _write(results_dir / "doctor.html", view, Secrets())
+    return write_html(results_dir / "doctor.html", view, Secrets())
 
 
-def write_inspection_page(folder: Path, view: Json, secrets: Secrets) -> Path:
-    return _write(folder / PAGE, view, secrets, "inspection.html")
-
-
-def _write(path: Path, view: Json, secrets: Secrets, template: str = "") -> Path:
+def write_html(path: Path, view: Json, secrets: Secrets, template: str = "") -> Path:
     _environment().policies[_SECRETS] = secrets
     page = _environment().get_template(f"{template or path.name}.j2").render(view)
     write_atomically(str(path), wording.printable(_masked(page, secrets)).encode())

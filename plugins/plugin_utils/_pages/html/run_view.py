@@ -6,6 +6,7 @@ from __future__ import annotations
 import shlex
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from ....module_utils._typing import Json
 from ..._figures.causes import cause_sentence, main_cause
@@ -24,6 +25,25 @@ from .profile_view import changes_view, profile_view
 
 _FILES_LISTED = 16
 _SHARED_FIGURES = 2
+
+
+class RepeatRow(NamedTuple):
+    repeat: Repeat
+    value: float | None
+    # By name, each one's path from the page.
+    files: dict[str, str]
+    # Whether its raw report was deleted.
+    dropped: bool
+
+
+class Bar(NamedTuple):
+    result: JobResults
+    value: float
+    # Of the largest value, and of the best.
+    share: float
+    ratio: float
+    noise: float | None
+    is_best: bool
 
 
 def run_view(run: Run, series: dict[Pair, Series], accepted: dict[Pair, Acceptance]) -> Json:
@@ -51,7 +71,7 @@ def run_view(run: Run, series: dict[Pair, Series], accepted: dict[Pair, Acceptan
             failed_step(step) for step in sorted({item["step"] or 0 for item in run.comparisons.values()}) if step
         ],
         "findings": grouped_findings(placed),
-        "groups": side_by_side(run.results),
+        "groups": _side_by_side(run.results),
     }
 
 
@@ -99,19 +119,14 @@ def _top_causes(run: Run) -> list[tuple[str, str]]:
     return [(f"{entry['host']} / {entry['job']}", cause_sentence(cause)) for entry, cause in causes if cause]
 
 
-def _repeat_row(run_folder: Path, repeat: Repeat, measure: Measure | None) -> Json:
+def _repeat_row(run_folder: Path, repeat: Repeat, measure: Measure | None) -> RepeatRow:
     paths = sorted(repeat.folder.iterdir(), key=lambda path: (not path.name.startswith("report."), path.name))
-    files = [{"name": path.name, "href": path.relative_to(run_folder).as_posix()} for path in paths]
-    stored = [name for name in repeat.manifest["files"] if name.startswith("report.")]
-    return {
-        "repeat": repeat,
-        "value": measure.of(repeat) if measure and repeat.ok else None,
-        "files": files[:_FILES_LISTED],
-        "dropped": bool(stored) and not repeat.raw_reports(),
-    }
+    files = {path.name: path.relative_to(run_folder).as_posix() for path in paths[:_FILES_LISTED]}
+    dropped = any(name.startswith("report.") for name in repeat.manifest["files"]) and not repeat.raw_reports()
+    return RepeatRow(repeat, measure.of(repeat) if measure and repeat.ok else None, files, dropped)
 
 
-def side_by_side(results: list[JobResults]) -> list[Json]:
+def _side_by_side(results: list[JobResults]) -> list[tuple[str, Measure, list[Bar]]]:
     """For each job that ran on several boards or with several matrix values, the figures that most of them share."""
     by_job: dict[str, list[JobResults]] = {}
     for result in results:
@@ -120,19 +135,19 @@ def side_by_side(results: list[JobResults]) -> list[Json]:
     groups = []
     for job_name, members in by_job.items():
         members.sort(key=lambda result: natural((result.job, result.host)))
-        charts = [_bars(measure, members) for measure in telling_measures(members[0])[: 4 * _SHARED_FIGURES]]
-        charts = sorted((chart for chart in charts if len(chart["bars"]) > 1), key=lambda chart: -len(chart["bars"]))
+        bars = {measure: _bars(measure, members) for measure in telling_measures(members[0])[: 4 * _SHARED_FIGURES]}
+        shared = sorted((measure for measure in bars if bars[measure][1:]), key=lambda measure: -len(bars[measure]))
         # Wall time includes the profiler's own, so it is shown only where nothing else is shared as widely.
-        charts = charts[:1] + [chart for chart in charts[1:] if chart["measure"] != WALL_TIME]
-        groups += [{"job_name": job_name, **chart} for chart in charts[:_SHARED_FIGURES]]
+        shared = shared[:1] + [measure for measure in shared[1:] if measure != WALL_TIME]
+        groups += [(job_name, measure, bars[measure]) for measure in shared[:_SHARED_FIGURES]]
     return groups
 
 
-def _bars(measure: Measure, members: list[JobResults]) -> Json:
+def _bars(measure: Measure, members: list[JobResults]) -> list[Bar]:
     medians = [(measure.median(result.good) or 0, result) for result in members]
     known = [(value, result) for value, result in medians if value > 0]
     if not known:
-        return {"bars": []}
+        return []
     best, leader = (max if measure.higher_is_better else min)(known, key=lambda item: item[0])
     largest = max(value for value, _ in known)
     bars = []
@@ -143,6 +158,5 @@ def _bars(measure: Measure, members: list[JobResults]) -> Json:
         percent = judge([theirs], own, 0, measure.higher_is_better).noise_percent
         ratio = value / best
         noise = None if percent is None else ratio * percent / 100
-        bar = {"result": result, "value": value, "share": value / largest, "ratio": ratio, "noise": noise}
-        bars.append({**bar, "is_best": result is leader})
-    return {"measure": measure, "bars": bars}
+        bars.append(Bar(result, value, value / largest, ratio, noise, result is leader))
+    return bars

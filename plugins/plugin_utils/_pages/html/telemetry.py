@@ -7,6 +7,7 @@ import csv
 import math
 import statistics
 from pathlib import Path
+from typing import TypedDict
 
 from ....module_utils._board.telemetry_csv import Points, read_series
 from ....module_utils._typing import Json
@@ -26,7 +27,26 @@ _VISIBLE = 0.02
 _SENSORS = {"cpu_percent": ("CPU", "%", "cpu"), "power_mw": ("Power", "mW", "power")}
 
 
-def series_in(path: Path, clock: str, *columns: str) -> dict[str, Points]:
+class Chart(TypedDict):
+    title: str
+    unit: str
+    # The points of an SVG polyline.
+    line: str
+    min: float
+    mean: float
+    max: float
+    length_ns: float
+
+
+class Lane(TypedDict):
+    title: str
+    hue: str
+    # The points of an SVG polygon.
+    area: str
+    mean: str
+
+
+def _series_in(path: Path, clock: str, *columns: str) -> dict[str, Points]:
     """A page is still written where the file is damaged."""
     try:
         return {name: samples for name, samples in read_series(str(path), clock, columns).items() if samples[1:]}
@@ -34,12 +54,12 @@ def series_in(path: Path, clock: str, *columns: str) -> dict[str, Points]:
         return {}
 
 
-def telemetry_charts(path: Path) -> list[Json]:
-    series = series_in(path, "time_s", *(column for column, _, _ in _TELEMETRY))
+def telemetry_charts(path: Path) -> list[Chart]:
+    series = _series_in(path, "time_s", *(column for column, _, _ in _TELEMETRY))
     return [_over_time(title, unit, series[column]) for column, title, unit in _TELEMETRY if column in series]
 
 
-def _over_time(title: str, unit: str, samples: Points) -> Json:
+def _over_time(title: str, unit: str, samples: Points) -> Chart:
     values = [value for _, value in samples]
     low, high = (0, max(100, *values)) if unit == "%" else axis(values)
     start, length = samples[0][0], samples[-1][0] - samples[0][0]
@@ -65,7 +85,7 @@ def overview_of(stored: Json, telemetry: Path) -> Json | None:
     lanes = [_curve_lane(name, curves[name]) for name in _CURVES if max(curves.get(name, [0])) >= _VISIBLE]
     if stored["unix_time"]:
         columns = [column for column, (_, _, hue) in _SENSORS.items() if hue not in curves]
-        for column, samples in series_in(telemetry, "unix_time", *columns).items():
+        for column, samples in _series_in(telemetry, "unix_time", *columns).items():
             placed = [(100e9 * (time - stored["unix_time"]) / length_ns, value) for time, value in samples]
             lanes += _sensor_lanes(column, [point for point in placed if 0 <= point[0] <= 100])
     if not lanes:
@@ -79,7 +99,7 @@ def overview_of(stored: Json, telemetry: Path) -> Json | None:
     }
 
 
-def _curve_lane(name: str, values: list[float]) -> Json:
+def _curve_lane(name: str, values: list[float]) -> Lane:
     # The time that a sample stands for is measured, so one busy core can come out a little above one.
     top = max(math.ceil(max(values) - 0.2), 1) if name == "cpu" else 1
     width = 100 / len(values)
@@ -88,7 +108,7 @@ def _curve_lane(name: str, values: list[float]) -> Json:
     return _lane(_CURVES[name], name, steps, top, f"{mean:.2g} cores" if name == "cpu" else share(mean, 1))
 
 
-def _sensor_lanes(column: str, points: list[tuple[float, float]]) -> list[Json]:
+def _sensor_lanes(column: str, points: list[tuple[float, float]]) -> list[Lane]:
     if len(points) < 2:
         return []
     title, unit, hue = _SENSORS[column]
@@ -97,7 +117,7 @@ def _sensor_lanes(column: str, points: list[tuple[float, float]]) -> list[Json]:
     return [_lane(title, hue, thinned, 100 if unit == "%" else max(values), amount(statistics.fmean(values), unit))]
 
 
-def _lane(title: str, hue: str, points: list[tuple[float, float]], top: float, mean: str) -> Json:
+def _lane(title: str, hue: str, points: list[tuple[float, float]], top: float, mean: str) -> Lane:
     outline = [(points[0][0], 0), *points, (points[-1][0], 0)]
     area = " ".join(f"{x:.1f},{100 - 100 * min(value / (top or 1), 1):.0f}" for x, value in outline)
     return {"title": title, "hue": hue, "area": area, "mean": mean}
