@@ -8,11 +8,13 @@ from collections import Counter
 from ..module_utils._records.finding import Finding, distinct
 from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._ansible.inventory import InventoryBoards
+from ..plugin_utils._config.builds import CacheSettings
 from ..plugin_utils._config.results import CompareSettings
 from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSettings
 from ..plugin_utils._gate.candidate import choose_candidate
 from ..plugin_utils._gate.digests import describe
 from ..plugin_utils._gate.judging import Comparing
+from ..plugin_utils._gate.reanalysis import Reanalysis
 from ..plugin_utils._pages.publishing import publish
 from ..plugin_utils._pages.terminal.results import say_comparisons
 from ..plugin_utils._runs.comparison import Comparison, verdict_of
@@ -21,11 +23,11 @@ from ..plugin_utils._runs.play_runs import CommandRuns, PlayRuns
 from ..plugin_utils._runs.results_folder import open_results_folder
 from ..plugin_utils._runs.wording import when
 from ..plugin_utils._task_result import Details
-from ..plugin_utils._terminal import shown
+from ..plugin_utils._terminal import ProgressLog, shown
 
 
 class ActionModule(ControllerTask):
-    groups = (CompareSettings, HostsSettings, OnceSettings, LaterSettings)
+    groups = (CompareSettings, CacheSettings, HostsSettings, OnceSettings, LaterSettings)
 
     def work(self) -> None:
         boards = InventoryBoards(self)
@@ -35,7 +37,8 @@ class ActionModule(ControllerTask):
             run, notes = choose_candidate(results_folder, settings.candidate, made)
             if run.run_id in PlayRuns(self.memory, settings.results_dir).opened():
                 boards.awaited = set(self.task_vars["ansible_play_hosts"]) - set(run.hosts)
-            comparisons = Comparing(results_folder, boards, settings, run).compare()
+            reanalysis = Reanalysis(results_folder, CacheSettings(self.given).cache_dir, ProgressLog(self.terminal.say))
+            comparisons = Comparing(results_folder, boards, settings, run, reanalysis).compare()
             publish(results_folder)
         self.terminal.secrets.update(run.secrets)
         self.terminal.say_findings(distinct(results_folder.history.warnings + notes), indent="")

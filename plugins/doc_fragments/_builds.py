@@ -8,6 +8,15 @@ class ModuleDocFragment:
 options: {}
 """
 
+    CACHE = r"""
+options:
+  cache_dir:
+    description:
+      - The folder on the controller where downloads and unpacked builds are kept.
+    type: str
+    default: ~/.cache/boardlab-nsight
+"""
+
     BUILD = r"""
 options:
   mirrors:
@@ -30,11 +39,6 @@ options:
       - Download nothing. Use only the cache and the files on the controller.
     type: bool
     default: false
-  cache_dir:
-    description:
-      - The folder on the controller where downloads and unpacked builds are kept.
-    type: str
-    default: ~/.cache/boardlab-nsight
   nsys_version:
     description:
       - The version of nsys to install. Its first numbers are enough. C(auto) takes the version that matches

@@ -56,6 +56,15 @@ def write_atomically(path: str, content: bytes, mode: int = 0o600) -> None:
         remove_file(temporary)
 
 
+def compress(source: str, target: str) -> None:
+    """At the quickest level, since a board's processor is slower than its link."""
+    import gzip
+    import shutil
+
+    with open(source, "rb") as plain, gzip.open(target, "wb", compresslevel=1) as packed:
+        shutil.copyfileobj(plain, packed, MIB)
+
+
 def sync(path: str) -> None:
     """Get a file's content, or a folder's list of names, onto the disk."""
     # A folder may be closed to listing, and some shares cannot sync one.

@@ -30,6 +30,7 @@ extends_documentation_fragment:
   - boardlab.nsight._builds.tool
   - boardlab.nsight._builds.setup
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.cache
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board

@@ -29,6 +29,7 @@ extends_documentation_fragment:
   - boardlab.nsight._results.candidate
   - boardlab.nsight._results.limit
   - boardlab.nsight._results.compare
+  - boardlab.nsight._builds.cache
   - boardlab.nsight._tasks.hosts
   - boardlab.nsight._tasks.once
   - boardlab.nsight._tasks.later

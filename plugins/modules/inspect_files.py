@@ -28,6 +28,7 @@ extends_documentation_fragment:
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._boards.output
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.cache
   - boardlab.nsight._tasks.once
   - boardlab.nsight._tasks.later
 seealso:

@@ -44,6 +44,7 @@ extends_documentation_fragment:
   - boardlab.nsight._tasks.name
   - boardlab.nsight._tasks.later
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.cache
 seealso:
   - module: boardlab.nsight.job_results
 """

@@ -9,6 +9,7 @@ short_description: Say what an Nsight report is, and whether it is whole
 version_added: 0.1.0
 description:
   - Reads a report, stream or export on the host, with no profiler. It changes nothing.
+  - The events of an export are copied to the controller, which summarises them.
   - A damaged or unknown file is a finding, not a failure. The task fails only when the file cannot be read.
   - It finds a file that was cut short, but not damage in the middle, nor an C(.ncu-rep) cut exactly between two blocks.
 options:
@@ -16,8 +17,19 @@ options:
     description: A C(.nsys-rep), C(.qdrep), C(.qdstrm) or C(.ncu-rep) file, or an SQLite export of nsys.
     type: path
     required: true
+  answer:
+    description: Do not set it. With C(async), the controller hands its answer to the job that Ansible polls.
+    type: dict
+    default: {}
+attributes:
+  async:
+    description: Can run with the C(async) keyword.
+    support: partial
+    details: The work is done before the job starts. The job needs a Python that the running ansible-core supports.
 extends_documentation_fragment:
   - boardlab.nsight._read_only
+  - boardlab.nsight._attributes
+  - boardlab.nsight._attributes.board
 """
 
 EXAMPLES = r"""
@@ -67,13 +79,11 @@ summary:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._api.checks import answer
-from ..module_utils._api.report_info import report_info
-
 
 def main() -> None:
-    module = AnsibleModule({"path": {"type": "path", "required": True}}, supports_check_mode=True)
-    answer(module, report_info)
+    options = {"path": {"type": "path", "required": True}, "answer": {"type": "dict", "default": {}}}
+    module = AnsibleModule(options, supports_check_mode=True)
+    module.exit_json(changed=False, **module.params["answer"])
 
 
 if __name__ == "__main__":

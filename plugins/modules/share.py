@@ -31,6 +31,7 @@ extends_documentation_fragment:
   - boardlab.nsight._boards.only
   - boardlab.nsight._boards.output
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.cache
   - boardlab.nsight._tasks.hosts
   - boardlab.nsight._tasks.once
   - boardlab.nsight._tasks.later

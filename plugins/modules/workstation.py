@@ -26,6 +26,7 @@ extends_documentation_fragment:
   - boardlab.nsight._builds.workstation
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.cache
   - boardlab.nsight._tasks.later
 seealso:
   - module: boardlab.nsight.build_info

@@ -46,28 +46,30 @@ TRIALS = {
 
 def capture(install, folder, commands):
     """Profile the commands one after another, and give their process ids."""
-    from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of, reader_of
+    from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
 
     (folder / "round.sh").write_text("".join(f"{shlex.join(command)} >>pids\n" for command in commands))
     nsys = [install["executable"], "profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--output=report"]
     environment = {"PATH": "/usr/bin:/bin", "HOME": folder, "TMPDIR": folder, "PYTHONPATH": WORKLOAD.parent}
     environment |= {"PYTHONPYCACHEPREFIX": folder.parent / "bytecode", **layout_of("nsys").environment(install)}
     subprocess.run([*nsys, "sh", "round.sh"], cwd=folder, env=environment, capture_output=True, check=True, timeout=600)
+    from ..support.analysing import finish
+
     request = {"expect": ["nvtx"], "traced": ["nvtx"], "keep_export": True, "variables": [], "timeout": 300}
-    findings = reader_of("nsys").finish(str(folder), install, request)
+    findings = finish("nsys", folder, install, request)
     assert not [item for item in findings if item["severity"] == "error"], findings
     return [int(pid) for pid in re.findall(r"pid (\d+)", (folder / "pids").read_text())]
 
 
 def summary_of(folder, pids):
-    from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.contents import read_export
+    from tests.support.analysing import summary_of
 
     part = shutil.copy(folder / "report.sqlite", folder / "part.sqlite")
     with contextlib.closing(sqlite3.connect(part)) as export, export:
         export.execute("PRAGMA synchronous = OFF")
         others = f"globalTid >> 24 & 0xFFFFFF NOT IN ({', '.join('?' * len(pids))})"
         export.execute(f"DELETE FROM NVTX_EVENTS WHERE {others}", pids)
-    summary = read_export(str(part), str(folder), 0).summary
+    summary = summary_of(str(part), str(folder))
     assert len(summary.processes) == len(pids)
     return summary.document()
 

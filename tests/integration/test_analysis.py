@@ -69,7 +69,7 @@ def named(rows, part):
 
 @pytest.mark.parametrize("name", [ORIN, A100, STEP_0, STEP_3, RTX_2080, GTX_1070, T4, H100])
 def test_every_range_equals_nvtx_gpu_proj_sum(nsys, export, inspected, name):
-    rows = inspected(name).summary.timings["nvtx"]
+    rows = inspected(name).summary.tables["nvtx"]
     folder = export(name).parent
     run_tool(folder, nsys, "stats", "-r", "nvtx_gpu_proj_sum", "-f", "csv", "-o", "stats", "report.sqlite")
     with open(folder / "stats_nvtx_gpu_proj_sum.csv", encoding="utf-8") as stream:
@@ -89,7 +89,7 @@ def test_every_range_equals_nvtx_gpu_proj_sum(nsys, export, inspected, name):
 )
 def test_busy_and_idle_time(inspected, name, part, busy_ns, gpu):
     summary = inspected(name).summary
-    assert named(summary.timings["nvtx"], part)["gpu_busy_ns"] == busy_ns
+    assert named(summary.tables["nvtx"], part)["gpu_busy_ns"] == busy_ns
     assert [summary.gpu[f"{key}_ns"] for key in ("window", "busy", "before_call", "in_call", "queued")] == gpu
 
 
@@ -105,10 +105,10 @@ def test_the_orin_page_ranks_layers_by_gpu_time_and_says_how_little_they_explain
 
 def test_sampled_metrics_of_the_a100(inspected):
     summary = inspected(A100).summary
-    rows = [named(summary.timings["kernels"], f"max_pool_{way}_nchw") for way in ("backward", "forward")]
-    rows.append(named(summary.timings["nvtx"], "Forward pass"))
+    rows = [named(summary.tables["kernels"], f"max_pool_{way}_nchw") for way in ("backward", "forward")]
+    rows.append(named(summary.tables["nvtx"], "Forward pass"))
     assert [(row["metric_samples"], row["dram_read_percent"]) for row in rows] == [(358, 11), (100, 37.8), (1089, 21.9)]
-    assert summary.timings["kernels"][0]["dram_read_percent"] is None
+    assert summary.tables["kernels"][0]["dram_read_percent"] is None
     assert [(item["name"], item["count"]) for item in summary.advice] == [("pageable_copies", 21)]
 
 
@@ -136,7 +136,7 @@ def test_a_graphs_nodes_go_to_the_ranges_around_their_capture(export, inspected)
             "INSERT INTO NVTX_EVENTS SELECT start - 1, end + 1, globalTid, 59, 0, 'node ' || start, NULL "
             "FROM CUPTI_ACTIVITY_KIND_RUNTIME JOIN StringIds ON id = nameId WHERE value LIKE 'cudaLaunchKernel%'"
         )
-    rows = inspected(GB200).summary.timings["nvtx"]
+    rows = inspected(GB200).summary.tables["nvtx"]
     assert {row["gpu_busy_ns"]: row["gpu_ops"] for row in rows} == dict.fromkeys((1712254, 1821117, 189024, 147008), 25)
 
 

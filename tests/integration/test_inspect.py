@@ -11,9 +11,9 @@ import yaml
 
 from tests.support.made_up_export import gpu_work, write_export
 from tests.support.streams import record_stream
+from tests.unit.analysis.test_trtexec import PROFILE
 from tests.unit.board.test_readers import DETAILS, TRTEXEC
 from tests.unit.board.test_tegrastats import NANO, THOR
-from tests.unit.board.test_trtexec import PROFILE
 from tests.unit.inspection.test_tables import STATS
 
 REFUSED = "==ERROR== ERR_NVGPUCTRPERM - The user does not have permission {{ 1 / 0 }}\n"

@@ -11,6 +11,7 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._formats.reports import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of, reader_of
+from tests.support import analysing
 from tests.support.checkout import CHECKOUT
 from tests.support.streams import record_stream
 
@@ -51,7 +52,7 @@ def install_in(tool, tree):
 
 def finish(tool, folder, install, expect, keep_export=False):
     request = {"expect": list(expect), "traced": [], "keep_export": keep_export, "variables": [], "timeout": 300}
-    findings = reader_of(tool).finish(str(folder), install, request)
+    findings = analysing.finish(tool, folder, install, request)
     summary = json.loads((folder / "summary.json").read_text())
     return [item["code"] for item in findings if item["severity"] == "error"], summary
 

@@ -6,12 +6,15 @@ import sys
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._api.importer import PACKAGE
 from ansible_collections.boardlab.nsight.plugins.module_utils._api.starting import new_order
+from ansible_collections.boardlab.nsight.plugins.module_utils._files import read_json, write_json
 from ansible_collections.boardlab.nsight.plugins.module_utils._paths import SYSTEM
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import read_manifest
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool import uploads
 from ansible_collections.boardlab.nsight.plugins.module_utils._spool.spool import Spool
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.jobs import JobSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.finishing import analyse_here
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._jobs.uploads import Uploads
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.bundle import bundle
 from tests.integration.jobs.helpers import Outcome
@@ -33,6 +36,15 @@ class StandInBoard:
 
     def call(self, function, **arguments):
         return function(**arguments)
+
+
+def _analysed(folder):
+    """As the controller does once it has fetched the result."""
+    manifest = read_manifest(read_json(str(folder / "manifest.json")))
+    if "analysis_inputs" in manifest and "unfinished" not in manifest and "summary.json" not in manifest["files"]:
+        analyse_here(folder, manifest)
+        write_json(str(folder / "manifest.json"), manifest)
+    return Outcome(folder)
 
 
 class LocalRunner:
@@ -80,7 +92,7 @@ class LocalRunner:
     def results(self):
         """By JOB/REPEAT, in the order in which they were made."""
         assert self.batch.progress()["done"]
-        return {name: Outcome(self.work / self.batch.results / name) for name in self.batch.finished_results()}
+        return {name: _analysed(self.work / self.batch.results / name) for name in self.batch.finished_results()}
 
     def run(self, *given, version="2023.4.4"):
         assert self.start(*given, version=version).wait() == 0

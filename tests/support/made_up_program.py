@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.contents import read_export
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run
 
+from .analysing import summary_of
 from .made_up_capture import MS, Capture
 from .made_up_results import record, write_result
 
@@ -62,7 +62,7 @@ def run_once(program, draw, scatter=0.005):
     if program.main:
         capture.range(program.main, 0, now)
     with tempfile.TemporaryDirectory() as folder:
-        summary = read_export(str(capture.write(Path(folder, "report.sqlite"))), folder, 0).summary.document()
+        summary = summary_of(str(capture.write(Path(folder, "report.sqlite"))), folder).document()
     return summary, {"duration_s": (now / MS + draw.gauss(START_UP_MS, 15)) / 1000, "stopped": bool(program.seconds)}
 
 

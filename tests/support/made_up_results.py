@@ -1,11 +1,12 @@
 """Writes results with chosen figures, as `profile` leaves them, and judges them without Ansible."""
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.tables.registry import TABLES
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._files import write_json
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.manifest import new_manifest, set_findings
-from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import Summary, timing_row
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.durations import timing_row
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.summary import Summary
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.tables.registry import TABLES
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.results import AcceptSettings, CompareSettings
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.accepting import Accepting
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._gate.candidate import choose_candidate
@@ -53,6 +54,8 @@ def write_result(results_dir, run_id, summaries, host="orin", job="demo", first=
         if summary is not None:
             document = Summary.read(TABLES, summary).document()
             assert summary.keys() - {"format"} <= document.keys()
+            if not content["method"]:
+                del document["analysis"]
             write_json(str(folder / "summary.json"), document)
         listed.append({"name": job, "run_id": run_id, "repeat": number, "status": content["status"], "findings": []})
     return listed

@@ -7,14 +7,14 @@ def slowly(lister):
     return lambda path=".": (time.sleep(0.2 * ("/slow" in str(path))), lister(path))[1]
 os.listdir, os.scandir = slowly(os.listdir), slowly(os.scandir)
 """
-# A query that no signal ends, in the middle of the summary. It first makes the file `reading` in the result.
-ENDLESS_SUMMARY = """
+# A query that no signal ends, in the middle of the reading. It first makes the file `reading` in the result.
+ENDLESS_QUERY = """
 import sqlite3
-from boardlab_nsight._tools import reader
-def endless(summary_of):
-    open(summary_of.replace("telemetry.csv", "reading"), "w")
+from boardlab_nsight._tools.none import plain
+def endless(self, reading):
+    open(reading.path("reading"), "w")
     sqlite3.connect(":memory:").execute("WITH n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n")
-reader.summarise_telemetry = endless
+plain.PlainReader.read = endless
 """
 # The same, as a program of the tool.
 ENDLESS_EXPORT = """

@@ -2,18 +2,30 @@
 """What a report, stream or export is, found without any profiler."""
 
 import os
+import tempfile
+from typing import List, Optional
 
+from .._deletion import remove_tree
 from .._formats.reports import damage, identify, viewer_for
-from .._records.finding import Refusal, bad_input, finding
-from .._typing import Json
+from .._records.finding import Finding, Refusal, bad_input, finding
+from .._typing import TypedDict
 
 
-def report_info(path: str) -> Json:
-    """The result of the module report_info."""
+class ReportInfo(TypedDict):
+    format: Optional[str]
+    version: Optional[str]
+    viewer: Optional[str]
+    complete: bool
+    findings: List[Finding]
+
+
+def report_info(path: str) -> ReportInfo:
+    """The result of the module report_info, but for the summary."""
+    path = os.path.expanduser(os.path.expandvars(path))
     if not os.path.isfile(path):
         raise bad_input("{} {}.".format(path, "is not a file" if os.path.exists(path) else "does not exist"))
     info = identify(path)
-    result: Json = {
+    result: ReportInfo = {
         "format": info.format,
         "version": info.version,
         "viewer": viewer_for(info.version),
@@ -21,7 +33,7 @@ def report_info(path: str) -> Json:
         "findings": damage(path, info),
     }
     if info.complete and info.format == "sqlite":
-        result.update(_read_export(path))
+        _read_export(path, result)
     elif info.complete and info.format == "qdstrm":
         message = "This is a raw stream. Only the importer of nsys {} can make a report of it."
         remedy = "Run boardlab.nsight.inspect on it, which gets that importer and converts the stream."
@@ -32,20 +44,38 @@ def report_info(path: str) -> Json:
     return result
 
 
-def _read_export(path: str) -> Json:
+def _read_export(path: str, result: ReportInfo) -> None:
     try:
-        from .._tools.nsys.contents import read_export
+        from .._formats.export import open_export
     except ImportError:
         message = "This Python has no sqlite3 module, so the export was not read."
-        return {"findings": [finding("unverified", message, remedy="Run the module on the controller.")]}
+        result["findings"] = [finding("unverified", message, remedy="Run the module on the controller.")]
+        return
+    from .._tools.nsys.expectations import remarks
+
     try:
-        contents = read_export(path)
+        with open_export(path) as export:
+            result["version"], result["findings"] = export.exporter_version(), remarks(export)
     except Refusal as refusal:
-        codes = {item["code"] for item in refusal.findings}
-        format_name = None if "unknown_format" in codes else "sqlite"
-        return {"format": format_name, "complete": False, "findings": refusal.findings}
-    return {
-        "version": contents.exporter_version,
-        "summary": contents.summary.document(),
-        "findings": contents.remarks(),
-    }
+        result["complete"], result["findings"] = False, refusal.findings
+        if any(item["code"] == "unknown_format" for item in refusal.findings):
+            result["format"] = None
+
+
+def slim_copy(path: str) -> str:
+    """Of an export, in a temporary folder of its own. The caller fetches it, and calls `drop_copy`."""
+    from .._formats.export import open_export
+    from .._formats.slim_export import write_slim_export
+
+    copy = os.path.join(tempfile.mkdtemp(prefix="nsight-export-"), "export.gz")
+    try:
+        with open_export(os.path.expanduser(os.path.expandvars(path))) as export:
+            write_slim_export(export, copy)
+    except Exception:
+        drop_copy(copy)
+        raise
+    return copy
+
+
+def drop_copy(copy: str) -> None:
+    remove_tree(os.path.dirname(copy))

@@ -9,7 +9,7 @@ from typing import Dict, Iterable, Iterator, List, Optional, Sequence, TextIO, T
 
 from .._files import write_atomically
 from .._records.finding import Finding, finding
-from .._typing import Json
+from .._typing import Json, TypedDict
 
 TELEMETRY_FILE = "telemetry.csv"
 _WINDOW = "window_s"
@@ -126,7 +126,20 @@ class _Series:
         return round(self.integral / self.seconds, 1) if self.seconds else self.peak
 
 
-def summarise_telemetry(path: str) -> Optional[Json]:
+class TelemetrySummary(TypedDict):
+    samples: int
+    duration_s: Optional[float]
+    covers: str
+    mean_power_mw: Optional[float]
+    peak_power_mw: Optional[float]
+    energy_j: Optional[float]
+    peak_temperature_c: Optional[float]
+    mean_gpu_percent: Optional[float]
+    mean_emc_percent: Optional[float]
+    peak_ram_used_mb: Optional[float]
+
+
+def summarise_telemetry(path: str) -> Optional[TelemetrySummary]:
     """Of the window, where one is marked. Otherwise each sample stands for the time since the one before."""
     series = {name: _Series() for name in ("power_mw", "temperature_c", "gpu_percent", "emc_percent", "ram_used_mb")}
     samples, elapsed, marked = 0, 0.0, False

@@ -2,7 +2,7 @@
 """A number of the program's own that a job asks for."""
 
 import re
-from typing import Dict, List, cast
+from typing import Dict, List, Tuple, cast
 
 from .._typing import Json, TypedDict
 from .units import is_rate, is_time, ratio, read_unit
@@ -27,6 +27,25 @@ class Figure(TypedDict):
     counts: str
     # Whether it counts them by the second.
     rate: bool
+
+
+class FigureStats(TypedDict):
+    """Of all the numbers that a job's own figure was read from, in its unit."""
+
+    count: int
+    median: float
+    mean: float
+    min: float
+    max: float
+    p95: float
+    p99: float
+    total: float
+
+
+def ranks(count: int) -> Tuple[int, ...]:
+    """The places among sorted values of the least, the two in the middle, p95, p99 and the greatest."""
+    # A percentile is the least value that this share of all do not exceed.
+    return 0, (count - 1) // 2, count // 2, (95 * count - 1) // 100, (99 * count - 1) // 100, count - 1
 
 
 def read_figure(stored: Json) -> Figure:
@@ -71,9 +90,17 @@ def energy_figures(figures: Dict[str, Figure]) -> Dict[str, str]:
     return {name: source for name, source in found.items() if name not in figures}
 
 
-def described(figures: Dict[str, Figure], with_energy: bool) -> Dict[str, Json]:
-    """As a manifest has them."""
-    own = {
+class DeclaredFigure(TypedDict):
+    """As a manifest has it."""
+
+    better: str
+    unit: str
+    # Whether it counts the work done.
+    counts: bool
+
+
+def described(figures: Dict[str, Figure], with_energy: bool) -> Dict[str, DeclaredFigure]:
+    own: Dict[str, DeclaredFigure] = {
         name: {"better": figure["better"], "unit": figure["unit"], "counts": bool(figure["counts"])}
         for name, figure in figures.items()
     }

@@ -6,10 +6,9 @@ from typing import Dict, List, Optional, cast
 from .. import _clock
 from .._typing import Json, TypedDict
 from .board import BoardFacts
-from .figure import Figure, described
+from .figure import DeclaredFigure, Figure, FigureStats, described
 from .finding import Finding, distinct, errors, read_finding
 from .job import Job, Order
-from .summary import FigureStats
 
 
 class Stop(TypedDict):
@@ -24,18 +23,27 @@ class Stop(TypedDict):
     timed: bool
 
 
-class _LaterOptions(TypedDict, total=False):
+class AnalysisInputs(TypedDict, total=False):
+    """What the analysis needs besides a result's files."""
+
+    traced: List[str]
     # Whether the workload starts and stops the capture, so that only the report knows when it was.
     captures_range: bool
     # How many of each range's first calls its statistics leave out.
     warmup: int
-    # Whether it is one window of a program that ran before and after.
-    is_window: bool
     stop: Optional[Stop]
     # The job's own figures, and the values of those that the runner has found.
     figures: Dict[str, Figure]
     values: Dict[str, float]
     figure_stats: Dict[str, FigureStats]
+
+
+class _LaterOptions(TypedDict, total=False):
+    captures_range: bool
+    # Whether it is one window of a program that ran before and after.
+    is_window: bool
+    # Whether the exports stay as the tool wrote them, for a caller that analyses them at once and deletes them.
+    read_in_place: bool
 
 
 class ReadOptions(_LaterOptions):
@@ -100,6 +108,8 @@ class _Occasional(TypedDict, total=False):
     # The controller adds the first and takes away the second.
     host: str
     unfinished: Unfinished
+    # Of a repeat whose program ran.
+    analysis_inputs: AnalysisInputs
 
 
 class Manifest(_Occasional):
@@ -125,8 +135,7 @@ class Manifest(_Occasional):
     board: BoardFacts
     command: List[str]
     gate: List[Json]
-    # For each of the job's own figures: `better` (higher or lower), `unit`, and whether it `counts` the work done.
-    figures: Dict[str, Json]
+    figures: Dict[str, DeclaredFigure]
     # Of those figures that are found in the output.
     patterns: Dict[str, str]
     # The figures that the job declares, and that its tool cannot give.

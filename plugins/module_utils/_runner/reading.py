@@ -21,7 +21,7 @@ from .processes import carrying, descendants, die_with_parent, is_alive, kill_al
 
 def read_report(reader: Reader, folder: str, install: Install, options: ReadOptions) -> List[Finding]:
     """Raises Overdue, and then leaves the folder fit to be read elsewhere."""
-    # The tool's programs have the options' timeout, and the summary has as long again.
+    # The tool's programs have the options' timeout, and the slim export has as long again.
     deadline = Deadline("reading the report", 2 * options["timeout"], SAVING_GRACE_S)
     before = set(os.listdir(folder))
     ours, theirs = os.pipe()

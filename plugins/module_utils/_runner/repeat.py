@@ -84,7 +84,7 @@ class OpenRepeat:
             self._recorder.add_result(self._job, manifest, findings, goes_on)
 
     def _read_report(self, folder: str, findings: List[Finding], manifest: Manifest) -> None:
-        """Verify and summarise here, or leave the controller what it needs to do so."""
+        """Verify and export here, or leave the controller what it needs to do so."""
         install, plan, _ = self._prepared
         reader = reader_of(install["tool"])
         found = self.found if folder == self.folder else {}
@@ -96,12 +96,17 @@ class OpenRepeat:
             "traced": plan.traced,
             "needs_data": "nvtx" in plan.traced and plan.job["expect"] is None and not errors(findings),
             "captures_range": plan.captures_range,
-            "stop": self._stop,
             "keep_export": self._job["keep_export"],
             "timeout": finishing_limit(20 * tree_bytes(folder)),
-            "warmup": self._job["warmup"],
             "is_window": has_windows(self._job) and not errors(findings),
-            "figures": figures,
+        }
+        manifest["analysis_inputs"] = {
+            "traced": plan.traced,
+            "captures_range": plan.captures_range,
+            "warmup": self._job["warmup"],
+            "stop": self._stop,
+            # Only the runner needs a pattern, which may hold a secret.
+            "figures": {name: {**figure, "pattern": "", "file": "", "key": ""} for name, figure in figures.items()},
             "values": {name: each.stats["median"] for name, each in found.items()},
             "figure_stats": {name: each.stats for name, each in found.items()},
         }

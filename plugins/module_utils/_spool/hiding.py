@@ -21,7 +21,7 @@ HIDDEN = "hidden"
 # A result is found, dated and judged by these. Every other field is masked, also one that is added later.
 _UNMASKED_FIELDS = frozenset(
     "id job job_name matrix versus host run_id trigger due started finished clock status "  # noqa: SIM905
-    "tool viewer board conditions gate figures values figure_stats files hidden job_key method left_out".split()
+    "tool viewer board conditions gate figures analysis_inputs files hidden job_key method left_out".split()
 )
 # Cleaning moves what is in these.
 _REPORT = r"^report\.|\.(nsys-rep|qdrep|qdstrm|ncu-rep|sqlite)$"
@@ -44,9 +44,7 @@ def hide_secrets(manifest: Manifest, job: Mapping[str, Any], folder: str) -> Non
     """Once the manifest lists its files, and again if the controller adds to them."""
     secrets = secrets_of_job(job, manifest)
     add_secrets_of(secrets, manifest, folder)
-    # The controller may write an unfinished result's summary anew.
-    changing = ("summary.json", "timeline.json") if "unfinished" in manifest else ()
-    files = [name for name in manifest["files"] if not re.search(_REPORT, name) and name not in changing]
+    files = [name for name in manifest["files"] if not re.search(_REPORT, name)]
     if secrets.names or secrets.values or secrets.words:
         cast(Json, manifest)[HIDDEN] = {
             "names": sorted(secrets.names),

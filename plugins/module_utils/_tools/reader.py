@@ -1,28 +1,22 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What every tool's reader does with a result's folder: verify it, explain it and summarise it."""
+"""What every tool's reader does with a result's folder: verify its report, and export it for the analysis."""
 
 import os
 import tempfile
 import time
-from typing import List, Optional, Sequence, Set, Tuple
+from typing import Callable, Dict, List, Optional, Sequence, Set, Tuple
 
-from .._analysis import trtexec
-from .._analysis.tables.registry import TABLES
 from .._board.telemetry_csv import TELEMETRY_FILE, mark_window, summarise_telemetry, too_short_for_telemetry
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
 from .._diagnosis.diagnose import consequences_in, diagnose, read_log, reasons_in
 from .._diagnosis.reasons import with_reason
-from .._files import write_json
 from .._formats.reports import identify, viewer_for
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, as_warnings, distinct, error_findings, errors, finding
 from .._records.manifest import ReadOptions
-from .._records.summary import Summary
 from .._wording import end_of
 from .layout import Layout
-from .work import add_energy, count_ranges
 
-SUMMARY_FILE = "summary.json"
 SCRATCH_PREFIX = ".scratch-"
 MOVE_THE_WORK = "Set nsight_process_on: controller."
 
@@ -36,7 +30,6 @@ class Reading:
         self.install = install
         self.options = options
         self.output = read_log(self.path("output.log"))
-        self.summary = Summary(TABLES)
         self.findings: List[Finding] = []
         # What the tool recorded about its own run inside the report.
         self.diagnostics: List[str] = []
@@ -50,9 +43,14 @@ class Reading:
     def cover(self, start: float, end: float) -> None:
         """Narrow the telemetry's figures to the time between two Unix times."""
         path = self.path(TELEMETRY_FILE)
-        if self.summary.telemetry:
-            self.findings += [] if mark_window(path, start, end) else [too_short_for_telemetry()]
-            self.summary.telemetry = summarise_telemetry(path)
+        if summarise_telemetry(path) and not mark_window(path, start, end):
+            self.findings.append(too_short_for_telemetry())
+
+    def keep(self, name: str, write: Callable[[str], None]) -> None:
+        """Have a file written elsewhere first, so that a reading which is killed leaves no half of it."""
+        with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=self.folder) as scratch:
+            write(os.path.join(scratch, name))
+            os.replace(os.path.join(scratch, name), self.path(name))
 
     def run_tool(self, install: Install, command: Sequence[str]) -> Completed:
         """Run a program of the install in the folder, with nothing of the caller's environment or home."""
@@ -91,30 +89,22 @@ class Reader:
     expectations: Tuple[str, ...] = ()
     # The names that a report may have in a result's folder, the most finished first.
     report_names: Tuple[str, ...] = ()
+    # The exports that the analysis reads: each one's name as the tool writes it, and as a result keeps it.
+    exports: Dict[str, str] = {}
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
 
     def read(self, reading: Reading) -> None:
-        """Fill in the summary and the findings. Raise Refusal where reading cannot go on."""
+        """Fill in the findings, and leave the exports. Raise Refusal where reading cannot go on."""
         raise NotImplementedError
 
     def finish(self, folder: str, install: Optional[Install], options: ReadOptions) -> List[Finding]:
-        """Verify a result and write its summary. It may be called again, with a better install."""
+        """Verify and export a result. It may be called again, with a better install."""
         reading = Reading(self.layout, folder, install, options)
-        reading.summary.telemetry = summarise_telemetry(reading.path(TELEMETRY_FILE))
-        reading.summary.figures = dict(options.get("values", {}))
-        reading.summary.figure_stats = dict(options.get("figure_stats", {}))
         try:
-            reading.findings += trtexec.read_result(reading.folder, reading.summary)
             self.read(reading)
-            reading.findings += count_ranges(reading.summary, options.get("figures", {}))
         except (Refusal, OSError) as error:
-            reading.findings += error_findings(error)
-        add_energy(reading.summary, options.get("figures", {}))
-        try:
-            write_json(reading.path(SUMMARY_FILE), reading.summary.document())
-        except OSError as error:
             reading.findings += error_findings(error)
         return distinct(_explanations(reading) + reading.findings)
 

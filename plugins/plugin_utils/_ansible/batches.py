@@ -53,6 +53,7 @@ class Handover(Generic[Extra]):
 class Retention(NamedTuple):
     results_dir: Path
     keep_reports: int
+    cache_dir: Path
 
 
 # With no Retention where its options are mistaken.

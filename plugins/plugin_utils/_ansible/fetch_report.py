@@ -31,14 +31,14 @@ def report_fetched(task: Task, fetched: list[BoardResult[Retention | None]]) -> 
         if left.extra and not task.check_mode:
             arrival = Arrival(left.board, left.result, _run_of(task, left.result, left.extra.results_dir), left.hidden)
             folders.setdefault(left.extra, []).append(arrival)
-    for (results_dir, keep_reports), arrivals in folders.items():
+    for (results_dir, keep_reports, cache_dir), arrivals in folders.items():
         terminal = task.terminal
         if all(arrival.result.details.get("quick") for arrival in arrivals):
             terminal = dataclasses.replace(terminal, quiet_codes=_UNASKED_FOR)
         if run_ids := {run_id for arrival in arrivals for run_id, _, _ in arrival.fetched()}:
             CommandRuns(task.command_memory, results_dir).note(*run_ids)
         task.attempt(functools.partial(_say_top_rows, terminal, results_dir, arrivals))
-        if summary := record_arrivals(terminal, results_dir, keep_reports, arrivals):
+        if summary := record_arrivals(terminal, results_dir, keep_reports, arrivals, cache_dir):
             task.result.details["ansible_stats"] = {"data": {"nsight_summary": summary}, "per_host": False}
             forget_answers(task)
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 
 from ...module_utils._records.finding import Refusal, bad_input
+from .._config.builds import CacheSettings
 from .._config.one_command import CommandSettings, refuse_cut_command
 from .._config.results import RetentionSettings
 from .batches import FETCHED, BoardResult, Retention
@@ -37,7 +38,7 @@ class FetchTask(BoardTask):
         # A mistake in these has been noted, and must still be printed.
         with contextlib.suppress(Refusal):
             settings = RetentionSettings(self.given)
-            retention = Retention(settings.results_dir, settings.keep_reports)
+            retention = Retention(settings.results_dir, settings.keep_reports, CacheSettings(self.given).cache_dir)
         if self.later:
             FETCHED.leave(self, self.board_work.host, retention)
         else:

@@ -3,7 +3,10 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 import sys
+from collections.abc import Iterator
 
 from ...module_utils._board.identity import identify
 from ...module_utils._files import locked
@@ -23,13 +26,43 @@ from . import choice
 from .cache import Cache, unfinished
 
 
-def local_install(settings: BuildSettings, tool: str, version: str | None, exact: bool) -> Install | None:
+def candidates(
+    settings: BuildSettings, tool: str, version: str | None, exact: bool, fetches: bool = True
+) -> Iterator[Install]:
+    """The build on the PATH, then one from the cache or the source, which is fetched only if it is asked for.
+
+    The first is tried whatever its version says, since builds read more than their versions promise.
+    """
+    if on_path := _on_path(tool):
+        yield on_path
+    if fetched := local_install(settings, tool, version, exact, fetches):
+        yield fetched
+
+
+def _on_path(tool: str) -> Install | None:
+    layout = layout_of(tool)
+    command = shutil.which(layout.command_name)
+    if command is None:
+        return None
+    executable = os.path.realpath(command)
+    # A wrapper script can export, but does not show where an importer is.
+    return layout.at(os.path.dirname(executable)) or bare_install(tool, None, executable)
+
+
+def bare_install(tool: str, version: str | None, executable: str = "") -> Install:
+    """A build whose folders are not known."""
+    return {"tool": tool, "version": version, "root": "", "target_dir": "", "executable": executable, "importer": None}
+
+
+def local_install(
+    settings: BuildSettings, tool: str, version: str | None, exact: bool, fetches: bool = True
+) -> Install | None:
     """A build of this version, or unless `exact` a newer one, from the cache or else the tool's source."""
     if sys.platform != "linux":
         return None
     search = _Search(Cache(Fetcher(settings, ProgressLog())), identify(), tool, version or "", exact)
     try:
-        return search.in_cache() or search.in_source()
+        return search.in_cache() or (search.in_source() if fetches else None)
     except (Refusal, OSError):
         return None
 

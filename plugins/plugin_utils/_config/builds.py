@@ -67,7 +67,15 @@ def _paranoia(value: object, name: str) -> int | None:
     return int(level) if level else None
 
 
-class BuildSettings(Settings):
+class CacheSettings(Settings):
+    cache_dir = Variable(
+        coerce.controller_path,
+        "~/.cache/boardlab-nsight",
+        "The folder on the controller where downloads and unpacked builds are kept.",
+    )
+
+
+class BuildSettings(CacheSettings):
     """It also has each tool's version, source, sha256 and target_dir, which are declared below."""
 
     mirrors = Variable(
@@ -87,11 +95,6 @@ class BuildSettings(Settings):
         "A YAML file that names the packages for Jetson releases, in addition to those that the collection knows.",
     )
     offline = Variable(coerce.boolean, False, "Download nothing. Use only the cache and the files on the controller.")
-    cache_dir = Variable(
-        coerce.controller_path,
-        "~/.cache/boardlab-nsight",
-        "The folder on the controller where downloads and unpacked builds are kept.",
-    )
 
     def request(self, tool: str, named: bool = True) -> ToolRequest:
         """A tool without a source of its own looks in those given for the others, and so stays off the network."""

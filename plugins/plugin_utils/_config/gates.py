@@ -6,46 +6,18 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ...module_utils._analysis.tables.registry import TIMING_TABLES
 from ...module_utils._records.finding import bad_input
 from ...module_utils._records.job import NO_PROFILER
+from .._analysis.table import TIMING_STATS
+from .._analysis.tables.registry import TABLES
 from . import coerce
+from .figures import FIGURES
 from .quantities import Quantity, read_quantity
 
-# The figures that need no declaration in the job, with their units.
-FIGURES = {
-    "gpu_time": "ns",
-    "steady_gpu_time": "ns",
-    "wall_time": "ns",
-    "latency": "ns",
-    "throughput": "/s",
-    "energy": "J",
-    "mean_power": "mW",
-    "peak_power": "mW",
-    "peak_memory": "B",
-}
-GPU_FIGURES = ("gpu_time", "steady_gpu_time")
 # A job that counts its work gains such a figure, as in energy_per_frame.
 ENERGY_PER_UNIT = "energy_per_"
 
-CALL_STATS = ("median_ns", "mean_ns", "min_ns", "max_ns", "p95_ns", "p99_ns")
-_ROW_STATS = (*CALL_STATS, "total_ns", "count")
-_RANGE_STATS = ("interval_median_ns", "interval_max_ns", "self_ns", "gpu_busy_ns", "gpu_span_ns", "gpu_ops")
-# The first of each is the default.
-_STATS = {
-    **dict.fromkeys(TIMING_TABLES, _ROW_STATS),
-    "nvtx": (*_ROW_STATS, *_RANGE_STATS),
-    "layers": ("mean_ns", "median_ns", "p95_ns", "p99_ns", "gpu_busy_ns", "count"),
-    "functions": ("self_samples", "total_samples", "self_percent", "total_percent"),
-}
-_LATENCY_STATS = tuple(stat for stat in CALL_STATS if stat != "p95_ns")
-# What each tool's report lacks, of the tables and figures that a gate can name.
-_OF_NSYS = ("nvtx", "memcpy", "cuda_api", "osrt", "functions", "graphs", "process")
-_UNSERVED = {
-    "ncu": {*_OF_NSYS, "steady_gpu_time"},
-    "ndld": {*_OF_NSYS, *_STATS, *GPU_FIGURES},
-    NO_PROFILER: {*_OF_NSYS, *_STATS, *GPU_FIGURES},
-}
+_STATS = {name: table.stats for name, table in TABLES.items()}
 _STAT_SPELLINGS = {"p50": "median", "interval": "interval_median"}
 _KEY_SPELLINGS = {"kernel": "kernels", "graph": "graphs", "layer": "layers", "function": "functions"}
 _SUBJECTS = (*_STATS, "figure")
@@ -112,7 +84,7 @@ def check_figure_names(gates: list[Gate], own: Collection[str], name: str) -> No
 
 def takes_stat(figure: str, stat: str) -> bool:
     """Of the figures that need no declaration."""
-    return stat in (_LATENCY_STATS if figure == "latency" else ("",))
+    return stat in FIGURES[figure].stats
 
 
 def served_gates(gates: Iterable[Gate], tool: str, axes: Collection[str], left_out: Collection[str]) -> list[Gate]:
@@ -120,7 +92,8 @@ def served_gates(gates: Iterable[Gate], tool: str, axes: Collection[str], left_o
 
     A job that has one profiler keeps them all, since there such a gate is a mistake.
     """
-    unserved = _UNSERVED.get(tool, set()) if tool == NO_PROFILER or "tool" in axes else set()
+    needs = {"process": ("nsys",), **{name: each.tools for name, each in (TABLES | FIGURES).items() if each.tools}}
+    unserved = {name for name in needs if tool not in needs[name]} if tool == NO_PROFILER or "tool" in axes else set()
     unserved = unserved | {figure.lower() for figure in left_out}
     return [gate for gate in gates if not unserved & {gate.table, gate.figure.lower(), gate.process and "process"}]
 
@@ -136,7 +109,7 @@ def _parse_gate(value: object, name: str) -> Gate:
     gate = _subject(subjects[0], given[subjects[0]], name) if subjects else Gate()
     # Only the job knows whether a figure is its own, whose stat ranges over the matches.
     has_stat = gate.figure == "latency" or (gate.figure and "stat" in given)
-    if stats := _ROW_STATS if has_stat else _STATS.get(gate.table):
+    if stats := TIMING_STATS if has_stat else _STATS.get(gate.table):
         gate = gate._replace(stat=_stat(given.get("stat", stats[0]), stats, f"{name}.stat"))
     elif "stat" in given:
         raise bad_input(f"{name} has a stat, but does not say of what.", _EXAMPLE)
@@ -185,7 +158,7 @@ def _stat(value: object, choices: tuple[str, ...], name: str) -> str:
 def _with_budgets(gate: Gate, given: dict[str, object], name: str) -> Gate:
     if not (gate.table or gate.figure):
         raise bad_input(f"{name} has a budget, but does not say for what.", _EXAMPLE)
-    unit = unit_of_stat(gate.stat) if gate.table else FIGURES.get(gate.figure)
+    unit = unit_of_stat(gate.stat) if gate.table else FIGURES[gate.figure].unit if gate.figure in FIGURES else None
     most, least = (read_quantity(given[key], unit, f"{name}.{key}") if key in given else None for key in _BUDGETS)
     if most and least and (floor := least.in_unit(most.unit or unit or "")) is not None and floor > most.number:
         raise bad_input(f"{name} has a min above its max, which nothing can meet.", "Swap them.")

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._records.finding import Finding, finding
 from .boards import BoardSettings, ImageSettings, OutputSettings, ViewerSettings
-from .builds import BuildSettings, SetupSettings, ToolSettings, WorkstationSettings
+from .builds import BuildSettings, CacheSettings, SetupSettings, ToolSettings, WorkstationSettings
 from .files import InspectBaselineSettings, InspectSettings, ShareSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
 from .one_command import CommandSettings
@@ -31,7 +31,7 @@ ROLES: dict[str, tuple[type[Settings], ...]] = {
     "schedule": (ScheduleSettings, CleaningSettings, OutputSettings),
     "collect": (WaitSettings, RetentionSettings, CleaningSettings, BoardSettings, BuildSettings),
     "stop": (BoardSettings,),
-    "compare": (CompareSettings,),
+    "compare": (CompareSettings, CacheSettings),
     "accept": (AcceptSettings,),
     "inspect": (InspectSettings, InspectBaselineSettings, ViewerSettings, OutputSettings, BuildSettings),
     "share": (ShareSettings, BuildSettings),

@@ -7,29 +7,16 @@ import heapq
 import statistics
 from collections.abc import Iterator, Sequence
 
-from ...module_utils._records.summary import Summary
+from .._analysis.summary import Summary
+from .._analysis.tables.registry import TABLES
 from .._runs.comparison import Cause, Comparison, Verdict
 from .._runs.wording import amount, short_name
 from .rows import folded_rows, period_of, shared_period, values_by_name
 
-# One change shows in several tables: a kernel is in a layer, the host waits for it in a range, and spins in a
-# function meanwhile. These weights let the most particular name come first.
-_WEIGHTS = {"layers": 1.3, "kernels": 1.25, "graphs": 1.25, "memcpy": 1.25, "functions": 1.15, "nvtx": 1.1, "idle": 0.7}
+# The GPU's idle time is a cause too, though no table.
+_IDLE, _IDLE_WEIGHT = "idle", 0.7
 _UNNAMED_FUNCTION = 0.7
 _LOADING = 0.1
-# Calls that wait follow whatever else changed, so they count only where nothing else was traced.
-_CALLS = ("cuda_api", "osrt")
-_SUBJECTS = {
-    "layers": "Layer {} on the GPU",
-    "kernels": "Kernel {}",
-    "graphs": "CUDA {}",
-    "memcpy": "{}",
-    "functions": "Function {}",
-    "nvtx": "Range {} on the host",
-    "idle": "The GPU's idle time",
-    "cuda_api": "CUDA call {}",
-    "osrt": "OS call {}",
-}
 _ROWS_OF_A_TABLE = 5
 _SAME_WORK = 0.05
 # Of its own time. A row that has moved by more may be a cause, whatever the limit.
@@ -50,7 +37,7 @@ def causes_of(before: Sequence[Summary], after: Sequence[Summary], set_time: boo
     loading = {name for name, row in folded_rows(after[0], "nvtx").items() if row.get("loading")}
 
     def weight(cause: Cause) -> float:
-        factor = _WEIGHTS.get(cause["table"], 1)
+        factor = _IDLE_WEIGHT if cause["table"] == _IDLE else TABLES[cause["table"]].weight
         if cause["table"] == "functions" and cause["name"].startswith("["):
             factor *= _UNNAMED_FUNCTION
         if cause["table"] == "nvtx" and cause["name"] in loading:
@@ -62,7 +49,8 @@ def causes_of(before: Sequence[Summary], after: Sequence[Summary], set_time: boo
         return all(times.of(summary, table) for summary in every)
 
     causes: list[Cause] = []
-    for table in [*filter(has, _WEIGHTS)] or [*filter(has, _CALLS)]:
+    working = [name for name, table in TABLES.items() if not table.waits]
+    for table in [*filter(has, [*working, _IDLE])] or [*filter(has, TABLES)]:
         old, new = ([times.of(summary, table) for summary in side] for side in (before, after))
         causes += heapq.nlargest(_ROWS_OF_A_TABLE, _changed_rows(table, old, new, scale), key=weight)
     for cause in causes if abs(scale - 1) > _SAME_WORK else ():
@@ -74,20 +62,18 @@ class _RowTimes:
     """Reads each table in a way that all the summaries allow."""
 
     def __init__(self, summaries: Sequence[Summary]) -> None:
-        ranges = [summary.timings["nvtx"][0] for summary in summaries if summary.timings["nvtx"]]
+        ranges = [summary.tables["nvtx"][0] for summary in summaries if summary.tables["nvtx"]]
         self._range_field = "self_ns" if all("self_ns" in row for row in ranges) else "total_ns"
         self._period_ns = shared_period(summaries)
 
     def of(self, summary: Summary, table: str) -> dict[str, float]:
-        if table == "layers":
-            return values_by_name(summary, table, "gpu_busy_ns")
-        if table == "idle":
-            part = summary.gpu and (summary.gpu.get("steady") or summary.gpu)
-            return {"idle": part["window_ns"] - part["busy_ns"]} if part else {}
+        if table == _IDLE:
+            part = (summary.gpu.get("steady") or summary.gpu) if summary.gpu else None
+            return {_IDLE: part["window_ns"] - part["busy_ns"]} if part else {}
         if table == "functions":
             period = self._period_ns or period_of(summary)
             return values_by_name(summary, table, "self_samples", period) if period else {}
-        return values_by_name(summary, table, self._range_field if table == "nvtx" else "total_ns")
+        return values_by_name(summary, table, self._range_field if table == "nvtx" else TABLES[table].value)
 
 
 def work_ratio(before: Sequence[Summary], after: Sequence[Summary]) -> float:
@@ -149,7 +135,11 @@ def telling_causes(causes: Sequence[Cause], most: int) -> list[Cause]:
 
 
 def cause_subject(cause: Cause) -> str:
-    return _SUBJECTS.get(cause["table"], "{}").format(short_name(cause["table"], cause["name"]))
+    if cause["table"] == _IDLE:
+        return "The GPU's idle time"
+    # A later release may have stored the cause of a table that this one lacks.
+    subject = TABLES[cause["table"]].subject if cause["table"] in TABLES else "{}"
+    return subject.format(short_name(cause["table"], cause["name"]))
 
 
 def cause_sentence(cause: Cause) -> str:

@@ -7,11 +7,12 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import cast
 
-from ...module_utils._analysis.tables.registry import TIMING_TABLES
-from ...module_utils._typing import Json
-from .._config.gates import FIGURES, unit_of_stat
+from ...module_utils._records.figure import DeclaredFigure
+from .._analysis.parts import Row, number
+from .._analysis.tables.registry import TABLES
+from .._config.figures import FIGURES
+from .._config.gates import unit_of_stat
 from .._config.quantities import Quantity
 from .._runs.result import JobResults, Repeat
 from .._runs.wording import short_name
@@ -20,22 +21,11 @@ from .rows import ANY_PROCESS, folded_rows, rows_by_name, rows_by_process
 # The subject of a figure that the job declares.
 OWN = "figures"
 
-ROW_WORDS = {
-    **{name: table.label for name, table in TIMING_TABLES.items()},
-    "layers": "layer",
-    "functions": "function",
-}
 _STAT_WORDS = {
     "interval_median_ns": "median interval",
     "interval_max_ns": "longest interval",
 }
 _OF_OPEN_CALLS = ("count", "max_ns", "interval_max_ns")
-_SUMMARY_FIELDS = {
-    "throughput": ("latency", "throughput_qps"),
-    "energy": ("telemetry", "energy_j"),
-    "mean_power": ("telemetry", "mean_power_mw"),
-    "peak_power": ("telemetry", "peak_power_mw"),
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +40,7 @@ class Measure:
     rank: int = 1
     has_namesakes: bool = field(default=False, compare=False)
     # What the job says of its own figure.
-    declared: Json = field(default_factory=dict, compare=False)
+    declared: DeclaredFigure | None = field(default=None, compare=False)
     # The row's name in the baseline, if it was renamed.
     formerly: str = ""
 
@@ -64,7 +54,7 @@ class Measure:
             return f"{stat} {_words(self.subject)}".strip()
         name = f"{short_name(self.subject, self.formerly)}, now " if self.formerly else ""
         name += short_name(self.subject, self.name)
-        return f"{ROW_WORDS[self.subject]} {name}{self._place} ({stat})".strip()
+        return f"{TABLES[self.subject].label} {name}{self._place} ({stat})".strip()
 
     @property
     def _place(self) -> str:
@@ -76,22 +66,27 @@ class Measure:
     @property
     def unit(self) -> str:
         if self.subject == OWN:
-            return "" if self.stat == "count" else str(self.declared.get("unit") or "")
-        return FIGURES.get(self.subject) or unit_of_stat(self.stat)
+            return "" if self.stat == "count" else self.declared.get("unit", "") if self.declared else ""
+        return FIGURES[self.subject].unit if self.subject in FIGURES else unit_of_stat(self.stat)
 
     @property
     def higher_is_better(self) -> bool:
-        return self.subject == "throughput" or self.declared.get("better") == "higher"
+        return (
+            FIGURES[self.subject].higher_is_better
+            if self.subject in FIGURES
+            else bool(self.declared and self.declared.get("better") == "higher")
+        )
 
     def of(self, repeat: Repeat) -> float | None:
-        value = self._of_row(repeat) if self.subject in ROW_WORDS else self._of_whole(repeat)
+        value = self._of_row(repeat) if self.subject in TABLES else self._of_whole(repeat)
         return value if isinstance(value, (int, float)) and math.isfinite(value) else None
 
     def unit_in(self, repeat: Repeat) -> str:
         """A job may have declared its own figure in another unit then."""
         if self.subject != OWN or self.stat == "count":
             return self.unit
-        return str((repeat.manifest["figures"].get(self._own_name(repeat)) or {}).get("unit") or "")
+        declared = repeat.manifest["figures"].get(self._own_name(repeat))
+        return declared.get("unit", "") if declared else ""
 
     def _own_name(self, repeat: Repeat) -> str:
         return self.formerly if self.formerly and self.name not in repeat.summary.figures else self.name
@@ -103,46 +98,33 @@ class Measure:
         values = self.values(repeats)
         return statistics.median(values) if values else None
 
-    def _of_whole(self, repeat: Repeat) -> object:
-        summary, manifest = repeat.summary, repeat.manifest
-        match self.subject:
-            case "figures":
-                return self._own(repeat)
-            case "gpu_time":
-                return summary.total_ns("kernels") + summary.total_ns("graphs") or None
-            case "steady_gpu_time":
-                return summary.gpu and (summary.gpu.get("steady") or summary.gpu).get("busy_ns")
-            case "gpu_busy_time":
-                return summary.gpu and summary.gpu.get("busy_ns")
-            case "wall_time":
-                return manifest["duration_s"] and manifest["duration_s"] * 1e9
-            case "peak_memory":
-                return manifest["peak_memory_bytes"]
-        section, key = _SUMMARY_FIELDS.get(self.subject, ("latency", self.stat))
-        return (getattr(summary, section) or {}).get(key)
+    def _of_whole(self, repeat: Repeat) -> float | None:
+        if self.subject == OWN:
+            return self._own(repeat)
+        return FIGURES[self.subject].read(repeat.summary, repeat.manifest, self.stat)
 
     def _own(self, repeat: Repeat) -> float | None:
         name = self._own_name(repeat)
         stats = {**repeat.summary.figure_stats.get(name, {}), "": repeat.summary.figures.get(name)}
-        value = cast(float | None, stats.get(self.stat.removesuffix("_ns")))
+        value = number(stats, self.stat.removesuffix("_ns"))
         unit = self.unit_in(repeat)
         return Quantity(value, unit).in_unit(self.unit) if value is not None and unit and self.unit else value
 
-    def row_in(self, repeat: Repeat) -> Json:
-        """Of the whole job. Empty if it has none."""
-        if self.subject not in ROW_WORDS:
-            return {}
+    def row_in(self, repeat: Repeat) -> Row:
+        """Of the whole job. It has only a name if the job has none."""
+        if self.subject not in TABLES:
+            return Row(name=self.name)
         rows = rows_by_name(repeat.summary, self.subject)
         return rows.get(self.name) or self._pick(folded_rows(repeat.summary, self.subject))
 
-    def _pick(self, rows: dict[str, Json]) -> Json:
-        return rows.get(self.name) or (rows.get(self.formerly, {}) if self.formerly else {})
+    def _pick(self, rows: dict[str, Row]) -> Row:
+        return rows.get(self.name) or (self.formerly and rows.get(self.formerly)) or Row(name=self.name)
 
     def _of_row(self, repeat: Repeat) -> float | None:
         if not self.process and self.subject != "functions":
             row = self.row_in(repeat)
             # A range whose calls were all cut off has taken no time that is known.
-            return row.get(self.stat) if row.get("count") != 0 or self.stat in _OF_OPEN_CALLS else None
+            return number(row, self.stat) if row.get("count") != 0 or self.stat in _OF_OPEN_CALLS else None
         if not self.process:
             return self._stat_in(rows_by_name(repeat.summary, self.subject), repeat)
         tables = rows_by_process(repeat.summary, self.subject)
@@ -150,17 +132,17 @@ class Measure:
         ranked = sorted((value for value in found if value is not None), reverse=True)
         return ranked[self.rank - 1] if self.rank <= len(ranked) else None
 
-    def _stat_in(self, rows: dict[str, Json], repeat: Repeat) -> float | None:
+    def _stat_in(self, rows: dict[str, Row], repeat: Repeat) -> float | None:
         if self.subject != "functions":
-            return self._pick(rows).get(self.stat)
+            return number(self._pick(rows), self.stat)
         if not rows:
             return None
         # A function that no sample found took no time that could be seen.
-        samples: int = rows.get(self.name, {}).get(self.stat.replace("percent", "samples"), 0)
+        samples = number(rows.get(self.name, {}), self.stat.replace("percent", "samples")) or 0
         if self.unit != "%":
             return samples
-        every = (repeat.summary.cpu or {}).get("samples")
-        return 100 * samples / every if every else None
+        cpu = repeat.summary.cpu
+        return 100 * samples / cpu["samples"] if cpu and cpu["samples"] else None
 
 
 def _words(name: str) -> str:
@@ -169,9 +151,12 @@ def _words(name: str) -> str:
 
 GPU_TIME = Measure("gpu_time")
 STEADY_GPU_TIME = Measure("steady_gpu_time")
-GPU_BUSY_TIME = Measure("gpu_busy_time")
 WALL_TIME = Measure("wall_time")
 LATENCY = Measure("latency", stat="median_ns")
+
+
+def gpu_busy_ns(repeats: Sequence[Repeat]) -> float:
+    return sum(repeat.summary.gpu["busy_ns"] for repeat in repeats if repeat.summary.gpu)
 
 
 def ran_for_a_set_time(repeats: Sequence[Repeat]) -> bool:
@@ -181,7 +166,7 @@ def ran_for_a_set_time(repeats: Sequence[Repeat]) -> bool:
 def own_measures(repeats: Sequence[Repeat]) -> list[Measure]:
     declared = {name: spec for repeat in repeats for name, spec in repeat.manifest["figures"].items()}
     names = dict.fromkeys([*declared, *(name for repeat in repeats for name in repeat.summary.figures)])
-    return [Measure(OWN, name, declared=dict(declared.get(name) or {})) for name in names]
+    return [Measure(OWN, name, declared=declared.get(name)) for name in names]
 
 
 def typical_repeat(result: JobResults, measure: Measure | None) -> Repeat:

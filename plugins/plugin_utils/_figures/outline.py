@@ -5,10 +5,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
-from ...module_utils._records.summary import Summary
-from ...module_utils._typing import Json
+from ...module_utils._board.telemetry_csv import TelemetrySummary
 from ...module_utils._wording import counted
+from .._analysis.parts import Curves, Gap, Gpu, Latency, number
+from .._analysis.summary import METRIC_TABLES, Summary
+from .._analysis.tables.registry import TABLES
 from .._runs.wording import amount, short_name
 
 _LATENCY = (("gpu_median_ns", "ns", "{} on the GPU"), ("throughput_qps", "", "{} inferences a second"))
@@ -22,48 +23,61 @@ _STEADY_PARTS = {
 _VISIBLE_SHARE = 0.001
 
 
+class Part(NamedTuple):
+    hue: str
+    title: str
+    ns: float
+
+
+class Waits(NamedTuple):
+    gpu: Gpu
+    # Of the steady part.
+    parts: list[Part]
+    gaps: list[Gap]
+
+
 class Sections(NamedTuple):
     """Each is None where the summary lacks it."""
 
-    latency: Json | None
-    telemetry: Json | None
-    # The curves over time, and when the steady part begins.
-    overview: Json | None
-    waits: Json | None
+    latency: Latency | None
+    telemetry: TelemetrySummary | None
+    overview: Curves | None
+    # When the steady part begins.
+    steady_ns: int | None
+    waits: Waits | None
     # What limits the GPU's work, such as upload.
     bound: str | None
     has_samples: bool
 
 
 def sections_of(summary: Summary) -> Sections:
-    gpu = summary.gpu or {}
-    overview = summary.overview and {**summary.overview, "steady_ns": (gpu.get("steady") or {}).get("start_ns")}
-    waits = _waits(gpu) if gpu else None
-    return Sections(summary.latency, summary.telemetry, overview, waits, gpu.get("bound"), bool(summary.functions))
+    gpu, has_samples = summary.gpu, bool(summary.tables["functions"])
+    steady_ns = steady["start_ns"] if gpu and (steady := gpu.get("steady")) else None
+    waits, bound = (_waits(gpu), gpu.get("bound")) if gpu else (None, None)
+    return Sections(summary.latency, summary.telemetry, summary.overview, steady_ns, waits, bound, has_samples)
 
 
-def _waits(gpu: Json) -> Json:
-    steady = gpu.get("steady") or {}
-    parts = [{"hue": name, "title": title, "ns": steady.get(f"{name}_ns")} for name, title in _STEADY_PARTS.items()]
-    visible = [part for part in parts if steady and part["ns"] > _VISIBLE_SHARE * steady["window_ns"]]
+def _waits(gpu: Gpu) -> Waits:
+    steady = gpu.get("steady")
+    parts = [Part(name, title, number(steady or {}, f"{name}_ns") or 0) for name, title in _STEADY_PARTS.items()]
+    visible = [part for part in parts if steady and part.ns > _VISIBLE_SHARE * steady["window_ns"]]
     longest = max((gap["duration_ns"] for gap in gpu["gaps"] if not gap["loading"]), default=0)
-    gaps = [gap for gap in gpu["gaps"] if not gap["loading"] or gap["duration_ns"] >= longest]
-    return {"gpu": gpu, "parts": visible, "gaps": gaps}
+    return Waits(gpu, visible, [gap for gap in gpu["gaps"] if not gap["loading"] or gap["duration_ns"] >= longest])
 
 
 def outline(summary: Summary) -> list[str]:
     lines = []
-    for table, rows in summary.timings.items():
-        if rows:
-            events = counted(summary.count(table), TIMING_TABLES[table].event)
+    for table, rows in summary.tables.items():
+        if rows and TABLES[table].events:
+            events = counted(summary.count(table), TABLES[table].event)
             first = f"{short_name(table, rows[0]['name'])} ({amount(rows[0]['total_ns'], 'ns')})"
             lines.append(f"{events} in {amount(summary.total_ns(table), 'ns')}, most of all {first}")
     for table, metrics in summary.metrics.items():
         if metrics:
-            lines.append(counted(len(metrics), f"{METRIC_TABLES[table].device} metric"))
+            lines.append(counted(len(metrics), f"{METRIC_TABLES[table]} metric"))
     if latency := summary.latency:
         parts = [f"{latency['source']} median latency {amount(latency['median_ns'], 'ns')}"]
-        parts += [text.format(amount(latency[key], unit)) for key, unit, text in _LATENCY if latency.get(key)]
+        parts += [text.format(amount(number(latency, key), unit)) for key, unit, text in _LATENCY if latency.get(key)]
         lines.append(", ".join(parts))
     # A report may hold several engines, whose layers make no one inference.
     if (layers := summary.layers) and not summary.gpu:

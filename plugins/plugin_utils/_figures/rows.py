@@ -11,8 +11,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import cast
 
-from ...module_utils._records.summary import Summary, timing_row
-from ...module_utils._typing import Json
+from .._analysis.durations import timing_row
+from .._analysis.parts import Row, number
+from .._analysis.summary import Summary, time_of
 from .._runs.wording import function_name
 
 ANY_PROCESS = "*"
@@ -25,46 +26,41 @@ _FEWEST_NUMBERED = 5
 
 
 @functools.lru_cache(256)
-def rows_by_name(summary: Summary, table: str) -> dict[str, Json]:
+def rows_by_name(summary: Summary, table: str) -> dict[str, Row]:
     """The largest first."""
-    rows = summary.timings[table] if table in summary.timings else getattr(summary, table)
-    return _by_name(cast(list[Json], rows))
+    return _by_name(summary.tables[table])
 
 
 @functools.lru_cache(256)
-def rows_by_process(summary: Summary, table: str) -> list[tuple[str, dict[str, Json]]]:
-    return [(str(process.get("name")), _by_name(process.get(table) or [])) for process in summary.processes]
+def rows_by_process(summary: Summary, table: str) -> list[tuple[str, dict[str, Row]]]:
+    return [(process.name, _by_name(process.tables.get(table, []))) for process in summary.processes]
 
 
-def _by_name(rows: list[Json]) -> dict[str, Json]:
+def _by_name(rows: list[Row]) -> dict[str, Row]:
     """Rows of one name count as one. Two modules may have a function of one name, for example."""
     found = {row["name"]: row for row in rows}
     if len(found) == len(rows):
         return found
-    namesakes: dict[str, list[Json]] = {}
+    namesakes: dict[str, list[Row]] = {}
     for row in rows:
         namesakes.setdefault(row["name"], []).append(row)
     return {name: _joined(same) if same[1:] else same[0] for name, same in namesakes.items()}
 
 
-def _joined(rows: list[Json]) -> Json:
-    joined = dict(rows[0])
-    for key in joined.keys() & {*_ADDED, *_RANKED}:
-        values = sorted(row[key] for row in rows if row.get(key) is not None)
+def _joined(rows: list[Row]) -> Row:
+    joined = {}
+    for key in rows[0].keys() & {*_ADDED, *_RANKED}:
+        values = sorted(value for row in rows if (value := number(row, key)) is not None)
         if values:
-            joined[key] = sum(values) if key in _ADDED else cast(Json, timing_row("", len(values), values))[key]
-    if joined.get("count"):
-        joined["mean_ns"] = time_of(joined) / joined["count"]
-    return joined
-
-
-def time_of(row: Json) -> float:
-    """In all of its calls."""
-    return float(row["total_ns" if "total_ns" in row else "gpu_busy_ns"])
+            joined[key] = sum(values) if key in _ADDED else number(timing_row("", len(values), values), key)
+    row = cast(Row, {**rows[0], **joined})
+    if row.get("count"):
+        row["mean_ns"] = time_of(row) / row["count"]
+    return row
 
 
 @functools.lru_cache(256)
-def folded_rows(summary: Summary, table: str) -> dict[str, Json]:
+def folded_rows(summary: Summary, table: str) -> dict[str, Row]:
     """Ranges that carry their call's number, as `step 7` does, become one row: `step #`, which lists its `members`."""
     rows = rows_by_name(summary, table)
     groups = _numbered(rows, len(summary.processes)) if table == "nvtx" else {}
@@ -73,12 +69,14 @@ def folded_rows(summary: Summary, table: str) -> dict[str, Json]:
     group_of = {row["name"]: name for name, members in groups.items() for row in members}
     folded = [row for name, row in rows.items() if name not in group_of]
     folded += [_group(summary, name, members, group_of) for name, members in groups.items()]
-    folded = [{**row, "parent": group_of[row["parent"]]} if row.get("parent") in group_of else row for row in folded]
+    folded = [
+        {**row, "parent": group_of[str(row["parent"])]} if row.get("parent") in group_of else row for row in folded
+    ]
     return {row["name"]: row for row in sorted(folded, key=time_of, reverse=True)}
 
 
-def _numbered(rows: dict[str, Json], processes: int) -> dict[str, list[Json]]:
-    groups: dict[str, list[Json]] = {}
+def _numbered(rows: dict[str, Row], processes: int) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
     for name, row in rows.items():
         groups.setdefault(_CALL_ID.sub("#", name), []).append(row)
     return {
@@ -90,40 +88,44 @@ def _numbered(rows: dict[str, Json], processes: int) -> dict[str, list[Json]]:
     }
 
 
-def _group(summary: Summary, name: str, members: list[Json], group_of: dict[str, str]) -> Json:
-    group = {**_joined(members), "name": name, "members": [row["name"] for row in members]}
-    group |= {key: None for key in group if key.startswith("interval_")}
-    for key, extreme in (("first_start_ns", min), ("last_stop_ns", max)):
-        group[key] = extreme((row[key] for row in members if key in row), default=None)
+def _group(summary: Summary, name: str, members: list[Row], group_of: dict[str, str]) -> Row:
+    group: Row = {**_joined(members), "name": name, "members": [row["name"] for row in members]}
+    if "interval_median_ns" in group:
+        group["interval_median_ns"] = group["interval_max_ns"] = None
+    if timed := [row for row in members if "first_start_ns" in row]:
+        group["first_start_ns"] = min(row["first_start_ns"] for row in timed)
+        group["last_stop_ns"] = max(row["last_stop_ns"] for row in timed)
     if "parent" in group:
-        group["parent"] = Counter(group_of.get(row["parent"], row["parent"]) for row in members).most_common(1)[0][0]
+        group["parent"] = Counter(group_of.get(row["parent"] or "", row["parent"]) for row in members).most_common(1)[
+            0
+        ][0]
     if "loading" in group:
         # Without a GPU, the steady part is found by names that repeat, which these do not.
         group["loading"] = bool(summary.gpu) and all(row["loading"] for row in members)
-    if 2 * len(members) > len(summary.timings["nvtx"]):
-        for key in ("count", "total_ns"):
-            group[key] += cast(Json, summary.left_out("nvtx"))[key]
+    if 2 * len(members) > len(summary.tables["nvtx"]):
+        group["count"] += summary.left_out("nvtx")["count"]
+        group["total_ns"] += summary.left_out("nvtx")["total_ns"]
     return group
 
 
 def process_names(summary: Summary) -> list[str]:
-    return [str(process.get("name")) for process in summary.processes]
+    return [process.name for process in summary.processes]
 
 
 def period_of(summary: Summary) -> int:
     """The time that one CPU sample stands for, or 0."""
-    return int((summary.cpu or {}).get("period_ns") or 0)
+    return (summary.cpu.get("period_ns") or 0) if summary.cpu else 0
 
 
 def shared_period(summaries: Sequence[Summary]) -> int:
     """At one setting, samples are compared by their counts, since the measured periods scatter. Otherwise 0."""
-    if len({(summary.cpu or {}).get("period_setting") for summary in summaries}) > 1:
+    if len({summary.cpu and summary.cpu.get("period_setting") for summary in summaries}) > 1:
         return 0
     return min(filter(None, map(period_of, summaries)), default=0)
 
 
 def values_by_name(summary: Summary, table: str, field: str, factor: float = 1) -> dict[str, float]:
-    return {name: (row.get(field) or 0) * factor for name, row in folded_rows(summary, table).items()}
+    return {name: (number(row, field) or 0) * factor for name, row in folded_rows(summary, table).items()}
 
 
 def matching(pattern: str, names: Iterable[str], table: str = "") -> list[str]:
@@ -158,5 +160,7 @@ def loading_ranges(summaries: Sequence[Summary]) -> set[str] | None:
     if not any("loading" in row for rows in tables for row in rows.values()):
         return None
     return {
-        name for name in tables[0] if 2 * sum(bool(rows.get(name, {}).get("loading")) for rows in tables) > len(tables)
+        name
+        for name in tables[0]
+        if 2 * sum(bool(rows[name].get("loading")) for rows in tables if name in rows) > len(tables)
     }

@@ -8,10 +8,14 @@ import re
 from ...module_utils._records.units import is_time
 from ...module_utils._runner.outputs.figures import misread_before
 from ...module_utils._secrets.named import MASK
-from .._config.gates import CALL_STATS, GPU_FIGURES
+from .._analysis.parts import number
+from .._analysis.summary import ANALYSIS
+from .._analysis.table import CALL_STATS
+from .._analysis.tables.registry import TABLES
+from .._config.figures import FIGURES
 from .._runs.result import Repeat
 from .._runs.wording import amount
-from .measures import OWN, ROW_WORDS, Measure
+from .measures import OWN, Measure
 from .rows import rows_by_name
 from .work import ForEachCall, Sum
 
@@ -37,14 +41,14 @@ def impossible(measure: Measure, repeat: Repeat) -> str:
     value, duration_s = measure.of(repeat), repeat.manifest["duration_s"]
     if value is not None and value < 0 and (measure.subject != OWN or is_time(measure.unit)):
         return f"it is {amount(value, measure.unit)}"
-    if value is None or measure.unit != "ns" or measure.subject not in ROW_WORDS:
+    if value is None or measure.unit != "ns" or measure.subject not in TABLES:
         return ""
     # nsys lets an OS call that blocks end after the capture.
     duration_s = None if measure.subject == "osrt" else duration_s
     times = [value] if measure.stat in (*CALL_STATS, *_INTERVALS) else []
     # One wrong call spoils every figure of its row but the medians.
     if measure.stat not in ("median_ns", *_INTERVALS):
-        times += [measure.row_in(repeat).get(stat) or 0 for stat in ("min_ns", "max_ns")]
+        times += [number(measure.row_in(repeat), stat) or 0 for stat in ("min_ns", "max_ns")]
     if min(times, default=0) < 0:
         return f"it holds a time of {amount(min(times), 'ns')}"
     if duration_s is not None and max(times, default=0) > duration_s * 1e9 + _SLACK_NS:
@@ -52,14 +56,33 @@ def impossible(measure: Measure, repeat: Repeat) -> str:
     return ""
 
 
+def _cut_off_calls(measure: Measure, repeat: Repeat) -> str:
+    calls = measure.row_in(repeat).get("count") if measure.subject == "nvtx" and repeat.manifest["stopped"] else None
+    is_touched = calls is not None and (measure.stat in _MOVED_BY_ONE_CALL or calls < _CALLS_FOR_A_MEDIAN)
+    return "a call that the capture cut off was taken as whole" if is_touched else ""
+
+
+# For each version of the analysis: why a figure of the version before means something else, or nothing.
+_CHANGES = {1: _cut_off_calls}
+
+
+def outdated(measure: Measure, repeat: Repeat) -> str:
+    """Why the figure has another meaning than this release gives it, or nothing."""
+    version = repeat.analysis
+    if version > ANALYSIS:
+        return "a later release analysed it" if measure.subject not in ("wall_time", "peak_memory") else ""
+    return next(
+        filter(None, (_CHANGES[later](measure, repeat) for later in range(max(version, 0) + 1, ANALYSIS + 1))), ""
+    )
+
+
+def _is_from_the_report(measure: Measure) -> bool:
+    return measure.subject in TABLES or bool(measure.subject in FIGURES and FIGURES[measure.subject].tools)
+
+
 def misread(measure: Measure, repeat: Repeat, pattern: str) -> str:
-    """Why an earlier release may have stored this figure wrongly, or nothing. `pattern` is that of a job's own."""
-    if not is_of_an_earlier_release(repeat):
-        return ""
-    if measure.subject == "nvtx" and repeat.manifest["stopped"] and (row := measure.row_in(repeat)):
-        is_touched = measure.stat in _MOVED_BY_ONE_CALL or row["count"] < _CALLS_FOR_A_MEDIAN
-        return "a call that the capture cut off was taken as whole" if is_touched else ""
-    if not (measure.subject == OWN and pattern):
+    """Why an earlier release may have read a job's own figure wrongly with this pattern, or nothing."""
+    if not (is_of_an_earlier_release(repeat) and measure.subject == OWN and pattern):
         return ""
     if repeat.findings("output_shortened"):
         return "it was read from a shortened log"
@@ -74,15 +97,19 @@ def masked_rows(repeat: Repeat, table: str) -> list[re.Pattern[str]]:
     return [re.compile(".+?".join(map(re.escape, name.split(MASK))), re.DOTALL) for name in names if MASK in name]
 
 
+def has_masked_names(repeat: Repeat) -> bool:
+    return any(MASK in name for _, name in repeat.summary.names())
+
+
 def was_cut_off(measure: Measure, repeat: Repeat) -> bool:
     """Whether all of its row's calls were open as the capture ended. Earlier releases took such a call as whole."""
     return measure.row_in(repeat).get("count") == 0
 
 
 def grows_with_the_capture(measure: Measure) -> bool:
-    if measure.subject in ROW_WORDS:
+    if measure.subject in TABLES:
         return isinstance(measure, Sum) or not (measure.stat in (*CALL_STATS, *_INTERVALS) or measure.unit == "%")
-    return measure.subject in (*GPU_FIGURES, "wall_time", "energy") or measure.stat in ("count", "total_ns")
+    return (measure.subject in FIGURES and FIGURES[measure.subject].grows) or measure.stat in ("count", "total_ns")
 
 
 def lacks_lost_events(measure: Measure, repeat: Repeat) -> bool:
@@ -90,7 +117,7 @@ def lacks_lost_events(measure: Measure, repeat: Repeat) -> bool:
     losses = {"Sampling events" in item["evidence"] for item in repeat.findings("events_lost")}
     if measure.subject == "functions":
         return bool(losses) and measure.unit != "%"
-    from_the_report = measure.subject in (*ROW_WORDS, *GPU_FIGURES)
+    from_the_report = _is_from_the_report(measure)
     return False in losses and from_the_report and (grows_with_the_capture(measure) or measure.stat in _INTERVALS)
 
 

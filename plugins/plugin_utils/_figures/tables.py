@@ -1,32 +1,25 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The tables of a summary as people read them: their columns, and their rows."""
 
-from __future__ import annotations
-
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from ...module_utils._analysis.tables.registry import METRIC_TABLES, TIMING_TABLES
-from ...module_utils._analysis.tensorrt import layer_name
-from ...module_utils._records.summary import Summary
-from ...module_utils._typing import Json
+from .._analysis.parts import Row
+from .._analysis.summary import METRIC_TABLES, Process, Summary, time_of
+from .._analysis.table import SAMPLED, Column
+from .._analysis.tables.registry import TABLES
+from .._analysis.tensorrt import layer_name
 from .rows import period_of, values_by_name
 
 
-class Column(NamedTuple):
-    title: str
-    key: str
-    unit: str = "ns"
-
-
-class Table(NamedTuple):
+class Listing(NamedTuple):
     # The summary's table, which gives the colour and the way in which names are shortened.
     kind: str
     title: str
     # The first one ranks the rows.
     columns: Sequence[Column]
-    rows: Sequence[Json]
+    rows: Sequence[Row]
     # How many names the summary itself left out.
     unstored: int = 0
 
@@ -42,87 +35,61 @@ class Ranking(NamedTuple):
     are_totals: bool = True
 
 
-_CALLS = (Column("Count", "count", ""), Column("Median", "median_ns"))
-_COUNTED = (
-    Column("SM", "compute_percent", "%"),
-    Column("Bandwidth", "bytes_per_s", "B/s"),
-    Column("Tensor", "tensor_percent", "%"),
-    Column("Memory", "memory_percent", "%"),
-    Column("Occupancy", "occupancy_percent", "%"),
-    Column("Read", "bytes_read", "B"),
-    Column("Written", "bytes_written", "B"),
+_RANGES_ON_GPU = (
+    Column("GPU time", "gpu_busy_ns"),
+    Column("With gaps", "gpu_span_ns"),
+    Column("Launches", "gpu_ops", ""),
+    *SAMPLED,
 )
-_SAMPLED = (
-    Column("SM active", "sm_active_percent", "%"),
-    Column("Tensor active", "tensor_active_percent", "%"),
-    Column("DRAM read", "dram_read_percent", "%"),
-    Column("DRAM write", "dram_write_percent", "%"),
-    Column("Samples", "metric_samples", ""),
-)
-_ON_GPU, _ON_HOST = Column("GPU time", "total_ns"), Column("Host time", "total_ns")
-_GPU_BUSY = Column("GPU time", "gpu_busy_ns")
-_COLUMNS = {
-    "layers": (
-        *(_GPU_BUSY, Column("Each inference", "mean_ns"), Column("Count", "count", ""), Column("Host time", "host_ns")),
-        *(*_COUNTED, *_SAMPLED),
-    ),
-    "kernels": (_ON_GPU, *_CALLS, *_COUNTED, *_SAMPLED),
-    "graphs": (_ON_GPU, *_CALLS),
-    "gpu_ranges": (_GPU_BUSY, Column("With gaps", "gpu_span_ns"), Column("Launches", "gpu_ops", ""), *_SAMPLED),
-    "nvtx": (_ON_HOST, Column("Self", "self_ns"), *_CALLS, Column("p99", "p99_ns")),
-    "memcpy": (_ON_GPU, _CALLS[0], Column("Size", "bytes", "B"), Column("Rate", "bytes_per_s", "B/s")),
-    "functions": (Column("Own samples", "self_samples", ""), Column("With callees", "total_samples", "")),
-}
 _METRIC_COLUMNS = (Column("Mean", "mean", ""), Column("Min", "min", ""), Column("Max", "max", ""))
+_OF_A_PROCESS = ("kernels", "graphs", "nvtx", "functions")
 
 
-def tables_of(summary: Summary) -> list[Table]:
+def listings_of(summary: Summary) -> list[Listing]:
     """Those that have rows."""
-    return [table._replace(unstored=summary.left_out(table.kind)["names"]) for table in _tables(summary) if table.rows]
+    return [each._replace(unstored=summary.left_out(each.kind)["names"]) for each in _listings(summary) if each.rows]
 
 
-def _tables(summary: Summary) -> Iterator[Table]:
-    ranges = cast(list[Json], summary.timings["nvtx"])
+def _listings(summary: Summary) -> Iterator[Listing]:
     # A layer's range has its figures in the layer's row.
     layers = {row["name"] for row in summary.layers}
-    host_ns = {layer_name(row["name"]): row["total_ns"] for row in ranges}
-    ranges = [row for row in ranges if layer_name(row["name"]) not in layers]
-    rows = [{**row, "host_ns": host_ns.get(row["name"])} for row in summary.layers]
-    yield Table("layers", "Layers", _COLUMNS["layers"], rows)
-    if not rows:
-        # DL Designer prints only its slowest few.
-        slowest = (summary.latency or {}).get("layers") or []
-        yield Table("layers", "Slowest layers", [Column("Each inference", "time_ns")], slowest)
-    for kind in TIMING_TABLES:
-        if kind == "nvtx":
-            with_work = [row for row in ranges if row.get("gpu_ops")]
-            yield Table(kind, "NVTX ranges on the GPU", _COLUMNS["gpu_ranges"], with_work)
-            yield Table(kind, "NVTX ranges on the host", _COLUMNS[kind], ranges)
-            yield _table("functions", cast(list[Json], summary.functions))
+    host_ns = {layer_name(row["name"]): row["total_ns"] for row in summary.tables["nvtx"]}
+    for kind, rows in summary.tables.items():
+        if kind == "layers" and rows:
+            yield _listing(kind, [{**row, "host_ns": host_ns.get(row["name"])} for row in rows])
+        elif kind == "layers" and summary.latency:
+            yield Listing(
+                kind, "Slowest layers", [Column("Each inference", "time_ns")], summary.latency.get("layers", [])
+            )
+        elif kind == "nvtx":
+            ranges = [row for row in rows if layer_name(row["name"]) not in layers]
+            yield Listing(kind, "NVTX ranges on the GPU", _RANGES_ON_GPU, [row for row in ranges if row.get("gpu_ops")])
+            yield _listing(kind, ranges)._replace(title="NVTX ranges on the host")
         else:
-            yield _table(kind, cast(list[Json], summary.timings[kind]))
+            yield _listing(kind, rows)
     for kind, metrics in summary.metrics.items():
-        yield Table(kind, METRIC_TABLES[kind].title, _METRIC_COLUMNS, cast(list[Json], metrics))
+        yield Listing(kind, f"{METRIC_TABLES[kind]} metrics", _METRIC_COLUMNS, metrics)
 
 
-def process_tables(summary: Summary) -> list[tuple[Json, list[Table]]]:
+def process_listings(summary: Summary) -> list[tuple[Process, list[Listing]]]:
     """Each process that has rows."""
-    kinds = ("kernels", "graphs", "nvtx", "functions")
-    found = ((each, [_table(kind, each[kind]) for kind in kinds if each.get(kind)]) for each in summary.processes)
-    return [(process, tables) for process, tables in found if tables]
+    found = (
+        (each, [_listing(kind, each.tables[kind]) for kind in _OF_A_PROCESS if each.tables.get(kind)])
+        for each in summary.processes
+    )
+    return [(process, listings) for process, listings in found if listings]
 
 
-def _table(kind: str, rows: Sequence[Json]) -> Table:
-    title = TIMING_TABLES[kind].title if kind in TIMING_TABLES else kind.capitalize()
-    return Table(kind, title, _COLUMNS.get(kind, (_ON_HOST, *_CALLS)), rows)
+def _listing(kind: str, rows: Sequence[Row]) -> Listing:
+    return Listing(kind, TABLES[kind].title, TABLES[kind].columns, rows)
 
 
-def stored_rows(summary: Summary) -> Iterator[tuple[str, Mapping[str, object]]]:
+def stored_rows(summary: Summary) -> Iterator[tuple[str, Row]]:
     """Each timed row, with its table."""
-    for table, rows in summary.timings.items():
-        yield from ((table, row) for row in rows)
+    for table, rows in summary.tables.items():
+        yield from ((table, row) for row in rows if TABLES[table].events)
     for layer in summary.layers:
-        yield "layers", {**layer, "total_ns": layer["gpu_busy_ns"]}
+        yield "layers", {**layer, "total_ns": time_of(layer)}
 
 
 def ranking(table: str, summaries: Sequence[Summary], period_ns: int) -> Ranking:
@@ -142,4 +109,4 @@ def _ranking(table: str, summary: Summary, period_ns: int) -> Ranking:
         return (
             Ranking("Functions, CPU time", "ns", samples) if period_ns else Ranking("Functions, samples", "", samples)
         )
-    return Ranking(f"{TIMING_TABLES[table].title}, total time", "ns", values_by_name(summary, table, "total_ns"))
+    return Ranking(f"{TABLES[table].title}, total time", "ns", values_by_name(summary, table, TABLES[table].value))

@@ -8,11 +8,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...module_utils._typing import Json
+from .._analysis.parts import Row
+from .._analysis.summary import time_of
+from .._analysis.tables.registry import TABLES
 from .._runs.result import Repeat
 from .._runs.wording import short_name
-from .measures import GPU_TIME, OWN, ROW_WORDS, Measure
-from .rows import folded_rows, time_of
+from .measures import GPU_TIME, OWN, Measure
+from .rows import folded_rows
 
 
 class Work(NamedTuple):
@@ -28,7 +30,7 @@ class Work(NamedTuple):
 
 def work_of(repeats: Sequence[Repeat], table: str) -> dict[str, Work]:
     """The rows that half of the repeats or more have, the largest first."""
-    found: dict[str, list[Json]] = {}
+    found: dict[str, list[Row]] = {}
     for repeat in repeats:
         for name, row in folded_rows(repeat.summary, table).items():
             if row["count"]:
@@ -49,7 +51,7 @@ def work_of(repeats: Sequence[Repeat], table: str) -> dict[str, Work]:
 def enclosing(repeat: Repeat, table: str, name: str) -> Iterator[str]:
     """The ranges around this one, from the inside out."""
     rows, seen = folded_rows(repeat.summary, table), {name}
-    while (name := rows.get(name, {}).get("parent") or "") and name not in seen:
+    while name in rows and (name := rows[name].get("parent") or "") and name not in seen:
         seen.add(name)
         yield name
 
@@ -94,17 +96,17 @@ class Sum(Measure):
         counted = outermost([repeat], self.subject, {name for name in self.names & rows.keys() if rows[name]["count"]})
         return sum(self._time(rows[name]) * _outer_share(rows[name]) for name in counted) if rows else None
 
-    def _time(self, row: Json) -> float:
-        if row["count"] < 2 or row.get("median_ns") is None:
+    def _time(self, row: Row) -> float:
+        if row["count"] < 2 or (median := row.get("median_ns")) is None:
             return time_of(row)
         if self.stat == "median_ns":
-            return float(row["count"] * row["median_ns"])
+            return float(row["count"] * median)
         # The first call often warms a cache. A call that was cut off is not in the total.
         longest = row.get("max_ns") if row.get("max_ns") != row.get("open_ns") else None
-        return float(time_of(row) - (longest or row["median_ns"]) + row["median_ns"])
+        return float(time_of(row) - (longest or median) + median)
 
 
-def _outer_share(row: Json) -> float:
+def _outer_share(row: Row) -> float:
     inner = int(row.get("inner_calls", 0))
     return 1 - inner / max(int(row["count"]), inner + 1)
 
@@ -141,7 +143,7 @@ class ForEachCall(Measure):
 
     @property
     def label(self) -> str:
-        return f"{self.time.label} for each {ROW_WORDS[self.subject]} {short_name(self.subject, self.name)}"
+        return f"{self.time.label} for each {TABLES[self.subject].label} {short_name(self.subject, self.name)}"
 
     @property
     def unit(self) -> str:

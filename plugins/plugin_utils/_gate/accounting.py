@@ -10,7 +10,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._figures.measures import GPU_TIME, LATENCY, OWN, ROW_WORDS, WALL_TIME, Measure, own_measures, ran_for_a_set_time
+from .._analysis.tables.registry import TABLES
+from .._figures.measures import GPU_TIME, LATENCY, OWN, WALL_TIME, Measure, own_measures, ran_for_a_set_time
 from .._figures.rows import processes_with
 from .._figures.soundness import masked_rows
 from .._figures.work import Calls, ForEachCall, Span, Sum, Work, enclosing, outermost, work_of
@@ -174,7 +175,7 @@ class Accounting:
             return
         more = not self._set_time and any(now > before for before, now in map(self._calls_of, outer))
         title = (
-            f"all {ROW_WORDS[self._table]}s" if outer[1:] else self._row(outer[0], "count").label.rpartition(" (")[0]
+            f"all {TABLES[self._table].label}s" if outer[1:] else self._row(outer[0], "count").label.rpartition(" (")[0]
         )
         yield Account(*self._sum(title, outer, "median_ns", limit), more)
         yield Account(*self._sum(title, outer, "total_ns", wide_limit(limit)))
@@ -309,4 +310,4 @@ def _in_step(first: float, second: float) -> bool:
 
 def _title(table: str, added: list[str], gone: list[str]) -> str:
     parts = [f"{len(names)} {word}" for names, word in ((added, "new"), (gone, "gone")) if names]
-    return f"all {ROW_WORDS[table]}s, {' and '.join(parts)}"
+    return f"all {TABLES[table].label}s, {' and '.join(parts)}"

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._records.finding import Finding, finding
+from .._analysis.tables.registry import TABLES
 from .._config.coerce import suggestion
-from .._config.gates import FIGURES, Gate
+from .._config.figures import FIGURES
+from .._config.gates import Gate
 from .._config.quantities import unit_remedy
-from .._figures.measures import LATENCY, OWN, ROW_WORDS, Measure, own_measures, ran_for_a_set_time
+from .._figures.measures import LATENCY, OWN, Measure, own_measures, ran_for_a_set_time
 from .._figures.rows import matching, process_names, rows_by_name
 from .._figures.soundness import is_of_an_earlier_release, masked_rows, was_cut_off
 from .._runs.comparison import Check, Verdict
@@ -108,7 +110,7 @@ class Checking:
         """Leaves out what the baseline holds in a form that cannot be compared, and says whether there is any."""
         masks = {
             table: masked_rows(before[0], table)
-            for table in {item.subject for item in wanted + offered if item.subject in ROW_WORDS}
+            for table in {item.subject for item in wanted + offered if item.subject in TABLES}
         }
         unshared = [
             item for item in dict.fromkeys(wanted + offered) if not (item.values(before) and item.values(self._now))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...module_utils._records.finding import Finding, distinct, finding
+from .._analysis.summary import ANALYSIS
 from .._figures.measures import Measure, own_measures
 from .._figures.soundness import (
     grows_with_the_capture,
@@ -14,6 +15,7 @@ from .._figures.soundness import (
     is_of_an_earlier_release,
     lacks_lost_events,
     misread,
+    outdated,
 )
 from .._runs.comparison import Check, Verdict
 from .._runs.result import Repeat
@@ -22,6 +24,11 @@ from .conditions import FLAWS
 
 # Of the baseline's calls, by which a job that ended early shows that it had only got faster.
 _ALL_THE_WORK = 0.95
+_UPGRADE = "Upgrade the collection, or accept a run that this release made."
+_ANALYSE_AGAIN = (
+    "With the result's report, and its profiler on the controller's PATH, it is analysed again. Or accept a new "
+    "baseline, after running boardlab.nsight.schedule if a timer made it."
+)
 
 
 def weigh_evidence(
@@ -30,8 +37,10 @@ def weigh_evidence(
     """Takes out, or marks, the checks that cannot pass."""
     findings = [*_ended_early(checks, before, now)]
     for measure, check in list(checks.items()):
-        found = _of_the_baseline(measure, check, before, now) or _of_the_run(
-            measure, check, limits[measure], before, now
+        found = (
+            _of_another_analysis(measure, check, before, now)
+            or _of_the_baseline(measure, check, before, now)
+            or _of_the_run(measure, check, limits[measure], before, now)
         )
         is_void = check["baseline"] is None and check["max"] is None and check["min"] is None
         # The medians have their own findings, and speak for the same rows.
@@ -59,6 +68,25 @@ def _skip(check: Check, why: str) -> Finding:
 def _doubt(check: Check, fails: bool) -> None:
     """Its change, however small or large, says nothing."""
     check["verdict"], check["limit_percent"] = Verdict.INCOMPARABLE if fails else Verdict.INCONCLUSIVE, None
+
+
+def _of_another_analysis(
+    measure: Measure, check: Check, before: Sequence[Repeat], now: Sequence[Repeat]
+) -> Finding | None:
+    """Of the results that could not be analysed again."""
+    for side, repeats in (("the baseline", before), ("this run", now)) if check["baseline"] is not None else ():
+        for repeat in repeats:
+            why = outdated(measure, repeat)
+            if why and repeat.analysis > ANALYSIS:
+                _doubt(check, fails=True)
+                return finding(
+                    "newer_format", f"{check['label']} cannot be compared: in {side}, {why}.", remedy=_UPGRADE
+                )
+            if why:
+                skipped = _skip(check, f"in {side}, {why}")
+                skipped["remedy"] = _ANALYSE_AGAIN
+                return _impossible(measure, check, now, named=False) or skipped
+    return None
 
 
 def _of_the_baseline(measure: Measure, check: Check, before: Sequence[Repeat], now: Sequence[Repeat]) -> Finding | None:

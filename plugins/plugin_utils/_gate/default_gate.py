@@ -12,13 +12,13 @@ from ...module_utils._records.units import is_time
 from .._config.gates import ENERGY_PER_UNIT
 from .._config.quantities import Quantity
 from .._figures.measures import (
-    GPU_BUSY_TIME,
     GPU_TIME,
     LATENCY,
     OWN,
     STEADY_GPU_TIME,
     WALL_TIME,
     Measure,
+    gpu_busy_ns,
     own_measures,
     ran_for_a_set_time,
     ranked,
@@ -67,8 +67,7 @@ def _gpu_total(repeats: Sequence[Repeat]) -> Measure:
     steady = STEADY_GPU_TIME.values(repeats)
     if len(steady) < len(repeats):
         return GPU_TIME
-    whole = GPU_BUSY_TIME.values(repeats)
-    return STEADY_GPU_TIME if sum(steady) < (1 - _LOADING_SHARE) * sum(whole) else GPU_TIME
+    return STEADY_GPU_TIME if sum(steady) < (1 - _LOADING_SHARE) * gpu_busy_ns(repeats) else GPU_TIME
 
 
 def _steady_ranges(repeats: Sequence[Repeat], other: Sequence[Repeat], process: str = "") -> dict[Measure, float]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from .._figures.measures import OWN, own_measures
+from .._analysis.summary import ANALYSIS
+from .._figures.measures import OWN, Measure, own_measures
+from .._figures.soundness import outdated
 from .._runs.records import Description, TrackedFigure
 from .._runs.result import JobResults
 from .conditions import conditions_of, flaws_of, method_of
@@ -17,7 +19,8 @@ _MOST_TRACKED, _MOST_SEARCHED = 24, 6
 
 def describe(result: JobResults) -> Description:
     return {
-        "headline": headline(result),
+        "analysis": ANALYSIS,
+        "headline": headline(result) if _holds(telling_measures(result)[:1], result) else None,
         "figures": _tracked_figures(result),
         "conditions": conditions_of(result),
         "method": method_of(result),
@@ -25,11 +28,17 @@ def describe(result: JobResults) -> Description:
     }
 
 
+def _holds(measures: list[Measure], result: JobResults) -> bool:
+    """A figure whose meaning has changed would make a step in its trend."""
+    return not any(outdated(measure, repeat) for measure in measures for repeat in result.good)
+
+
 def _tracked_figures(result: JobResults) -> list[TrackedFigure]:
     """The headline, the first figures of the gate, and the job's own."""
     gated = covered_measures(result, recorded_gates(result))[:_MOST_TRACKED]
     own = [measure for measure in own_measures(result.good) if measure.values(result.good)]
     measures = list(dict.fromkeys([*(gated or telling_measures(result)[:1]), *own]))
+    measures = [measure for measure in measures if _holds([measure], result)]
     # Kernels that differ only in their template arguments share a label, and would be mixed up from run to run.
     labels = Counter(measure.label for measure in measures)
     return [

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...module_utils._records.finding import Refusal
-from .._config.gates import FIGURES, Gate, read_gates, served_gates, takes_stat
+from .._config.figures import FIGURES
+from .._config.gates import Gate, read_gates, served_gates, takes_stat
 from .._config.matrix import expand
 from .._figures.measures import LATENCY, Measure, own_measures, ranked
 from .._figures.rows import folded_rows, matching, matching_processes, processes_with, rows_by_name, rows_by_process

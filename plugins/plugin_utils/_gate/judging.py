@@ -19,6 +19,7 @@ from .baselines import Baseline, Baselines, Expected, choose_baselines
 from .change_points import change_point_findings, change_points
 from .contract import Case, judge_case
 from .gates import gates_of
+from .reanalysis import Reanalysis
 from .versus import judge_versus
 
 _IF_RENAMED = "If the job was renamed or replaced, compare the two on the run's page, and run boardlab.nsight.accept."
@@ -63,14 +64,24 @@ class Choosing:
 
 
 class Comparing(Choosing):
-    def __init__(self, results_folder: ResultsFolder, boards: Boards, settings: CompareSettings, run: Run) -> None:
+    def __init__(
+        self,
+        results_folder: ResultsFolder,
+        boards: Boards,
+        settings: CompareSettings,
+        run: Run,
+        reanalysis: Reanalysis | None = None,
+    ) -> None:
         super().__init__(results_folder, boards, settings.only)
         self.run = run
         self._baselines: dict[str, Baselines] = {}
         self._default_baseline = settings.baseline
+        self._reanalysis = reanalysis or Reanalysis(results_folder)
 
     def compare(self) -> list[Comparison]:
         """Judge the run, and record the verdicts beside those that it has for other boards and jobs."""
+        self._reanalysis.renew_trends([result.pair for result in self.chosen_results(self.run)])
+        self._reanalysis.renew(self.run.results)
         entries = [*map(self.judge, self.chosen_results(self.run)), *self.missing()]
         self._note_change_points(entries)
         if not entries:
@@ -95,7 +106,10 @@ class Comparing(Choosing):
             self._baselines_named(settings.baseline).of(result),
             severity or self._severity(result.host),
         )
-        self.run.secrets.update(secrets_of(repeat for run in case.baseline.results.values() for repeat in run.good))
+        sides = [result, *case.baseline.results.values()]
+        for side in sides:
+            self._reanalysis.renew([side])
+        self.run.secrets.update(secrets_of(repeat for run in sides for repeat in run.good))
         return judge_case(case)
 
     def missing(self) -> Iterator[Comparison]:

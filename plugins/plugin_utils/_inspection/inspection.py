@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...module_utils._formats.reports import viewer_for
 from ...module_utils._records.finding import Finding
-from ...module_utils._records.summary import Summary
 from ...module_utils._typing import Json
+from .._analysis.summary import Summary
 from .._figures.causes import cause_sentence, telling_causes
 from .._figures.explanation import explain, has_activity
 from .._figures.outline import outline

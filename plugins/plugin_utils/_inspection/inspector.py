@@ -12,21 +12,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._compat.system import check_viewer
 from ...module_utils._deletion import remove_tree
 from ...module_utils._diagnosis.diagnose import diagnose, read_log
-from ...module_utils._files import read_json, write_json
+from ...module_utils._files import write_json
 from ...module_utils._formats.reports import FileInfo, damage, identify
 from ...module_utils._formats.text import without_colours
-from ...module_utils._records.finding import Finding, bad_input, errors
+from ...module_utils._records.finding import Finding, bad_input, distinct, errors
 from ...module_utils._records.manifest import ReadOptions
-from ...module_utils._records.summary import Summary
-from ...module_utils._tools.reader import SUMMARY_FILE
 from ...module_utils._tools.registry import reader_of
+from .._analysis.result import KEPT_EXPORTS, ResultAnalysis
+from .._builds.local import bare_install, candidates
 from .._config.builds import BuildSettings
 from .._figures.causes import causes_of
-from .._runs.layout import INSPECTED, make_private
+from .._runs.layout import INSPECTED, SUMMARY, make_private
 from .._task_result import controller_findings
 from .._terminal import shown
 from .inspection import RECORD, Inspection
@@ -35,7 +34,6 @@ from .page import write_page
 from .texts.registry import formats_in, read_text
 from .texts.tegrastats import without_later_samples
 from .texts.text_file import TextFile
-from .tools import bare_install, candidates
 
 _TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "nsys", "ncu-rep": "ncu"}
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
@@ -44,7 +42,8 @@ _READ_OPTIONS: ReadOptions = {
     "expect": [],
     "traced": ["cuda"],
     "needs_data": False,
-    "keep_export": False,
+    "keep_export": True,
+    "read_in_place": True,
     "timeout": 3600,
 }
 
@@ -100,7 +99,8 @@ class Inspector:
         for parent, children, names in os.walk(folder):
             children[:] = sorted(name for name in children if not name.startswith(".") and name != INSPECTED)
             found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
-        return [path for path in found if path.is_file()]
+        # A result's compressed exports only repeat its report.
+        return [path for path in found if path.is_file() and path.name not in KEPT_EXPORTS]
 
     def _inspect(self, inspection: Inspection) -> None:
         path = inspection.path
@@ -145,10 +145,10 @@ class Inspector:
             file = TextFile(inspection.path, text, folder, findings=[] if is_json else diagnose(text))
             read_text(file, formats)
         inspection.findings = file.findings
-        if any(file.summary.document().values()):
+        if not file.summary.is_empty:
             inspection.summary = file.summary
             if inspection.folder:
-                write_json(str(inspection.folder / SUMMARY_FILE), file.summary.document())
+                write_json(str(inspection.folder / SUMMARY), file.summary.document())
 
     def _read(self, inspection: Inspection) -> None:
         """Present the file to its tool's reader as a result's folder."""
@@ -162,16 +162,18 @@ class Inspector:
             else:
                 presented.symlink_to(inspection.path)
             findings = self._finish(inspection, folder)
+            analysis = ResultAnalysis(folder, _TOOL_OF[kind], {})
+            summary = analysis.run()
+            findings = distinct(findings + analysis.findings)
         finally:
-            presented.unlink(missing_ok=True)
+            for name in (presented.name, *reader_of(_TOOL_OF[kind]).exports):
+                (folder / name).unlink(missing_ok=True)
         for item in findings:
             item["message"] = item["message"].replace(presented.name, inspection.path.name)
         inspection.findings += findings
-        summary = Summary.read(TABLES, read_json(str(folder / SUMMARY_FILE)) or {})
-        if any(summary.document().values()):
+        if not summary.is_empty:
             inspection.summary = summary
-        else:
-            (folder / SUMMARY_FILE).unlink(missing_ok=True)
+            write_json(str(folder / SUMMARY), summary.document())
 
     def _finish(self, inspection: Inspection, folder: Path) -> list[Finding]:
         tool, is_stream = _TOOL_OF[str(inspection.format)], inspection.format == "qdstrm"

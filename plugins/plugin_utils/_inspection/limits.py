@@ -6,10 +6,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._analysis.trtexec_exports import MAX_BYTES
 from ...module_utils._files import MIB
 from ...module_utils._records.finding import Refusal, finding
-from ...module_utils._tools.ncu.kernels import LONGEST_CELL
+from .._analysis.ncu.kernels import LONGEST_CELL
+from .._analysis.trtexec.exports import MAX_BYTES
 
 GIB = 1024 * MIB
 # Failures are looked for in this much of each end of a text, however long it is.

@@ -18,6 +18,7 @@ from ...module_utils._api.results import BatchStatus, Claimant, WaitingResult, u
 from ...module_utils._deletion import remove_tree
 from ...module_utils._files import MANIFEST, locked, read_json, sync_tree, write_json
 from ...module_utils._records.finding import Refusal, finding
+from ...module_utils._records.job import NO_PROFILER
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._spool.hiding import hide_secrets
 from ...module_utils._tools.registry import TOOLS, reader_of
@@ -36,6 +37,7 @@ from .._runs.secrets import secrets_of
 from .._runs.upgrade import upgrade
 from .._task_result import FetchedJob, controller_findings
 from .dating import batch_of, date_batches, redate
+from .finishing import analyse_here, finish_here
 from .result_files import INCOMING, fetch_files
 
 _RECONNECT_S = 30
@@ -176,20 +178,23 @@ class Collector:
             if not folder.exists():
                 incoming = fetch_files(self._work, self._paths, self._results_dir, waiting, manifest)
                 manifest["host"], manifest["run_id"], manifest["repeat"] = self._work.host, run_id, int(folder.name)
-                if "unfinished" in manifest:
-                    from .finishing import finish_here
-
-                    self._work.progress.tell(f"reading the report of {manifest['job']} on the controller")
-                    finish_here(incoming, manifest, self._given)
-                self._clean(incoming, manifest, unsealed(waiting["job"], self._key + waiting["folder"]))
+                self._finish(incoming, manifest, unsealed(waiting["job"], self._key + waiting["folder"]))
                 write_json(str(incoming / MANIFEST), dict(manifest))
                 incoming.rename(folder)
                 # The board deletes its copy next.
                 sync_tree(str(folder), levels_above=4)
         self._note(run_id, read_repeat(folder), manifest)
 
-    def _clean(self, incoming: Path, manifest: Manifest, job: Json) -> None:
+    def _finish(self, incoming: Path, manifest: Manifest, job: Json) -> None:
+        """Each host has a process of its own, so a fleet's results are analysed side by side."""
         try:
+            if "unfinished" in manifest:
+                self._work.progress.tell(f"reading the report of {manifest['job']} on the controller")
+                finish_here(incoming, manifest, self._given)
+            if "analysis_inputs" in manifest:
+                if manifest["tool"]["name"] != NO_PROFILER:
+                    self._work.progress.tell(f"analysing {manifest['job']}, repeat {manifest['repeat']}")
+                analyse_here(incoming, manifest)
             if CleaningSettings(self._given).keep_environments:
                 hide_secrets(manifest, job, str(incoming))
             else:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...module_utils._records.finding import distinct
 from ...module_utils._typing import Json
 from .._gate.digests import describe
+from .._gate.reanalysis import Reanalysis
 from .._pages.html.pages import INDEX
 from .._pages.publishing import publish
 from .._pages.terminal.results import say_results
@@ -18,7 +19,7 @@ from .._runs.results_folder import open_results_folder
 from .._runs.run import Run
 from .._runs.wording import amount
 from .._task_result import TaskResult
-from .._terminal import Terminal, shown
+from .._terminal import ProgressLog, Terminal, shown
 
 _PAGES_NAMED = 3
 
@@ -37,7 +38,9 @@ class Arrival(NamedTuple):
         return {(job["run_id"], self.host, job["name"]) for job in self.result.jobs or []}
 
 
-def record_arrivals(terminal: Terminal, results_dir: Path, keep_reports: int, arrivals: list[Arrival]) -> Json | None:
+def record_arrivals(
+    terminal: Terminal, results_dir: Path, keep_reports: int, arrivals: list[Arrival], cache_dir: Path | None = None
+) -> Json | None:
     """Answers with the summary of the play's run, or else of the last run that got results."""
     fetched = {item for arrival in arrivals for item in arrival.fetched()}
     opened = {arrival.run_id for arrival in arrivals} - {""}
@@ -48,7 +51,11 @@ def record_arrivals(terminal: Terminal, results_dir: Path, keep_reports: int, ar
     with open_results_folder(results_dir, describe, filling=run_ids) as results_folder:
         runs = sorted((Run.read(results_dir / run_id) for run_id in run_ids), key=lambda run: run.started)
         now = datetime.now(timezone.utc)
+        reanalysis = Reanalysis(results_folder, cache_dir, ProgressLog(terminal.say))
+        reanalysis.renew_trends({(host, job) for _, host, job in fetched})
         for run in runs:
+            # The timers of earlier releases send their own summaries.
+            reanalysis.renew(run.results)
             pairs = {(host, job) for run_id, host, job in fetched if run_id == run.run_id}
             _note_boards(run, arrivals, {host for host, _ in pairs}, last_night)
             run.note_arrival(now, pairs)

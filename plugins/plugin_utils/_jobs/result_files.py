@@ -16,11 +16,10 @@ from ...module_utils._files import files_under
 from ...module_utils._paths import Paths
 from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._records.manifest import Manifest, set_findings
-from ...module_utils._tools.reader import SUMMARY_FILE
 from .._letter_case import twin_of
 from .._remote.board import BoardWork
 from .._remote.transfer import DAMAGED, PARTIAL, Download
-from .._runs.layout import folder_name, make_private
+from .._runs.layout import SUMMARY, folder_name, make_private
 
 INCOMING = ".incoming"
 
@@ -88,7 +87,7 @@ def _note_damage(manifest: Manifest, names: list[str]) -> None:
     findings = []
     for name in names:
         del manifest["files"][name]
-        vital = name.startswith("report.") or name == SUMMARY_FILE
+        vital = name.startswith("report.") or name == SUMMARY
         message = f"{name} was damaged or lost on the board. What was left of it is kept as {name}{DAMAGED}."
         remedy = "Check the board's disk." + (" Run the job again." if vital else "")
         findings.append(finding("damaged_file", message, severity="error" if vital else "warning", remedy=remedy))

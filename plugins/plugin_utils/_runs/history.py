@@ -13,6 +13,7 @@ from typing import Literal, TypedDict, TypeVar
 from ...module_utils._files import write_json
 from ...module_utils._records.finding import Finding, Refusal
 from ...module_utils._secrets.known import Secrets
+from .._analysis.summary import ANALYSIS
 from .._config.results import is_run_id
 from .._task_result import controller_findings
 from .comparison import Verdict, fails
@@ -92,7 +93,11 @@ class History:
         folder = self.results_dir / run_id
         try:
             stamp = _stamp(folder / RECORD)
-            entry = cached if cached and cached["stamp"] == stamp else _read_entry(folder, stamp)
+            entry = (
+                cached
+                if cached and cached["stamp"] == stamp
+                else _entry(read_checked(folder / RECORD, Record), run_id, stamp)
+            )
         except (Refusal, OSError) as error:
             self.warn(error)
             self.unreadable += [folder] * is_run_id(run_id)
@@ -101,6 +106,14 @@ class History:
             self._entries[run_id] = entry
         else:
             self.unrecorded.append(folder)
+
+    def take_figures(self, run_id: str, record: Record) -> None:
+        """In place of those in the run's own file, which another version of the analysis gave."""
+        entry = _entry(record, run_id, "")
+        new = {(digest["host"], digest["job"]): digest for digest in (entry["results"] if entry else [])}
+        for digest in self._entries[run_id]["results"]:
+            again = new.get((digest["host"], digest["job"]), digest)
+            digest.update({"analysis": ANALYSIS, "headline": again["headline"], "figures": again["figures"]})
 
     def warn(self, error: Exception) -> None:
         for item in controller_findings(error):
@@ -144,8 +157,7 @@ def _stamp(path: Path) -> str:
     return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}"
 
 
-def _read_entry(folder: Path, stamp: str) -> PastRun | None:
-    record = read_checked(folder / RECORD, Record)
+def _entry(record: Record | None, run_id: str, stamp: str) -> PastRun | None:
     if record is None or record["results"] is None:
         return None
     comparisons = {(item["host"], item["job"]): item for item in record["comparisons"]}
@@ -159,7 +171,7 @@ def _read_entry(folder: Path, stamp: str) -> PastRun | None:
                 figure["verdict"], figure["change_percent"] = check["verdict"], check["change_percent"]
         results.append({**digest, "fails": pair in failing, "doubted": pair in record["doubted"]})
     return {
-        "run_id": folder.name,
+        "run_id": run_id,
         "started": record["started"],
         "joined": record["joined"],
         "written": record["written"],

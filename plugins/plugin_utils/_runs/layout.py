@@ -12,12 +12,15 @@ from urllib.parse import quote
 
 from ...module_utils._files import locked, read_json, write_atomically, write_json
 from ...module_utils._records.finding import bad_input
+from .._analysis.summary import ANALYSIS
 from .._config.results import check_run_id
 from .._letter_case import twin_of
 
 ACCEPTED = "accepted.json"
 RECORD = "run.json"
 SUMMARY = "summary.json"
+# Beside a summary that another version of the analysis made.
+NEW_SUMMARY = f"summary.analysis-{ANALYSIS}.json"
 PAGE = "report.html"
 JUNIT = "junit.xml"
 TABLE = "summary.csv"

@@ -35,6 +35,8 @@ class TrackedFigure(Headline, _Judged):
 class Description(TypedDict):
     """A result's figures, and how they were measured."""
 
+    # The version of the analysis whose meanings the figures have.
+    analysis: int
     headline: Headline | None
     figures: list[TrackedFigure]
     # Each is empty where it was not recorded.

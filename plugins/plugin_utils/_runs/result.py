@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,20 +11,24 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._files import MANIFEST
 from ...module_utils._records.finding import Finding, Refusal, distinct
 from ...module_utils._records.manifest import Manifest, read_manifest
-from ...module_utils._records.summary import Summary
+from .._analysis.result import KEPT_EXPORTS
+from .._analysis.summary import ANALYSIS, Summary
+from .._analysis.tables.registry import TABLES
 from .._task_result import controller_findings
-from .layout import SUMMARY, UNCLEAN, folder_name
+from .layout import NEW_SUMMARY, SUMMARY, UNCLEAN, folder_name
 from .stored import read_checked
 from .wording import natural
 
 # A board and a job.
 Pair = tuple[str, str]
 
-_RAW_REPORTS = ("report.nsys-rep", "report.qdrep", "report.qdstrm", "report.ncu-rep", "report.sqlite", "timeline.json")
+_RAW_REPORTS = (
+    *("report.nsys-rep", "report.qdrep", "report.qdstrm", "report.ncu-rep", "report.sqlite", "timeline.json"),
+    *KEPT_EXPORTS,
+)
 
 
 class Profile(NamedTuple):
@@ -46,6 +51,10 @@ class Repeat:
     @property
     def ok(self) -> bool:
         return self.manifest["status"] == "ok"
+
+    @property
+    def analysis(self) -> int:
+        return self.summary.analysis
 
     @property
     def batch(self) -> str:
@@ -168,4 +177,8 @@ def read_repeat(folder: Path) -> Repeat:
     except (Refusal, OSError) as error:
         repeat.manifest["status"] = "failed"
         repeat.manifest["findings"] += controller_findings(error)
+    if repeat.analysis != ANALYSIS:
+        # One that is damaged is made again.
+        with contextlib.suppress(Refusal, OSError):
+            repeat.summary = read_checked(folder / NEW_SUMMARY, Summary) or repeat.summary
     return repeat

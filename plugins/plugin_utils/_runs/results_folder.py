@@ -89,6 +89,11 @@ class ResultsFolder:
         if self.holds(run.folder):
             self.history.refresh(run.run_id)
 
+    def record_figures(self, run: Run) -> None:
+        """In the history alone: the run's own file stays as it is."""
+        key_of = (lambda label: "") if self.read_only else functools.partial(salted_key, self.results_dir)
+        self.history.take_figures(run.run_id, run.record(self._describe, key_of))
+
     def drop_old_reports(self, keep: int) -> int:
         """Delete raw reports beyond each board's and job's newest runs, and return the bytes freed."""
         accepted = self.accepted()

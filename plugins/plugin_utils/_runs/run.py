@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ...module_utils._files import read_json, write_json
 from ...module_utils._records.finding import Finding, errors
@@ -169,6 +169,9 @@ class Run:
         return None if unjudged and verdict is Verdict.PASSED else verdict
 
     def save(self, describe: Describe, key_of: Callable[[str], str] = lambda label: "") -> None:
+        write_json(str(self.folder / RECORD), {**self.record(describe, key_of)})
+
+    def record(self, describe: Describe, key_of: Callable[[str], str]) -> Record:
         """`key_of` gives a figure whose label is masked another name, by which later runs know it."""
         self.doubted |= _doubted(self.comparisons)
         digests = [self._digest(result, describe(result)) for result in self.results]
@@ -192,7 +195,7 @@ class Run:
             "results": digests,
             "comparisons": [self.comparisons[pair] for pair in sorted(self.comparisons, key=natural)],
         }
-        write_json(str(self.folder / RECORD), self.secrets.mask_told(record))
+        return cast(Record, self.secrets.mask_told(record))
 
     def _digest(self, result: JobResults, description: Description) -> Digest:
         return {

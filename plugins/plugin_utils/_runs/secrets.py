@@ -4,11 +4,11 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from ...module_utils._records.summary import Summary
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._spool.hiding import add_secrets_of
+from .._analysis.summary import Summary
 from .._config.matrix import label
 from .result import Repeat
 from .wording import CUT, short_name
@@ -37,7 +37,7 @@ def _add_matrix(secrets: Secrets, repeat: Repeat) -> None:
 
 def add_rows(secrets: Secrets, summaries: Iterable[Summary]) -> None:
     """So that two rows stay two, and a name that is cut short keeps no part of a secret."""
-    rows = list(dict.fromkeys(row for summary in summaries for row in _rows(summary)))
+    rows = list(dict.fromkeys(row for summary in summaries for row in summary.names()))
     for _, name in _with_secrets(secrets, rows):
         secrets.add_marked(name)
     rows = _with_secrets(secrets, rows)
@@ -54,13 +54,6 @@ def add_rows(secrets: Secrets, summaries: Iterable[Summary]) -> None:
             for piece in (head + CUT, CUT + tail):
                 if piece.strip(CUT) in value:
                     secrets.add_piece(piece, value)
-
-
-def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
-    for part in [summary.document(), *summary.processes]:
-        for table, rows in part.items():
-            if isinstance(rows, list):
-                yield from ((table, str(row.get("name"))) for row in rows if isinstance(row, dict))
 
 
 def _with_secrets(secrets: Secrets, rows: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -10,11 +10,11 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
-from ...module_utils._analysis.tables.registry import TABLES
 from ...module_utils._files import read_json
 from ...module_utils._records.finding import Finding, Refusal, finding, read_finding
 from ...module_utils._records.manifest import Manifest, read_manifest
-from ...module_utils._records.summary import Summary
+from .._analysis.summary import Summary
+from .._analysis.tables.registry import TABLES
 from .upgrade import upgrade
 
 Value = TypeVar("Value")

@@ -32,6 +32,7 @@ def _manifest(manifest: Json) -> None:
 
 
 def _summary(summary: Json) -> None:
+    _fill(summary, analysis=0)
     for row in _parts(summary, "kernels", "graphs", "nvtx", "memcpy", "cuda_api", "osrt"):
         _fill(row, p95_ns=None, p99_ns=None)
     for row in _parts(summary, "gpu_metrics", "soc_metrics"):
@@ -47,7 +48,7 @@ def _run(record: Json) -> None:
     _fill(record, run_id="", joined=record.get("started"), written=record.get("started"), experiment=False)
     _fill(record, unfinished=False, labels={}, host_labels={}, orders=[], doubted=[], hosts={}, comparisons=[])
     for digest in _parts(record, "results"):
-        _fill(digest, experiment=False, unfinished=False, flaws=[], conditions="", method="")
+        _fill(digest, analysis=0, experiment=False, unfinished=False, flaws=[], conditions="", method="")
         digest["figures"] = digest.get("figures") or [dict(headline) for headline in _parts(digest, "headline")]
         for figure in _parts(digest, "figures"):
             label = figure.get("label")

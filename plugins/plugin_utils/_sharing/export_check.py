@@ -11,10 +11,10 @@ from ...module_utils._formats.reports import identify, viewer_for
 from ...module_utils._records.build import Install
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._tools.registry import layout_of
+from .._builds.local import candidates
 from .._cleaning.cleaner import holds_secret
 from .._cleaning.nsys_export import texts_of_export
 from .._config.builds import BuildSettings
-from .._inspection.tools import candidates
 
 _LIMIT_S = 3600
 

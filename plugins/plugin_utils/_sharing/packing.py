@@ -16,6 +16,7 @@ from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import MASK
 from ...module_utils._spool.hiding import HIDDEN, add_secrets_of, commands_of, files_with_secrets, mask_manifest
+from .._analysis.result import KEPT_EXPORTS
 from .._cleaning.cleaner import UNEXPECTED, ReportCleaner, reason
 from .._cleaning.kinds import cleaner_of
 from .._cleaning.nsys_report import NsysCleaner
@@ -75,7 +76,8 @@ class Packing:
                     self.leave_out(path, name / inside, "it is a link, or not a plain file")
                 elif inside.parts[0] == UNCLEAN:
                     self.leave_out(path, name / inside, "it could not be cleaned when it arrived")
-                else:
+                # Nothing searches a compressed export for secrets, and the report gives it again.
+                elif str(inside) not in KEPT_EXPORTS:
                     self.add(path, name / inside, is_ours=path.parent == folder)
 
     def fill(self) -> None:

@@ -28,7 +28,7 @@ _MARGIN = 16 * 1024
 
 def copy_masked(source: Path, target: Path, secrets: Secrets, is_ours: bool) -> int:
     """Returns how many places were masked. Raises ValueError for a file that is not text."""
-    if is_ours and source.name in _DOCUMENTS and (document := document_in(source)):
+    if is_ours and (source.name in _DOCUMENTS or source.match("summary.*.json")) and (document := document_in(source)):
         count = _write_document(document, target, secrets)
     else:
         # A byte that is not UTF-8, and a line's end, are written as they were read.

@@ -8,3 +8,4 @@ nsight_candidate: latest
 nsight_results_dir: nsight-results
 nsight_only: []
 nsight_threshold_percent: 5
+nsight_cache_dir: ~/.cache/boardlab-nsight

@@ -48,3 +48,7 @@ argument_specs:
         description: By how many percent a figure may get worse, unless its gate sets its own limit.
         type: raw
         default: 5
+      nsight_cache_dir:
+        description: The folder on the controller where downloads and unpacked builds are kept.
+        type: str
+        default: ~/.cache/boardlab-nsight

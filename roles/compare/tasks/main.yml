@@ -8,6 +8,7 @@
     change_points: "{{ nsight_change_points }}"
     candidate: "{{ nsight_candidate }}"
     results_dir: "{{ nsight_results_dir }}"
+    cache_dir: "{{ nsight_cache_dir }}"
     only: "{{ nsight_only }}"
     hosts: "{{ nsight_hosts | default('all') }}"
     use_inventory: true

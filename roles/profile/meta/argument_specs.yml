@@ -117,10 +117,6 @@ argument_specs:
         description: Download nothing. Use only the cache and the files on the controller.
         type: bool
         default: false
-      nsight_cache_dir:
-        description: The folder on the controller where downloads and unpacked builds are kept.
-        type: str
-        default: ~/.cache/boardlab-nsight
       nsight_nsys_version:
         description: The version of nsys to install. Its first numbers are enough. C(auto) takes the version
           that matches the board.
@@ -184,3 +180,7 @@ argument_specs:
           know which one the board needs.
         type: str
         default: ''
+      nsight_cache_dir:
+        description: The folder on the controller where downloads and unpacked builds are kept.
+        type: str
+        default: ~/.cache/boardlab-nsight

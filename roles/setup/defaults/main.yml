@@ -11,7 +11,6 @@ nsight_mirrors: {}
 nsight_keyrings: {}
 nsight_catalog: ''
 nsight_offline: false
-nsight_cache_dir: ~/.cache/boardlab-nsight
 nsight_nsys_version: auto
 nsight_nsys_source: auto
 nsight_nsys_sha256: ''
@@ -24,6 +23,7 @@ nsight_ndld_version: auto
 nsight_ndld_source: auto
 nsight_ndld_sha256: ''
 nsight_ndld_target_dir: ''
+nsight_cache_dir: ~/.cache/boardlab-nsight
 nsight_viewer_version: ''
 nsight_root: ''
 nsight_link_dir: /usr/local/bin

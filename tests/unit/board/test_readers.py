@@ -1,27 +1,15 @@
 """Verdicts on a result's folder, where no profiler has to run. tests/integration/test_real_reports.py has the rest."""
 
-import json
-import shutil
-import subprocess
 import sys
 
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import TOOLS, reader_of
-from tests.support.checkout import CHECKOUT
 from tests.support.made_up_export import gpu_work, write_export
 
 from .test_report_info import MADE_UP
 
-TRTEXEC = """\
-[01/02/2026-02:10:58] [I] Average on 10 runs - GPU latency: 9 ms - Host latency: 9 ms (enqueue 9 ms)
-[01/02/2026-02:10:58] [I] === Performance summary ===
-[01/02/2026-02:10:58] [I] Throughput: 1.5e+03 qps
-[01/02/2026-02:10:58] [I] Latency: min = 1 ms, max = 4.5 ms, mean = 2.25 ms, median = 2 ms, percentile(99%) = 4 ms
-[01/02/2026-02:10:58] [I] H2D Latency: min = 0 ms, max = 1 ms, mean = 0.5 ms, median = 0.25 ms
-"""
 SCARY = "No space left on device\n==ERROR== ERR_NVGPUCTRPERM\nNo CUDA events collected.\n&&&& FAILED TensorRT.trtexec\n"
-DETAILS = '"ID","Kernel Name","Section Name","Metric Name","Metric Unit","Metric Value"\n'
 
 
 def finish(tool, folder, expect=(), traced=(), install=None, timeout=60):
@@ -39,10 +27,6 @@ def verdict(findings):
     return ["{severity} {code}".format(**item) for item in findings]
 
 
-def summary_in(folder):
-    return json.loads((folder / "summary.json").read_text())
-
-
 def stand_in_install(folder, script, tool="nsys", units="print-units"):
     """A program that fails as a real one can, but not on demand."""
     program = folder / "stand_in"
@@ -56,12 +40,9 @@ def stand_in_install(folder, script, tool="nsys", units="print-units"):
 
 
 @pytest.mark.parametrize("tool", TOOLS)
-def test_an_empty_result_fails_and_still_has_a_summary(tmp_path, tool):
-    (tmp_path / "telemetry.csv").write_text("time_s,power_mw\n2,3000\n")
+def test_an_empty_result_fails(tmp_path, tool):
     findings = finish(tool, tmp_path, reader_of(tool).expectations)
     assert verdict(findings) == ["error no_latency" if tool == "ndld" else "error no_report"]
-    summary = summary_in(tmp_path)
-    assert (summary["format"], summary["kernels"], summary["telemetry"]["energy_j"]) == (1, [], 6)
     assert reader_of(tool).viewer_needed(str(tmp_path)) is None
 
 
@@ -79,9 +60,8 @@ def test_graphs_are_gpu_work_and_the_workloads_words_fail_nothing(tmp_path):
     graphs = [gpu_work(0, 9, 1)]
     write_export(tmp_path / "report.sqlite", CUPTI_ACTIVITY_KIND_GRAPH_TRACE=graphs, DIAGNOSTIC_EVENT=shell_says)
     assert finish("nsys", tmp_path, ["cuda"]) == []
-    (tmp_path / "output.log").write_text(SCARY + TRTEXEC)
+    (tmp_path / "output.log").write_text(SCARY)
     assert verdict(finish("nsys", tmp_path, ["cuda"])) == ["warning needs_privileges", "warning disk_space"]
-    assert summary_in(tmp_path)["latency"]["median_ns"] == 2e6
 
 
 def test_an_empty_report_is_explained_by_its_diagnostics(tmp_path):
@@ -122,7 +102,7 @@ def test_a_stream_is_kept_when_its_import_fails(tmp_path, script, expected, said
         "nsys", tmp_path, install=stand_in_install(tmp_path, script), timeout=1 if "sleep" in script else 60
     )
     assert verdict(findings) == expected and said in findings[-1]["message"]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.qdstrm", "stand_in", "summary.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.qdstrm", "stand_in"]
 
 
 @pytest.mark.parametrize("exports", [True, False])
@@ -146,44 +126,3 @@ def test_an_ncu_report_proves_its_kernels_without_the_tool(tmp_path):
     assert verdict(finish("ncu", tmp_path, ["kernels"], install=broken)) == ["warning export_failed"]
     (tmp_path / "report.ncu-rep").write_bytes(MADE_UP["ncu-rep"].replace(b"\x10\x02", b"\x10\x00"))
     assert verdict(finish("ncu", tmp_path, ["kernels"])) == ["error no_kernels"]
-
-
-def test_the_raw_page_that_ncu_prints_for_a_job(tmp_path):
-    rows = [
-        "==WARNING== Something.",
-        '"ID","Kernel Name","gpu__time_duration.sum","sm__throughput.avg.pct_of_peak_sustained_elapsed"',
-        '"","","ns","%"',
-        '"0","k<int, 2>","1,000","10"',
-        '"1","k<int, 2>","3000","50"',
-        '"2","untimed","n/a","5"',
-    ]
-    (tmp_path / "page").write_text("\n".join(rows))
-    (tmp_path / "report.ncu-rep").write_bytes(MADE_UP["ncu-rep"])
-    lacking = stand_in_install(tmp_path, "cat page", "ncu", units="other")
-    assert verdict(finish("ncu", tmp_path, ["kernels"], install=lacking)) == ["warning option_unsupported"]
-    # The option's earlier name.
-    install = stand_in_install(tmp_path, '[ "$4" = --units ] && cat page', "ncu", units="units")
-    assert verdict(finish("ncu", tmp_path, ["kernels"], install=install)) == ["warning no_durations"]
-    (row,) = summary_in(tmp_path)["kernels"]
-    figures = [row[key] for key in ("name", "count", "min_ns", "max_ns", "compute_percent", "occupancy_percent")]
-    assert figures == ["k<int, 2>", 2, 1000, 3000, 40, None]
-
-
-def test_ndld_passes_on_its_figures_though_one_provider_did_not_load(tmp_path):
-    (tmp_path / "model.onnx").touch()
-    printed = subprocess.check_output([str(CHECKOUT / "tests/stand_ins/ndld-prof"), str(tmp_path / "model.onnx")])
-    complaint = b"libc.so.6: version `GLIBC_2.38' not found (required by /t/libonnxruntime_providers_cuda.so)\n"
-    (tmp_path / "output.log").write_bytes(complaint + printed)
-    assert verdict(finish("ndld", tmp_path, ["latency"])) == ["warning glibc_too_old"]
-    assert summary_in(tmp_path)["latency"]["median_ns"] == 1250000
-    (tmp_path / "output.log").write_bytes(complaint)
-    assert verdict(finish("ndld", tmp_path, ["latency"])) == ["error glibc_too_old", "error no_latency"]
-
-
-def test_recorded_ndld_output(samples, tmp_path):
-    shutil.copyfile(str(samples / "ndld/orin-mnist.txt"), str(tmp_path / "output.log"))
-    assert finish("ndld", tmp_path, ["latency"]) == []
-    latency = summary_in(tmp_path)["latency"]
-    assert [latency[key + "_ns"] for key in ("median", "min", "max", "gpu_median")] == [110560, 101820, 145060, 105780]
-    assert (len(latency["layers"]), latency["layers"][3]) == (6, {"name": "Pooling160", "time_ns": 18800})
-    assert latency["metrics_percent"]["SMs Active"] == 22.9

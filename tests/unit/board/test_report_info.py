@@ -69,11 +69,10 @@ def test_recorded_reports_whole_and_cut(samples, tmp_path, name):
         assert codes(report_info(str(tmp_path / "cut"))) == ["report_truncated"]
 
 
-def test_an_export_is_summarised_without_writing_beside_it(tmp_path):
+def test_an_export_is_read_without_writing_beside_it(tmp_path):
     path = write_export(tmp_path / "a?b #%41.sqlite", ["gemm"], CUPTI_ACTIVITY_KIND_KERNEL=[gpu_work(0, 5, 0)])
     info = report_info(str(path))
     assert (info["format"], info["version"], info["complete"], info["findings"]) == ("sqlite", "2025.3.2.0", True, [])
-    assert info["summary"]["kernels"][0]["name"] == "gemm"
     assert list(tmp_path.iterdir()) == [path]
     path.write_bytes(path.read_bytes()[:-1])
     assert codes(report_info(str(path))) == ["report_truncated"]

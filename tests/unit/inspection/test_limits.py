@@ -7,10 +7,10 @@ import tracemalloc
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis import trtexec_exports
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.trtexec import exports as trtexec_exports
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._inspection import inspector
 from tests.support.checkout import CHECKOUT
-from tests.unit.board.test_trtexec import EIGHT, PROFILE, times
+from tests.unit.analysis.test_trtexec import EIGHT, PROFILE, times
 
 from .test_tegrastats_logs import SAMPLE, log
 

@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu.counters import METRICS
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu.kernels import read_kernels
+from ansible_collections.boardlab.nsight.plugins.module_utils._tools.ncu.command import METRICS
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.ncu.kernels import read_kernels
 
 RANGES = "thread Domain:Push/Pop_Range:PL_Type:PL_Value:CLR_Type:Color:Msg_Type:Msg"
 
@@ -57,21 +57,21 @@ def test_each_layer_gets_its_time_utilisation_and_bytes(layers_of):
     ("counters", "read"), [((700, 300, 1, 1), 700), ((0, 0, 2, 1), 64), ((0, 0, "n/a", "n/a"), None)]
 )
 def test_tegras_false_zeros_are_never_data(inspect, counters, read):
-    (row,) = inspect(raw_page(("", "gemm", 1000, 20, *counters))).summary.timings["kernels"]
+    (row,) = inspect(raw_page(("", "gemm", 1000, 20, *counters))).summary.tables["kernels"]
     assert row["bytes_read"] == read
 
 
 def test_launch_19_of_the_orin_moves_86_46_gb_a_second(inspect, samples):
     lines = (samples / "ncu-csv/orin-raw.csv").read_text().splitlines()
     page = "\n".join(line for line in lines if line.startswith(('"ID"', '"",', '"19",')))
-    (row,) = inspect(page).summary.timings["kernels"]
+    (row,) = inspect(page).summary.tables["kernels"]
     assert (row["bytes_read"], row["bytes_written"], row["total_ns"]) == (32 * 65781, 32 * 65549, 48608)
     assert round(row["bytes_per_s"] / 1e9, 2) == 86.46
 
 
 def test_the_orins_rules_without_those_about_missing_metrics(inspect, samples):
     summary = inspect(samples / "ncu-csv/orin-details.csv").summary
-    assert summary.advice[0]["kernel"] == summary.timings["kernels"][0]["name"]
+    assert summary.advice[0]["kernel"] == summary.tables["kernels"][0]["name"]
     assert {item["speedup_scope"] for item in summary.advice} == {"global", "local", None}
     assert "dram__" in (samples / "ncu-csv/orin-details.csv").read_text()
     assert not [item for item in summary.advice if "could not be found" in item["message"]]

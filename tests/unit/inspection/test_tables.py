@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from tests.unit.board.test_trtexec import EIGHT, PROFILE, SEVEN, TABLES, times
+from tests.unit.analysis.test_trtexec import EIGHT, PROFILE, SEVEN, TABLES, times
 
 STATS_HEADER = "Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name\n"
 STATS = STATS_HEADER + "100.0,3000,2,1500.0,1500.0,1000,2000,707.1,k\n"
@@ -84,7 +84,7 @@ NCU_RAW = '"ID","Kernel Name","gpu__time_duration.sum"\n"","","us"\n"0","k","10.
 
 
 def figures(inspection, table="kernels", keys=("name", "count", "total_ns")):
-    return [tuple(row[key] for key in keys) for row in inspection.summary.timings[table]]
+    return [tuple(row[key] for key in keys) for row in inspection.summary.tables[table]]
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.tables.registry import TABLES
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
-from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import Summary
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.outputs import patterns
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.outputs.figures import Sources, find_figures
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.work import add_energy
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.result import add_energy
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.summary import Summary
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.tables.registry import TABLES
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config import job_figures
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.job_parsing import parse_jobs
 from tests.support.main_job import WORKLOAD

@@ -11,7 +11,7 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._paths import SYST
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import recovery
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner.processes import descendants, is_alive
 from tests.integration.jobs.helpers import eventually
-from tests.support.slow_steps import ENDLESS_EXPORT, ENDLESS_SUMMARY, SLOW_FOLDERS
+from tests.support.slow_steps import ENDLESS_EXPORT, ENDLESS_QUERY, SLOW_FOLDERS
 
 BARE = {"tool": "none", "command": "true"}
 SHORT_GRACE = """
@@ -76,14 +76,14 @@ def test_placing_uploads(runner, stopped, tmp_path):
 
 
 def test_reading_the_report_is_left_to_the_controller(runner, stopped):
-    result = stopped({}, lambda: any(Path(runner.batch.results).glob("*/*/reading")), ENDLESS_SUMMARY)
+    result = stopped({}, lambda: any(Path(runner.batch.results).glob("*/*/reading")), ENDLESS_QUERY)
     assert result.codes("warning") == ["interrupted"] and not result.manifest["unfinished"]["tried"]
     assert "reading" not in result.manifest["files"]
 
 
 def test_reading_the_report_has_a_time_limit(runner):
     short = "from boardlab_nsight._runner import repeat; repeat.finishing_limit = lambda size: 0.2"
-    runner.before_main = ENDLESS_SUMMARY + short
+    runner.before_main = ENDLESS_QUERY + short
     process = runner.start(BARE)
     try:
         assert process.wait(10) == 0
@@ -101,7 +101,7 @@ def test_pulling_an_image(runner, stopped, tmp_path, monkeypatch):
     assert stopped({"container": "large"}, (tmp_path / "pulling").exists).codes() == ["interrupted"]
 
 
-@pytest.mark.parametrize("stand_in", [ENDLESS_SUMMARY, ENDLESS_EXPORT], ids=["summary", "export"])
+@pytest.mark.parametrize("stand_in", [ENDLESS_QUERY, ENDLESS_EXPORT], ids=["summary", "export"])
 def test_reading_does_not_outlive_a_killed_runner(runner, stand_in):
     runner.before_main = stand_in
     process = runner.start(BARE)

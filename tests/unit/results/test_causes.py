@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._analysis.tables.registry import TABLES
-from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import Summary, layer_row
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.contents import read_export
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.durations import layer_row
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.summary import Summary
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.tables.registry import TABLES
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.files import InspectBaselineSettings
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._figures.causes import (
     cause_sentence,
@@ -21,6 +21,7 @@ from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.re
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.wording import share
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
+from tests.support.analysing import summary_of
 from tests.support.browser import open_page
 from tests.support.made_up_capture import MS, PAGEABLE, Capture, thread_of
 from tests.support.made_up_results import add_run, compare, record, row
@@ -38,7 +39,7 @@ def sentences(before, after, **options):
 
 def test_the_most_particular_row_comes_first_and_rows_may_be_new_or_gone():
     def net(conv_ms, extra):
-        layers = [layer_row("conv", [conv_ms * MS] * 100, [], {}), layer_row("pool", [MS] * 100, [], {})]
+        layers = [layer_row("conv", [conv_ms * MS] * 100, []), layer_row("pool", [MS] * 100, [])]
         kernels = [row("gemm", conv_ms), row(extra, 0.5 if extra == "old" else 0.25)]
         return summary(layers=layers, kernels=kernels, nvtx=[row("frame", conv_ms + 2)], cuda_api=[row("sync", 9)])
 
@@ -53,7 +54,7 @@ def test_the_most_particular_row_comes_first_and_rows_may_be_new_or_gone():
 
 def test_scatter_between_repeats_and_a_table_that_one_side_lacks_explain_nothing():
     before = [summary(nvtx=[row("noisy", time), row("even", 1)]) for time in (8, 10, 12)]
-    layers = [layer_row("conv", [MS], [], {})]
+    layers = [layer_row("conv", [MS], [])]
     after = [summary(nvtx=[row("noisy", time), row("even", 1.5)], layers=layers) for time in (9, 11, 13)]
     assert sentences(before, after) == ["Range even on the host went from 100 ms to 150 ms."]
 
@@ -97,7 +98,7 @@ def program(path, slow, name="solve"):
 
 def add_program(results, run_id, slow):
     export = program(results.parent / f"{run_id}.sqlite", slow)
-    document = json.loads(json.dumps(read_export(str(export), str(results.parent)).summary.document()))
+    document = json.loads(json.dumps(summary_of(str(export), str(results.parent)).document()))
     add_run(results, run_id, [{**document, "nvtx": [row("frame", slow / 100)]}], gate=[{"nvtx": "frame"}])
     (results.parent / "stacks.folded").rename(results / run_id / "orin/demo/1/stacks.folded")
     record(results, run_id)
@@ -158,7 +159,7 @@ def test_power_is_drawn_on_the_captures_own_time_axis(tmp_path):
     stored = {"start_ns": 0, "step_ns": 10**9, "unix_time": 1000, "curves": {"compute": [0, 1, 1, 0]}}
     rows = "".join(f"{time},{power}\n" for time, power in ((990, 99000), (1001, 5000), (1003, 10000), (1010, 99000)))
     (tmp_path / "telemetry.csv").write_text("unix_time,power_mw\n" + rows)
-    _, power = overview_of(sections_of(summary(overview=stored)).overview, tmp_path / "telemetry.csv")["lanes"]
+    _, power = overview_of(sections_of(summary(overview=stored)).overview, None, tmp_path / "telemetry.csv")["lanes"]
     assert (power["mean"], power["area"]) == ("7.50 W", "25.0,100 25.0,50 75.0,0 75.0,100")
 
 

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._records.summary import layer_row, timing_row
-from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.contents import read_export
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.durations import layer_row, timing_row
+from tests.support.analysing import summary_of
 from tests.support.made_up_results import add_run, compare, infer, outcome, pair_of_runs, row
 
 FPS = {"fps": {"better": "higher", "unit": "", "counts": True}}
@@ -141,7 +141,7 @@ def test_a_baseline_of_the_release_still_catches_stalls_and_passes_equal_code(re
 
 def test_on_the_orin_sample_the_default_gate_leaves_out_the_engines_loading(results, samples, tmp_path):
     export = shutil.copy(samples / "sqlite/derived-3.20.3-jetson-orin-kernels-nvtx-graphs.sqlite", tmp_path)
-    summaries = [read_export(export, str(tmp_path), 0).summary.document()] * 2
+    summaries = [summary_of(export, str(tmp_path)).document()] * 2
     add_run(results, "released", as_released(summaries))
     pair_of_runs(results, summaries, summaries)
     for baseline, total in (("before", "steady GPU time"), ("released", "GPU time")):
@@ -159,7 +159,7 @@ def rich(scale):
     ]
     return {
         "nvtx": [loop],
-        "layers": [layer_row("/head/Conv + Relu", [2e6 * scale] * 5, [], {}), layer_row("Softmax", [1e6] * 5, [], {})],
+        "layers": [layer_row("/head/Conv + Relu", [2e6 * scale] * 5, []), layer_row("Softmax", [1e6] * 5, [])],
         "functions": functions,
         "cpu": {"samples": 4000},
         "figures": {"fps": 60 / scale, "delay": 20 * scale},

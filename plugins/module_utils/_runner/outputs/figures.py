@@ -9,9 +9,8 @@ import statistics
 from typing import Dict, Iterable, List, Match, NamedTuple, Optional, Set, Tuple
 
 from ..._files import MIB
-from ..._records.figure import Figure, may_be_negative, read_figure, unit_in_name
+from ..._records.figure import Figure, FigureStats, may_be_negative, read_figure, unit_in_name
 from ..._records.finding import Finding, Refusal, finding
-from ..._records.summary import FigureStats
 from ..._records.units import ratio, read_unit, scaled
 from ..deadlines import Deadline
 from .numbers import Number, no_number, read_number, read_suffix, unreadable

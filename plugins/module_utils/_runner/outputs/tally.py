@@ -6,7 +6,7 @@ import itertools
 import math
 from typing import Dict
 
-from ..._records.summary import FigureStats, ranks
+from ..._records.figure import FigureStats, ranks
 
 _MOST_DISTINCT = 100000
 

@@ -15,7 +15,19 @@ from ..._records.job import Job
 from ..command import CommandBuilder, Plan
 from ..layout import label
 from ..options import Dialect, Flag, Given, OptionReader, as_words
-from .counters import METRICS
+
+# Those that a summary uses, each with its name there.
+METRICS = {
+    "gpu__time_duration.sum": "duration",
+    "sm__throughput.avg.pct_of_peak_sustained_elapsed": "compute_percent",
+    "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed": "tensor_percent",
+    "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed": "memory_percent",
+    "sm__warps_active.avg.pct_of_peak_sustained_active": "occupancy_percent",
+    "dram__bytes_read.sum": "dram_read",
+    "dram__bytes_write.sum": "dram_written",
+    "lts__d_sectors_fill_sysmem.sum": "sectors_read",
+    "lts__t_sectors_aperture_sysmem_op_write.sum": "sectors_written",
+}
 
 _HEADING = re.compile(r"^  (?:-(\w) \[ --([\w-]+) \]|--([\w-]+))( arg)?(?: \(=(\S*)\))?", re.M)
 _DIALECT = Dialect(

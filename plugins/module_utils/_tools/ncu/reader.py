@@ -1,26 +1,27 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Verifies and summarises what Nsight Compute wrote."""
+"""Verifies and exports what Nsight Compute wrote."""
 
+import functools
+import re
 from typing import List
 
 from ..._commands import Completed
 from ..._diagnosis.diagnose import read_log
-from ..._files import remove_file
+from ..._files import compress, remove_file
 from ..._formats.reports import damage, identify
 from ..._records.build import Install
 from ..._records.finding import Refusal, as_warnings, finding
 from ..reader import Reader, Reading
 from .command import NcuCommandBuilder
-from .kernels import launch_records, read_kernels
-from .rules import Rules
 
 EXPORT = "report.csv"
-_DETAILS = "details.csv"
+DETAILS = "report.details.csv"
 
 
 class NcuReader(Reader):
     expectations = ("kernels",)
     report_names = ("report.ncu-rep",)
+    exports = {name: name + ".gz" for name in (EXPORT, DETAILS)}
 
     def read(self, reading: Reading) -> None:
         report = self.report_in(reading.folder)
@@ -54,18 +55,16 @@ def _import(reading: Reading, report: str, version: str) -> None:
     build.require("import", "csv", "page")
     options = ["--import", report, "--csv", "--" + build.spelling("print-units"), "base", "--page"]
     done = _print_page(reading, reading.install, [*options, "raw"], EXPORT)
-    if done.status != 0 or not _summarise(reading):
+    if done.status != 0 or not _lists_a_launch(export):
         output = done.output + read_log(export)
         remove_file(export)
         raise reading.failure("export_failed", "ncu --import", Completed(done.status, output))
-    if not reading.options["keep_export"]:
-        remove_file(export)
-    _print_page(reading, reading.install, [*options, "details"], _DETAILS)
-    rules = Rules()
-    for record in launch_records(reading.path(_DETAILS)):
-        rules.add(record)
-    reading.summary.advice = rules.advice(reading.summary.timings["kernels"])
-    remove_file(reading.path(_DETAILS))
+    _print_page(reading, reading.install, [*options, "details"], DETAILS)
+    if not reading.options.get("read_in_place"):
+        for name, kept_as in NcuReader.exports.items():
+            reading.keep(kept_as, functools.partial(compress, reading.path(name)))
+            if not (name == EXPORT and reading.options["keep_export"]):
+                remove_file(reading.path(name))
 
 
 def _print_page(reading: Reading, install: Install, options: List[str], name: str) -> Completed:
@@ -73,14 +72,6 @@ def _print_page(reading: Reading, install: Install, options: List[str], name: st
     return reading.run_tool(install, ["/bin/sh", "-c", 'exec "$@" >' + name, "sh", install["executable"], *options])
 
 
-def _summarise(reading: Reading) -> int:
-    """Fill in the summary from the CSV, and say how many launches that holds."""
-    kernels = read_kernels(reading.path(EXPORT))
-    reading.summary.set_timings("kernels", kernels.rows())
-    reading.findings += kernels.findings()
-    layers = list(kernels.layers.rows())
-    if layers:
-        reading.summary.set_layers(layers)
-    elif "layers" in reading.options["traced"]:
-        reading.findings.append(finding("no_layers", "No kernel lies in a TensorRT layer."))
-    return kernels.untimed + reading.summary.count("kernels")
+def _lists_a_launch(path: str) -> bool:
+    with open(path, "rb") as table:
+        return any(re.match(rb'"?\d+"?,', line) for line in table)

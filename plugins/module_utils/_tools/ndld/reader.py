@@ -1,7 +1,8 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Verifies and summarises what DL Designer's profiler printed. Its report's format is not known."""
+"""Verifies what DL Designer's profiler printed. Its report's format is not known."""
 
-from ..._analysis.latency import ndld_latency
+import re
+
 from ..._records.finding import finding
 from ..._wording import end_of
 from ..reader import Reader, Reading
@@ -11,8 +12,7 @@ class NdldReader(Reader):
     expectations = ("latency",)
 
     def read(self, reading: Reading) -> None:
-        reading.summary.latency = ndld_latency(reading.output)
-        if reading.summary.latency is None:
+        if not re.search(r"(?m)^Median end-to-end latency: \d[\d.e+-]* ms\s*$", reading.output):
             severity = "error" if "latency" in reading.options["expect"] else "warning"
             last_lines = "\n".join(end_of(reading.output, 1000).strip().splitlines()[-5:])
             message = "ndld-prof printed no end-to-end latency."

@@ -1,10 +1,15 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What a job can expect of an nsys report, and the finding when that is missing."""
+"""What a job can expect of an nsys report, and whether its export holds that."""
 
 import re
-from typing import List, NamedTuple, Optional
+from typing import TYPE_CHECKING, List, NamedTuple, Optional, Set
 
-from ..._records.finding import Finding, finding
+from ..._diagnosis.diagnose import diagnose
+from ..._records.finding import Finding, as_warnings, finding
+from ..._records.manifest import ReadOptions
+
+if TYPE_CHECKING:
+    from ..._formats.export import Export
 
 
 class _Expectation(NamedTuple):
@@ -24,6 +29,56 @@ EXPECTATIONS = {
 }
 # nsys says "No CUDA events collected" of each process without any, such as a launching shell. The tables know better.
 DECIDED_BY_TABLES = ("no_cuda_activity", "no_nvtx_ranges", "no_report")
+# A short program may well make no slow OS call, so an empty osrt trace is not worth a warning.
+_WARNED_WHEN_EMPTY = ("cuda", "nvtx")
+_GPU_WORK = ("KERNEL", "GRAPH_TRACE", "MEMCPY", "MEMSET")
+_IS_MARK = "eventType = 34"
+_WHY_EMPTY = " nsys leaves out a range that opens before the window and closes after it."
+
+
+def held_by(export: "Export") -> Set[str]:
+    """The expectations that the export meets."""
+    from ..._formats.export import IS_CPU_SAMPLE, IS_OS_CALL, METRIC_SOURCES, RANGE_TYPES
+
+    met = {
+        "cuda": any(export.has("CUPTI_ACTIVITY_KIND_" + kind) for kind in _GPU_WORK),
+        "nvtx": export.has("NVTX_EVENTS", "eventType IN ({})".format(RANGE_TYPES)),
+        "osrt": export.has("OSRT_API", IS_OS_CALL),
+        "cpu_samples": export.has("COMPOSITE_EVENTS", IS_CPU_SAMPLE),
+    }
+    for table in METRIC_SOURCES:
+        met[table.lower()] = export.has(table) or export.has("GENERIC_EVENTS", export.generic_samples(table))
+    return {name for name in met if met[name]}
+
+
+def judge(export: "Export", options: ReadOptions) -> List[Finding]:
+    held, diagnostics = held_by(export), export.diagnostics()
+    has_events = bool(held) or export.has("CUPTI_ACTIVITY_KIND_RUNTIME") or export.has("NVTX_EVENTS", _IS_MARK)
+    findings = _judge_window(options, held, has_events) if options.get("is_window") else []
+    for name in (name for name in EXPECTATIONS if name not in held):
+        if name in options["expect"] or (name == "nvtx" and options.get("needs_data") and not has_events):
+            findings.append(missing(name, diagnostics))
+        elif name in options["traced"] and name in _WARNED_WHEN_EMPTY:
+            findings.append(missing(name, diagnostics, "warning"))
+    return findings
+
+
+def _judge_window(options: ReadOptions, held: Set[str], has_events: bool) -> List[Finding]:
+    """A window is worth nothing unless the program worked in it."""
+    if not has_events:
+        return [finding("empty_window", "The window holds no event." + _WHY_EMPTY * ("nvtx" in options["traced"]))]
+    # An idle server still polls.
+    if options["needs_data"] and held == {"osrt"}:
+        remedy = "Check that the load reaches this program. If OS calls are all that you want, set expect: [osrt]."
+        return [finding("empty_window", "The window holds OS calls and no NVTX range." + _WHY_EMPTY, remedy=remedy)]
+    return []
+
+
+def remarks(export: "Export") -> List[Finding]:
+    """Warnings for a reader who does not know what the capture was meant to hold."""
+    diagnostics = export.diagnostics()
+    found = [item for item in diagnose("\n".join(diagnostics)) if item["code"] not in DECIDED_BY_TABLES]
+    return as_warnings(found if "cuda" in held_by(export) else [*found, missing("cuda", diagnostics)])
 
 
 def missing(name: str, diagnostics: List[str], severity: Optional[str] = None) -> Finding:

@@ -1,6 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Converts, exports, verifies and summarises what Nsight Systems wrote."""
+"""Converts, exports and verifies what Nsight Systems wrote."""
 
+import functools
 import os
 from typing import Optional
 
@@ -8,26 +9,24 @@ from ..._files import remove_file
 from ..._formats.reports import damage, identify, nsys_extension, viewer_for
 from ..._records.build import Install
 from ..._records.finding import Refusal, finding
-from ..._records.summary import Summary
 from ..layout import label
 from ..reader import MOVE_THE_WORK, Reader, Reading
 from .command import NsysCommandBuilder
-from .empty_windows import judge_window
-from .expectations import DECIDED_BY_TABLES, EXPECTATIONS, missing
+from .expectations import DECIDED_BY_TABLES, EXPECTATIONS, judge
 
 STREAM = "report.qdstrm"
 EXPORT = "report.sqlite"
+SLIM_EXPORT = "report.slim.sqlite.gz"
 _GET_THE_IMPORTER = (
     "The stream is kept. Install a build that has its importer, or convert the stream with "
     "boardlab.nsight.inspect on a Linux machine that can get that exact version."
 )
-# A short program may well make no slow OS call, so an empty osrt trace is not worth a warning.
-_WARNED_WHEN_EMPTY = ("cuda", "nvtx")
 
 
 class NsysReader(Reader):
     expectations = tuple(EXPECTATIONS)
     report_names = ("report.nsys-rep", "report.qdrep", STREAM)
+    exports = {EXPORT: SLIM_EXPORT}
 
     def read(self, reading: Reading) -> None:
         report = self.report_in(reading.folder)
@@ -127,38 +126,16 @@ def _export(reading: Reading, report: str) -> None:
 
 
 def _verify(reading: Reading) -> None:
-    # Imported here because it needs sqlite3.
-    from .contents import read_export
+    # Imported here because they need sqlite3.
+    from ..._formats.export import open_export
+    from ..._formats.slim_export import write_slim_export
 
-    options = reading.options
-    how = options.get("warmup", 0), options.get("stop"), options.get("captures_range", False)
-    contents = read_export(reading.path(EXPORT), reading.folder, *how)
-    contents.summary.take(reading.summary, "latency", "telemetry", "figures", "figure_stats")
-    _choose_layers(reading, contents.summary)
-    if not contents.warmed_up:
-        message = "No range has more than {} calls, so none was left out.".format(reading.options["warmup"])
-        reading.findings.append(finding("warmup_too_long", message))
-    reading.summary = contents.summary
-    if contents.span and reading.options.get("captures_range"):
-        reading.cover(*contents.span)
-    reading.diagnostics += contents.diagnostics
-    reading.settled.update(DECIDED_BY_TABLES)
-    reading.findings += judge_window(reading.options, contents.holds, contents.has_events)
-    for name in EXPECTATIONS:
-        if name in contents.holds:
-            continue
-        empty = name == "nvtx" and reading.options.get("needs_data") and not contents.has_events
-        if name in reading.options["expect"] or empty:
-            reading.findings.append(missing(name, contents.diagnostics))
-        elif name in reading.options["traced"] and name in _WARNED_WHEN_EMPTY:
-            reading.findings.append(missing(name, contents.diagnostics, "warning"))
-
-
-def _choose_layers(reading: Reading, exported: Summary) -> None:
-    """trtexec times every layer of every inference, also where a graph hides them from nsys."""
-    if reading.summary.layers:
-        exported.take(reading.summary, "layers")
-        if exported.gpu:
-            exported.gpu["layer_share"] = None
-    elif exported.gpu and not exported.layers and "layers" in reading.options["traced"]:
-        reading.findings.append(finding("no_layers", "No kernel lies in a TensorRT layer."))
+    with open_export(reading.path(EXPORT)) as export:
+        span = export.span()
+        if span and reading.options.get("captures_range"):
+            reading.cover(*span)
+        reading.diagnostics += export.diagnostics()
+        reading.settled.update(DECIDED_BY_TABLES)
+        reading.findings += judge(export, reading.options)
+        if not reading.options.get("read_in_place"):
+            reading.keep(SLIM_EXPORT, functools.partial(write_slim_export, export))

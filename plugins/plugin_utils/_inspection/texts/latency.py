@@ -1,15 +1,16 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What trtexec and DL Designer write. Jobs read the same, so the readers are the board's."""
+"""What trtexec and DL Designer write. Jobs' results are read in the same way."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
 
-from ....module_utils._analysis import trtexec, trtexec_exports
-from ....module_utils._analysis.latency import ndld_latency
 from ....module_utils._records.finding import Finding
-from ....module_utils._records.summary import Summary
+from ..._analysis.latency import ndld_latency
+from ..._analysis.summary import Summary
+from ..._analysis.trtexec import exports as trtexec_exports
+from ..._analysis.trtexec import result as trtexec
 from .text_file import TextFile, TextFormat
 
 

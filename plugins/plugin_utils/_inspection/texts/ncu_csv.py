@@ -6,8 +6,8 @@ from __future__ import annotations
 import re
 
 from ....module_utils._records.finding import Refusal, finding
-from ....module_utils._tools.ncu.layers import is_ranges_column
-from ....module_utils._tools.ncu.rules import Rules
+from ..._analysis.ncu.layers import is_ranges_column
+from ..._analysis.ncu.rules import Rules
 from .delimited import Header, is_sum
 from .ncu_launches import REMEDY, KernelLaunch, Metric, field_of, summarise
 from .numbers import NS_PER_UNIT, is_number
@@ -98,7 +98,7 @@ def _read(file: TextFile) -> None:
             _take(table, header, wanted, number, header.cells(line))
     table.close(file)
     summarise(file, table.launches, table.unread)
-    file.summary.advice = table.rules.advice(file.summary.timings["kernels"])
+    file.summary.advice = table.rules.advice(file.summary.tables["kernels"])
 
 
 def _take(table: _Table, header: Header, wanted: list[str], line: int, cells: list[str]) -> None:

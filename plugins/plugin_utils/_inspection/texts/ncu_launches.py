@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ....module_utils._records.units import SIZES
-from ....module_utils._tools.ncu.counters import METRICS, PERCENTAGES
-from ....module_utils._tools.ncu.kernels import Kernels
+from ....module_utils._tools.ncu.command import METRICS
+from ..._analysis.ncu.counters import PERCENTAGES
+from ..._analysis.ncu.kernels import Kernels
 from .numbers import NS_PER_UNIT, Numbers
 from .text_file import TextFile
 
@@ -77,7 +78,7 @@ def summarise(file: TextFile, launches: Iterable[KernelLaunch], unread: list[int
             kernels.add(launch.kernel, figures, count, launch.ranges)
     if rows := kernels.rows():
         file.set_table("kernels", rows)
-        file.summary.set_layers(kernels.layers.rows())
+        file.summary.set_rows("layers", kernels.layers.rows())
     file.findings += kernels.findings()
     file.left_out(unread)
 

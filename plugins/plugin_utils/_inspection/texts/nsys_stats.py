@@ -7,7 +7,8 @@ import re
 from collections import defaultdict
 
 from ....module_utils._records.finding import finding
-from ....module_utils._records.summary import TimingRow, summed_row
+from ..._analysis.durations import summed_row
+from ..._analysis.parts import Row
 from .nsys_tables import PrintedTable, tables_in
 from .numbers import NS_PER_UNIT, Numbers
 from .text_file import TextFile, TextFormat
@@ -33,23 +34,23 @@ _TIMES = ("total_ns", "mean_ns", "median_ns", "min_ns", "max_ns", "stddev_ns")
 
 
 def _read(file: TextFile) -> None:
-    earlier: dict[str, tuple[str, list[TimingRow]]] = {}
+    earlier: dict[str, tuple[str, list[Row]]] = {}
     for table in tables_in(file):
         report = table.report.replace("_", "")
         for name, rows in _rows_by_table(file, table, report).items():
             if name in earlier and {report, earlier[name][0]} in _HALVES_OF_NVTX:
-                file.summary.set_timings(name, _one_for_each_name(earlier[name][1] + rows))
+                file.summary.set_rows(name, _one_for_each_name(earlier[name][1] + rows))
             else:
                 file.set_table(name, _one_for_each_name(rows))
             earlier[name] = (report, rows)
 
 
-def _rows_by_table(file: TextFile, table: PrintedTable, report: str) -> dict[str, list[TimingRow]]:
+def _rows_by_table(file: TextFile, table: PrintedTable, report: str) -> dict[str, list[Row]]:
     name = _TABLE_OF_REPORT.get(report) if report else _table_by_looks(table)
     if name is None and "category" not in table.columns:
         return {}
     numbers = Numbers(file, (cell for _, cells in table.rows for role, cell in cells.items() if role != "name"))
-    found: dict[str, list[TimingRow]] = defaultdict(list)
+    found: dict[str, list[Row]] = defaultdict(list)
     shares = []
     for line, cells in table.rows:
         row = _row(table, numbers, line, cells)
@@ -82,7 +83,7 @@ def _table_by_looks(table: PrintedTable) -> str | None:
     return "cuda_api" if mostly("_*cu") else "osrt" if mostly("[a-z0-9_]+$") else None
 
 
-def _row(table: PrintedTable, numbers: Numbers, line: int, cells: dict[str, str]) -> TimingRow | None:
+def _row(table: PrintedTable, numbers: Numbers, line: int, cells: dict[str, str]) -> Row | None:
     times: dict[str, float | None] = {}
     for role in _TIMES:
         scale = NS_PER_UNIT.get(table.unit(role))
@@ -130,7 +131,7 @@ def _check_shares(file: TextFile, table: PrintedTable, shares: list[float | None
         file.findings.append(finding("figures_incomplete", message))
 
 
-def _one_for_each_name(rows: list[TimingRow]) -> list[TimingRow]:
+def _one_for_each_name(rows: list[Row]) -> list[Row]:
     """nsys lists a kernel for each grid, or a range for each style. Names that it cut short may be different ones."""
     groups = defaultdict(list)
     for index, row in enumerate(rows):
@@ -138,7 +139,7 @@ def _one_for_each_name(rows: list[TimingRow]) -> list[TimingRow]:
     return [group[0] if len(group) == 1 else _added_up(group) for group in groups.values()]
 
 
-def _added_up(rows: list[TimingRow]) -> TimingRow:
+def _added_up(rows: list[Row]) -> Row:
     count, total = sum(row["count"] for row in rows), sum(row["total_ns"] for row in rows)
     ends = [end for row in rows for end in (row["min_ns"], row["max_ns"]) if end is not None]
     known = ends if len(ends) == 2 * len(rows) else []

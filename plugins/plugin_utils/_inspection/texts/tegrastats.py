@@ -53,7 +53,7 @@ def _read(file: TextFile) -> None:
             stream.writelines(columns.line(time_s, cells[:-1]) for time_s, cells in zip(elapsed, untimed, strict=False))
     file.summary.telemetry = summarise_telemetry(str(file.folder / TELEMETRY_FILE))
     if file.summary.telemetry and not intervals:
-        file.summary.telemetry.update(duration_s=None, energy_j=None)
+        file.summary.telemetry.update({"duration_s": None, "energy_j": None})
     if intervals and any(run[-1] - run[0] <= 2 and len(set(run)) == 2 < len(run) for run in _runs(times, starts)):
         message = f"A run in {file.path.name} holds no whole second, so its length and energy are rough."
         file.findings.append(finding("figures_ambiguous", message, remedy="Record for three seconds or more."))

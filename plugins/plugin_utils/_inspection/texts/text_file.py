@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ....module_utils._analysis.tables.registry import TABLES, TIMING_TABLES
 from ....module_utils._formats.text import open_text, without_colours
 from ....module_utils._records.finding import Finding, finding
-from ....module_utils._records.summary import Summary, TimingRow
 from ....module_utils._wording import counted
+from ..._analysis.parts import Row
+from ..._analysis.summary import Summary
+from ..._analysis.tables.registry import TABLES
 
 # Mail and web pages turn spaces into no-break ones. Between digits, one separates thousands.
 _PADDING = re.compile(r"(?<!\d)\xa0|\xa0(?!\d)")
@@ -35,11 +36,11 @@ class TextFile:
                 line = without_colours(line).replace("\0", "").rstrip("\n")
                 yield number, _PADDING.sub(" ", line) if "\xa0" in line else line
 
-    def set_table(self, table: str, rows: Iterable[TimingRow]) -> None:
-        if self.summary.timings[table]:
-            message = f"{self.path.name} has several tables of {TIMING_TABLES[table].event}s. The last was read."
+    def set_table(self, table: str, rows: Iterable[Row]) -> None:
+        if self.summary.tables[table]:
+            message = f"{self.path.name} has several tables of {TABLES[table].event}s. The last was read."
             self.findings.append(finding("figures_ambiguous", message))
-        self.summary.set_timings(table, rows)
+        self.summary.set_rows(table, rows)
 
     def left_out(self, line_numbers: Sequence[int]) -> None:
         if line_numbers:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ....module_utils._analysis.functions import STACKS_FILE
+from ..._analysis.nsys.functions import STACKS_FILE
 from ..._figures.rows import period_of, shared_period
 from ..._runs.result import Profile
 from ..._runs.wording import amount, change, share, short_name

@@ -5,14 +5,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ....module_utils._analysis.tables.registry import METRIC_TABLES
 from ....module_utils._board.telemetry_csv import TELEMETRY_FILE
 from ....module_utils._typing import Json
-from ..._figures.advice import advice_of
+from ..._analysis.parts import number
+from ..._analysis.summary import METRIC_TABLES, Process
 from ..._figures.causes import cause_subject, difference_ns, telling_causes, work_ratio
-from ..._figures.explanation import explain
+from ..._figures.explanation import advice_of, explain
 from ..._figures.outline import sections_of
-from ..._figures.tables import Table, process_tables, tables_of
+from ..._figures.tables import Listing, listings_of, process_listings
 from ..._runs.comparison import Cause
 from ..._runs.result import Profile
 from ..._runs.wording import amount, short_name
@@ -33,7 +33,7 @@ def profile_view(profile: Profile, results: int = 1) -> Json:
     """`results` says how many of these the page holds."""
     summary, telemetry = profile.summary, profile.folder / TELEMETRY_FILE
     sections = sections_of(summary)
-    overview = sections.overview and overview_of(sections.overview, telemetry)
+    overview = overview_of(sections.overview, sections.steady_ns, telemetry) if sections.overview else None
     drawn = [lane["title"] for lane in overview["lanes"]] if overview else []
     return {
         "sections": sections,
@@ -41,17 +41,17 @@ def profile_view(profile: Profile, results: int = 1) -> Json:
         "overview": overview,
         "waits": sections.waits,
         "advice": advice_of(summary),
-        "tables": [table_view(table, _ROWS_OF_A_TABLE // results) for table in tables_of(summary)],
+        "tables": [table_view(table, _ROWS_OF_A_TABLE // results) for table in listings_of(summary)],
         "flame": flame_graph(profile.folder) if sections.has_samples and results <= _FLAME_GRAPHS else [],
-        "processes": _processes(process_tables(summary)),
+        "processes": _processes(process_listings(summary)),
         "telemetry": [chart for chart in telemetry_charts(telemetry) if chart["title"] not in drawn],
     }
 
 
-def _processes(working: list[tuple[Json, list[Table]]]) -> list[Json]:
+def _processes(working: list[tuple[Process, list[Listing]]]) -> list[Json]:
     """A single one has the rows that the page shows already."""
     return [
-        {"name": process["name"], "pid": process["pid"], "tables": [table_view(table, 0) for table in tables]}
+        {"name": process.name, "pid": process.pid, "tables": [table_view(table, 0) for table in tables]}
         for process, tables in (working[:_PROCESSES] if len(working) > 1 else ())
     ]
 
@@ -72,9 +72,9 @@ def changes_view(
     return {"rows": rows, "flames": flames, "scaled": set_time}
 
 
-def table_view(table: Table, most_rows: int) -> Json:
+def table_view(table: Listing, most_rows: int) -> Json:
     is_ranked, key = table.kind not in METRIC_TABLES, table.columns[0].key
-    rows = sorted(table.rows, key=lambda row: -row[key]) if is_ranked else table.rows
+    rows = sorted(table.rows, key=lambda row: -(number(row, key) or 0)) if is_ranked else table.rows
     columns = [column for column in table.columns if any(row.get(column.key) is not None for row in rows)]
     shown = [
         {
@@ -82,8 +82,8 @@ def table_view(table: Table, most_rows: int) -> Json:
             "name": row["name"],
             "note": "loading" if row.get("loading") else row.get("module"),
             "kernels": row.get("kernels", []),
-            "share": row[key] / (rows[0][key] or 1) if is_ranked else None,
-            "cells": [amount(row.get(column.key), row.get("unit", column.unit)) for column in columns],
+            "share": (number(row, key) or 0) / (number(rows[0], key) or 1) if is_ranked else None,
+            "cells": [amount(number(row, column.key), row.get("unit", column.unit)) for column in columns],
         }
         for row in rows[: max(most_rows, _TOP_ROWS)]
     ]
@@ -98,6 +98,6 @@ def table_view(table: Table, most_rows: int) -> Json:
         "top": shown[:_TOP_ROWS],
         "folded": shown[_TOP_ROWS:],
         "more": len(rest) + table.unstored,
-        "more_total": amount(sum(row[key] for row in rest), columns[0].unit) if adds_up else "",
+        "more_total": amount(sum(number(row, key) or 0 for row in rest), columns[0].unit) if adds_up else "",
         "unlisted": len(rows) - len(shown) + table.unstored,
     }

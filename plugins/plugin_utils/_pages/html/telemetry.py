@@ -11,6 +11,7 @@ from typing import TypedDict
 
 from ....module_utils._board.telemetry_csv import Points, read_series
 from ....module_utils._typing import Json
+from ..._analysis.parts import Curves
 from ..._runs.wording import amount, share
 from .charts import axis, height
 
@@ -79,7 +80,7 @@ def _over_time(title: str, unit: str, samples: Points) -> Chart:
     }
 
 
-def overview_of(stored: Json, telemetry: Path) -> Json | None:
+def overview_of(stored: Curves, steady_ns: int | None, telemetry: Path) -> Json | None:
     curves = stored["curves"]
     length_ns = stored["step_ns"] * max(map(len, curves.values()))
     lanes = [_curve_lane(name, curves[name]) for name in _CURVES if max(curves.get(name, [0])) >= _VISIBLE]
@@ -90,7 +91,7 @@ def overview_of(stored: Json, telemetry: Path) -> Json | None:
             lanes += _sensor_lanes(column, [point for point in placed if 0 <= point[0] <= 100])
     if not lanes:
         return None
-    loading_ns = 0 if stored["steady_ns"] is None else stored["steady_ns"] - stored["start_ns"]
+    loading_ns = 0 if steady_ns is None else steady_ns - stored["start_ns"]
     return {
         "lanes": lanes,
         "start_ns": stored["start_ns"],

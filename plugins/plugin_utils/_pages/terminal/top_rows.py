@@ -6,7 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from ....module_utils._records.summary import Summary
+from ..._analysis.summary import Summary
+from ..._analysis.tables.registry import TABLES
 from ..._figures.causes import cause_sentence, causes_of, work_ratio
 from ..._figures.measures import ran_for_a_set_time
 from ..._figures.rows import shared_period
@@ -18,10 +19,8 @@ from ..._runs.wording import aligned, amount, change, function_name, short_name
 from ..._terminal import Terminal
 
 _ROWS = 5
-_ROWS_OF_LATER_TABLES = 3
-_TABLES = 3
-# By what is likeliest to be the program's own work. Time in the OS and in CUDA's calls is mostly waiting.
-_ORDER = ("layers", "kernels", "graphs", "nvtx", "functions", "memcpy", "osrt", "cuda_api")
+_ROWS_OF_LATER_MOST_TABLES = 3
+_MOST_TABLES = 3
 _WORTH_A_WORD = 0.05
 _SCALED = "; the change is for equal work"
 
@@ -64,12 +63,12 @@ def _summaries(result: JobResults | None) -> list[Summary]:
 def _rows(now: list[Summary], before: list[Summary], scale: float) -> Iterator[tuple[str, str, str]]:
     """A value, its change and a name. A table's title has only the last. `scale` is for the earlier side's work."""
     period_ns = shared_period([*now, *before])
-    tables = [(name, table) for name in _ORDER if (table := ranking(name, now, period_ns)).values]
-    for place, (name, table) in enumerate(tables[:_TABLES]):
+    tables = [(name, table) for name in TABLES if (table := ranking(name, now, period_ns)).values]
+    for place, (name, table) in enumerate(tables[:_MOST_TABLES]):
         earlier = ranking(name, before or now, period_ns)
         old = earlier.values if before and earlier.unit == table.unit else {}
         factor = scale if table.are_totals else 1
         yield "", "", table.title + (_SCALED if old and factor != 1 else "")
-        for row, value in list(table.values.items())[: _ROWS_OF_LATER_TABLES if place else _ROWS]:
+        for row, value in list(table.values.items())[: _ROWS_OF_LATER_MOST_TABLES if place else _ROWS]:
             moved = change(100 * (value / old[row] / factor - 1)) if old.get(row) else "new" if old else ""
             yield amount(value, table.unit), moved, short_name(name, function_name(row) if name == "functions" else row)

@@ -1,0 +1,71 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Makes a summary of an export of nsys."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...module_utils._formats.export import open_export
+from ...module_utils._records.manifest import AnalysisInputs
+from .nsys.analysis import Analysis
+from .nsys.events import event_query, timings, timings_by_process
+from .nsys.gpu import analyse_gpu
+from .nsys.metrics import read_metrics, telling_first
+from .nsys.open_ranges import CaptureEnd
+from .nsys.operations import join_operations
+from .nsys.overview import Overview
+from .nsys.processes import list_processes
+from .nsys.steady import count_warmup, find_steady_part, mark_warmup
+from .nsys.timeline import write_timeline
+from .summary import METRIC_TABLES, Summary
+from .tables.registry import TABLES
+
+TIMELINE = "timeline.json"
+
+
+def analyse_export(path: Path, inputs: AnalysisInputs, folder: Path | None = None, name: str = "") -> Summary:
+    """Into `folder` go the timeline and the stacks. `name` is what findings call the export."""
+    summary = Summary(TABLES)
+    with open_export(str(path), name) as export:
+        # One transaction spares the temporary tables a journal for each statement.
+        export.rows("BEGIN")
+        end = CaptureEnd(export, inputs.get("stop"), inputs.get("captures_range", False))
+        join_operations(export)
+        queries = {name: query for name, table in TABLES.items() if (query := event_query(export, table.events, end))}
+        analysis = Analysis(export, summary, end, Overview(export), folder, queries)
+        warmed_up = inputs.get("warmup") and "nvtx" in queries and mark_warmup(export, inputs["warmup"])
+        for table in queries:
+            _read_timings(analysis, table)
+        if warmed_up:
+            count_warmup(export, summary.tables["nvtx"])
+        counted = {table: (analysis.spans(table), _count_spans(analysis, table)) for table in queries}
+        metrics = {table: read_metrics(export, table) for table in METRIC_TABLES}
+        summary.metrics = {table: telling_first([each.row() for each in found]) for table, found in metrics.items()}
+        if folder:
+            write_timeline(folder / TIMELINE, export, counted, [each for found in metrics.values() for each in found])
+        for step in (
+            find_steady_part,
+            *(table.step for table in TABLES.values() if table.step),
+            analyse_gpu,
+            list_processes,
+        ):
+            step(analysis)
+        summary.overview = analysis.overview.document()
+    return summary
+
+
+def _count_spans(analysis: Analysis, table: str) -> int:
+    cut_off = analysis.export.value("SELECT count(*) FROM temp.ranges WHERE is_open") if table == "nvtx" else 0
+    return analysis.summary.count(table) + int(cut_off)
+
+
+def _read_timings(analysis: Analysis, table: str) -> None:
+    rows, omitted, process = timings(analysis.export, analysis.queries[table])
+    analysis.summary.tables[table] = rows
+    if omitted:
+        analysis.summary.omitted[table] = omitted
+    if process is not None:
+        analysis.rows_of(process, table).extend(rows)
+    elif rows:
+        for process, row in timings_by_process(analysis.export, analysis.queries[table]):
+            analysis.rows_of(process, table).append(row)

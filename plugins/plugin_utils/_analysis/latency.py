@@ -1,0 +1,39 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Milliseconds as tools print them, and DL Designer's latency."""
+
+from __future__ import annotations
+
+import re
+
+from .parts import Latency
+
+NUMBER = r"\d{1,15}(?:\.\d{1,15})?(?:e[+-]?\d{1,2})?"
+_NUMBER = "(" + NUMBER + ")"
+_NS_PER_MS = 1000000
+
+
+def ms_to_ns(milliseconds: str | float) -> float:
+    return round(float(milliseconds) * _NS_PER_MS, 1)
+
+
+def ndld_latency(text: str) -> Latency | None:
+    lines = re.findall(r"(?m)^(\w[\w -]{1,80}): " + _NUMBER + r" ms\s*$", text)
+    times = {label: ms_to_ns(value) for label, value in lines}
+    if "Median end-to-end latency" not in times:
+        return None
+    layers = re.findall(r"(?m)^ *" + _NUMBER + r" ms (\S.*)$", text.partition("layer inference times")[2])
+    metrics = re.findall(r"(?m)^(\w[^:\n]{1,80}): " + _NUMBER + r" %\s*$", text.partition("Network metric values")[2])
+    return Latency(
+        source="ndld",
+        median_ns=times["Median end-to-end latency"],
+        min_ns=times.get("Fastest end-to-end latency"),
+        max_ns=times.get("Slowest end-to-end latency"),
+        mean_ns=None,
+        throughput_qps=None,
+        p99_ns=None,
+        gpu_median_ns=times.get("Median GPU compute inference time"),
+        h2d_median_ns=times.get("Median input H2D copy time"),
+        d2h_median_ns=times.get("Median output D2H copy time"),
+        layers=[{"name": name.strip(), "time_ns": ms_to_ns(value)} for value, name in layers],
+        metrics_percent={name: float(value) for name, value in metrics},
+    )

@@ -1,0 +1,99 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The timed events of an export, named and counted as `nsys stats` does."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ....module_utils._formats.export import Export, pid_in
+from ..durations import timing_row
+from ..parts import Omitted, Row
+from ..summary import MAX_NAMES
+from .open_ranges import CaptureEnd
+
+# A query of events gives name, start, stop, process and lane: a stream of a GPU, or a thread.
+_ON_GPU = f"start, end AS stop, {pid_in('globalPid')} AS process, 'GPU ' || deviceId || ' stream ' || streamId AS lane"
+ON_THREAD = f"{pid_in('globalTid')} AS process, 'thread ' || (globalTid & 0xFFFFFF) AS lane"
+
+
+class Events(NamedTuple):
+    # The export's table without which there are none.
+    source: str
+    query: str
+    # Makes the temporary tables that the query reads.
+    prepare: Callable[[Export, CaptureEnd], None] | None = None
+
+
+def gpu_work(kind: str, name: str) -> Events:
+    source = f"CUPTI_ACTIVITY_KIND_{kind}"
+    return Events(source, f"SELECT {name} AS name, {_ON_GPU} FROM {source}")
+
+
+def calls(source: str, name: str, condition: str = "1") -> Events:
+    named = f"{source} JOIN StringIds ON StringIds.id = nameId"
+    return Events(source, f"SELECT {name} AS name, start, end AS stop, {ON_THREAD} FROM {named} WHERE {condition}")
+
+
+class Timings(NamedTuple):
+    rows: list[Row]
+    omitted: Omitted | None
+    # The process, if one has all the events.
+    only_process: int | None
+
+
+def event_query(export: Export, declared: Iterable[Events], end: CaptureEnd) -> str:
+    """Empty if the export has none of these events."""
+    present = [events for events in declared if events.source in export.tables]
+    for events in present:
+        if events.prepare:
+            events.prepare(export, end)
+    return " UNION ALL ".join(events.query for events in present)
+
+
+def name_of(export: Export, name: int | str) -> str:
+    return export.string(name) if isinstance(name, int) else str(name)
+
+
+def timings(export: Export, events: str) -> Timings:
+    """The statistics of the names that took the most time. SQLite sorts; Python sees one event at a time."""
+    rows = [row for _, row in _statistics(export, events, "0")]
+    rest = "SELECT count(*), sum(events), sum(total) FROM totals WHERE name NOT IN (SELECT name FROM kept)"
+    ((names, count, total),) = export.rows(rest).fetchall()
+    ends = export.rows("SELECT min(lowest), max(highest) FROM totals").fetchone()
+    omitted: Omitted = {"names": names, "count": count, "total_ns": total}
+    return Timings(rows, omitted if names else None, ends[0] if ends[0] == ends[1] else None)
+
+
+def timings_by_process(export: Export, events: str) -> list[tuple[int, Row]]:
+    return _statistics(export, events, "coalesce(process, 0)")
+
+
+def _statistics(export: Export, events: str, owner: str) -> list[tuple[int, Row]]:
+    export.rows("DROP TABLE IF EXISTS temp.totals")
+    export.rows("DROP TABLE IF EXISTS temp.kept")
+    export.rows(
+        f"CREATE TEMP TABLE totals AS SELECT name, {owner} + 0 AS owner, count(*) AS events, "
+        "sum(stop - start) AS total, min(process) AS lowest, max(process) AS highest "
+        f"FROM ({events}) GROUP BY name, owner"
+    )
+    export.rows("CREATE TEMP TABLE kept (place INTEGER PRIMARY KEY, name, owner, events, UNIQUE (name, owner))")
+    export.rows(
+        "INSERT INTO kept (name, owner, events) "
+        "SELECT name, owner, events FROM totals ORDER BY total DESC, name LIMIT ?",
+        MAX_NAMES,
+    )
+    kept = export.rows("SELECT name, owner, events FROM kept ORDER BY place").fetchall()
+    # CROSS JOIN and the plus sign keep SQLite to one scan of the events, with an index on the names.
+    ordered = export.rows(
+        f"SELECT stop - start FROM ({events}) AS event CROSS JOIN kept ON kept.name IS +event.name AND owner = {owner} "
+        "ORDER BY place, 1"
+    )
+    durations = itertools.chain.from_iterable(ordered)
+    rows = [
+        (process, timing_row(name_of(export, name), count, itertools.islice(durations, count)))
+        for name, process, count in kept
+    ]
+    ordered.close()
+    return rows

@@ -1,0 +1,44 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Each process's name and its own rows."""
+
+from __future__ import annotations
+
+from ....module_utils._formats.export import Export, program_in
+from ..summary import Process
+from .analysis import Analysis
+
+_MOST_PROCESSES = 64
+_ROWS_OF_A_PROCESS = 200
+# What a process was called before it became the workload.
+_LAUNCHER, _SHELLS = "nsys-launcher", ("sh", "bash", "dash")
+_NAMES = {
+    "PROCESSES": "SELECT name FROM PROCESSES WHERE pid = ?",
+    "ThreadNames": (
+        "SELECT value FROM ThreadNames JOIN StringIds ON id = nameId WHERE globalTid & 0xFFFFFFFFFFFF = ?1 << 24 | ?1"
+    ),
+}
+
+
+def process_name(export: Export, pid: int) -> str:
+    names = []
+    for table, query in _NAMES.items():
+        for (title,) in export.rows(query, pid).fetchall() if table in export.tables else ():
+            name = program_in(title)
+            if name and name != _LAUNCHER:
+                names.append(name)
+    return min(names, key=_SHELLS.__contains__, default="process")
+
+
+def list_processes(analysis: Analysis) -> None:
+    def weight(pid: int) -> tuple[float, ...]:
+        tables = analysis.by_process[pid]
+        # A shell that only waits has long OS calls, and nothing else.
+        own = sum(row["total_ns"] for table in analysis.queries if table != "osrt" for row in tables.get(table, []))
+        return own, sum(row["self_samples"] for row in tables.get("functions", []))
+
+    instances: dict[str, int] = {}
+    for pid in sorted(sorted(analysis.by_process, key=weight, reverse=True)[:_MOST_PROCESSES]):
+        name = process_name(analysis.export, pid)
+        instances[name] = instances.get(name, 0) + 1
+        rows = {table: rows[:_ROWS_OF_A_PROCESS] for table, rows in analysis.by_process[pid].items()}
+        analysis.summary.processes.append(Process(name, instances[name], pid, rows))

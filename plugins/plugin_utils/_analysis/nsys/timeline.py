@@ -1,0 +1,106 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Writes an export's events in Chrome's trace format, which Perfetto opens."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ....module_utils._files import FORMAT, write_atomically
+from ....module_utils._formats.export import Export
+from .events import name_of
+from .metrics import Metric
+
+MAX_EVENTS = 50000
+MAX_METRICS = 64
+_NAME_CHARACTERS = 200
+_MAX_ROWS_PER_LANE = 32
+# Process 0 is the scheduler's to a viewer, and Linux has no process id this high.
+_METRICS_PROCESS = 1 << 24
+
+
+class _Span(NamedTuple):
+    process: int
+    lane: str
+    start: int
+    stop: int
+    table: str
+    name: str
+
+
+def write_timeline(path: Path, export: Export, queries: dict[str, tuple[str, int]], metrics: list[Metric]) -> None:
+    """`queries` holds, for each of the summary's tables, the query for its events and their number."""
+    shares = _shares({table: count for table, (_, count) in queries.items()})
+    spans = [span for table, (query, _) in queries.items() for span in _longest(export, table, query, shares[table])]
+    metrics = metrics[:MAX_METRICS]
+    origin = min([0, *(span.start for span in spans), *(metric.points()[0][0] for metric in metrics)])
+    about = {"events": sum(count for _, count in queries.values()), "shown": len(spans), "cap": MAX_EVENTS}
+    head = json.dumps({"format": FORMAT, "displayTimeUnit": "ns", "otherData": about})
+    events = itertools.chain(_slices(spans, origin), _counters(metrics, origin))
+    # Encoding many events in one call is three times as fast.
+    batches = iter(lambda: list(itertools.islice(events, 1000)), [])
+    lines = [json.dumps(batch, separators=(",", ":"))[1:-1] for batch in batches]
+    write_atomically(str(path), '{}, "traceEvents": [\n{}\n]}}\n'.format(head[:-1], ",\n".join(lines)).encode())
+
+
+def _shares(counts: dict[str, int]) -> dict[str, int]:
+    """Divide the cap evenly, and pass on what a small table leaves, so that API calls do not crowd out kernels."""
+    shares: dict[str, int] = {}
+    for table in sorted(counts, key=lambda table: counts[table]):
+        shares[table] = min(counts[table], (MAX_EVENTS - sum(shares.values())) // (len(counts) - len(shares)))
+    return shares
+
+
+def _longest(export: Export, table: str, events: str, limit: int) -> Iterator[_Span]:
+    names: dict[object, str] = {}
+    query = f"SELECT process, lane, start, stop, name FROM ({events}) ORDER BY stop - start DESC LIMIT ?"
+    for process, lane, start, stop, name in export.rows(query, limit):
+        if name not in names:
+            names[name] = name_of(export, name)[:_NAME_CHARACTERS]
+        lane = f"{lane} NVTX" if table == "nvtx" else str(lane)
+        yield _Span(process or 0, lane, start, max(start, stop), table, names[name])
+
+
+def _slices(spans: Iterable[_Span], origin: int) -> Iterator[dict[str, object]]:
+    open_stops: dict[tuple[int, str], list[list[int]]] = {}
+    tracks: dict[tuple[int, str, int], int] = {}
+    for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
+        row = _free_row(open_stops.setdefault((span.process, span.lane), []), span)
+        track = (span.process, span.lane, row)
+        if track not in tracks:
+            tracks[track] = len(tracks) + 1
+            title = f"{span.lane} ({row + 1})" if row else span.lane
+            yield {"ph": "M", "name": "thread_name", "pid": span.process, "tid": tracks[track], "args": {"name": title}}
+        yield {
+            "ph": "X",
+            "cat": span.table,
+            "name": span.name,
+            "pid": span.process,
+            "tid": tracks[track],
+            "ts": (span.start - origin) / 1000,
+            "dur": (span.stop - span.start) / 1000,
+        }
+
+
+def _free_row(rows: list[list[int]], span: _Span) -> int:
+    """The first row of a lane in which the span nests. Viewers drop slices that overlap without nesting."""
+    for index, stops in enumerate(rows):
+        while stops and stops[-1] <= span.start:
+            stops.pop()
+        if not stops or span.stop <= stops[-1] or index == _MAX_ROWS_PER_LANE - 1:
+            stops.append(span.stop)
+            return index
+    rows.append([span.stop])
+    return len(rows) - 1
+
+
+def _counters(metrics: list[Metric], origin: int) -> Iterator[dict[str, object]]:
+    if metrics:
+        yield {"ph": "M", "name": "process_name", "pid": _METRICS_PROCESS, "args": {"name": "Metrics"}}
+    for metric in metrics:
+        for start, mean in metric.points():
+            time = (start - origin) / 1000
+            yield {"ph": "C", "name": metric.name, "pid": _METRICS_PROCESS, "ts": time, "args": {"mean": mean}}

@@ -1,0 +1,172 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The parts of a summary, as summary.json holds them. docs/reports.md and docs/analysis.md say what they mean."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypedDict, cast
+
+
+class _Named(TypedDict):
+    name: str
+
+
+class KernelShare(_Named):
+    count: int
+    total_ns: float
+
+
+class Utilisation(TypedDict, total=False):
+    """Counted by ncu, or sampled by nsys."""
+
+    compute_percent: float | None
+    tensor_percent: float | None
+    memory_percent: float | None
+    occupancy_percent: float | None
+    bytes_read: int | None
+    bytes_written: int | None
+    bytes_per_s: int | None
+    metric_samples: int
+    sm_active_percent: float | None
+    tensor_active_percent: float | None
+    dram_read_percent: float | None
+    dram_write_percent: float | None
+
+
+class Row(_Named, Utilisation, total=False):
+    """Of any table. Its declaration says which fields its rows have."""
+
+    count: int
+    total_ns: float
+    mean_ns: float
+    # None where a table that a tool printed does not give it.
+    median_ns: float | None
+    min_ns: float | None
+    max_ns: float | None
+    stddev_ns: float | None
+    p95_ns: float | None
+    p99_ns: float | None
+    # Of a range. A layer has the first too.
+    gpu_busy_ns: float
+    gpu_span_ns: int
+    gpu_ops: int
+    gpu_calls: int
+    self_ns: int
+    interval_median_ns: float | None
+    interval_max_ns: float | None
+    parent: str | None
+    inner_calls: int
+    open_calls: int
+    open_ns: int
+    warmup_calls: int
+    first_start_ns: int
+    last_stop_ns: int
+    loading: bool
+    # Of a row that stands for numbered ranges.
+    members: list[str]
+    # Of a layer.
+    kernels: list[KernelShare]
+    host_ns: float | None
+    time_ns: float
+    # Of a copy.
+    bytes: int
+    # Of a function: the samples that found it running, and those that found it anywhere on the stack.
+    module: str
+    self_samples: int
+    total_samples: int
+    # Of a sampled metric.
+    mean: float
+    min: float
+    max: float
+    unit: str
+
+
+def number(part: Mapping[str, object], field: str) -> float | None:
+    """For a field that a declaration or a gate names."""
+    return cast(float | None, part.get(field))
+
+
+class Omitted(TypedDict):
+    """What the names of a table beyond MAX_NAMES add up to."""
+
+    names: int
+    count: int
+    total_ns: float
+
+
+class Latency(TypedDict, total=False):
+    source: str
+    median_ns: float
+    min_ns: float | None
+    max_ns: float | None
+    mean_ns: float | None
+    throughput_qps: float | None
+    p99_ns: float | None
+    gpu_median_ns: float | None
+    h2d_median_ns: float | None
+    d2h_median_ns: float | None
+    # DL Designer prints its slowest few layers, and the network's metrics.
+    layers: list[Row]
+    metrics_percent: dict[str, float]
+
+
+class Busy(TypedDict):
+    window_ns: int
+    busy_ns: int
+
+
+class Steady(Busy):
+    start_ns: int
+    compute_ns: int
+    upload_ns: int
+    download_ns: int
+    host_ns: int
+    launch_ns: int
+
+
+class Gap(TypedDict):
+    start_ns: int
+    duration_ns: int
+    range: str | None
+    call: str | None
+    loading: bool
+
+
+class Gpu(Busy):
+    bound: str | None
+    steady: Steady | None
+    # The idle time, by where the call was that launched the next operation.
+    before_call_ns: int
+    in_call_ns: int
+    queued_ns: int
+    gaps_over_1ms: int
+    gaps: list[Gap]
+    layer_share: float | None
+
+
+class Cpu(TypedDict):
+    samples: int
+    period_ns: int | None
+    period_setting: str | None
+
+
+class Curves(TypedDict):
+    """A curve is in shares of its slices. That of the CPU is in cores."""
+
+    start_ns: int
+    step_ns: int
+    unix_time: float | None
+    curves: dict[str, list[float]]
+
+
+class Advice(_Named, total=False):
+    # Of a slow way of copying.
+    count: int
+    total_ns: int
+    steady_ns: int
+    bytes: int
+    # Of one of ncu's rules.
+    kernel: str
+    message: str
+    speedup_percent: float | None
+    speedup_scope: str | None

@@ -1,0 +1,140 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""summary.json: a result's figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, cast
+
+from ...module_utils._board.telemetry_csv import TelemetrySummary
+from ...module_utils._records.figure import FigureStats
+from ...module_utils._typing import Json
+from .parts import Advice, Cpu, Curves, Gpu, Latency, Omitted, Row
+
+# Counts up whenever a figure changes its meaning. _figures/soundness.py says what each version changed.
+ANALYSIS = 1
+MAX_NAMES = 5000
+# The tables of sampled metrics, each with its device.
+METRIC_TABLES = {"gpu_metrics": "GPU", "soc_metrics": "SoC"}
+_SECTIONS = ("latency", "telemetry", "gpu", "cpu", "overview")
+
+
+class Process(NamedTuple):
+    name: str
+    # Counts those of its name, from 1.
+    instance: int
+    pid: int
+    tables: dict[str, list[Row]]
+
+
+class Summary:
+    """It starts with each of the named tables empty."""
+
+    def __init__(self, tables: Iterable[str]) -> None:
+        self.analysis = ANALYSIS
+        self.tables: dict[str, list[Row]] = {name: [] for name in tables}
+        self.metrics: dict[str, list[Row]] = {name: [] for name in METRIC_TABLES}
+        self.omitted: dict[str, Omitted] = {}
+        self.latency: Latency | None = None
+        self.telemetry: TelemetrySummary | None = None
+        # The job's own numbers, by name.
+        self.figures: dict[str, float] = {}
+        self.figure_stats: dict[str, FigureStats] = {}
+        self.processes: list[Process] = []
+        self.advice: list[Advice] = []
+        self.gpu: Gpu | None = None
+        self.cpu: Cpu | None = None
+        self.overview: Curves | None = None
+
+    @classmethod
+    def read(cls, tables: Iterable[str], stored: Json) -> Summary:
+        """Of a document in today's shape. Raises LookupError, TypeError or ValueError for a damaged one."""
+        summary = cls(tables)
+        summary.analysis = int(stored.get("analysis", ANALYSIS))
+        for part in (summary.tables, summary.metrics):
+            part.update({name: [_read_row(row) for row in stored.get(name) or []] for name in part})
+        summary.omitted = dict(stored.get("omitted") or {})
+        summary.figures = {str(name): value + 0 for name, value in dict(stored.get("figures") or {}).items()}
+        summary.figure_stats = {
+            str(name): cast(FigureStats, {stat: stats[stat] + 0 for stat in FigureStats.__annotations__})
+            for name, stats in dict(stored.get("figure_stats") or {}).items()
+        }
+        for process in stored.get("processes") or []:
+            own = {name: [_read_row(row) for row in process[name]] for name in summary.tables if name in process}
+            summary.processes.append(Process(str(process["name"]), process["instance"], process["pid"], own))
+        summary.advice = [cast(Advice, dict(item)) for item in stored.get("advice") or []]
+        for section in _SECTIONS:
+            setattr(summary, section, dict(stored.get(section) or {}) or None)
+        return summary
+
+    def document(self) -> Json:
+        processes = [
+            {"name": name, "instance": instance, "pid": pid, **tables} for name, instance, pid, tables in self.processes
+        ]
+        parts = {part: getattr(self, part) for part in ("omitted", "figures", "figure_stats", "advice", *_SECTIONS)}
+        return {"analysis": self.analysis, **self.tables, **self.metrics, "processes": processes, **parts}
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(part for name, part in self.document().items() if name != "analysis")
+
+    @property
+    def layers(self) -> list[Row]:
+        return self.tables["layers"]
+
+    def names(self) -> Iterator[tuple[str, str]]:
+        """Every name that it holds, after that of its table."""
+        for tables in (self.tables, self.metrics, *(process.tables for process in self.processes)):
+            yield from ((table, row["name"]) for table, rows in tables.items() for row in rows)
+        yield from (("processes", process.name) for process in self.processes)
+        yield from (("advice", str(item.get("name"))) for item in self.advice)
+
+    def set_rows(self, table: str, rows: Iterable[Row]) -> None:
+        ranked = sorted(rows, key=lambda row: -time_of(row))
+        self.tables[table], rest = ranked[:MAX_NAMES], ranked[MAX_NAMES:]
+        self.omitted.pop(table, None)
+        if rest:
+            count, total = sum(row["count"] for row in rest), sum(map(time_of, rest))
+            self.omitted[table] = {"names": len(rest), "count": count, "total_ns": total}
+
+    def take_layers(self, other: Summary) -> None:
+        self.tables["layers"] = other.layers
+        self.omitted = {table: rest for table, rest in self.omitted.items() if table != "layers"}
+        self.omitted.update({"layers": other.omitted["layers"]} if "layers" in other.omitted else {})
+
+    def fill_from(self, earlier: Summary) -> None:
+        """What that had from a result's logs and telemetry, which may have been deleted since."""
+        self.latency, self.telemetry = self.latency or earlier.latency, self.telemetry or earlier.telemetry
+        self.figures = earlier.figures | self.figures
+        if not self.layers:
+            self.take_layers(earlier)
+
+    def inference_ns(self) -> float:
+        """What all layers take in one inference."""
+        rest = self.left_out("layers")
+        unlisted = rest["total_ns"] * rest["names"] / rest["count"] if rest["count"] else 0
+        return sum(row["mean_ns"] for row in self.layers) + unlisted
+
+    def left_out(self, table: str) -> Omitted:
+        return self.omitted.get(table) or {"names": 0, "count": 0, "total_ns": 0}
+
+    def count(self, table: str) -> int:
+        return sum(row["count"] for row in self.tables[table]) + self.left_out(table)["count"]
+
+    def total_ns(self, table: str) -> float:
+        return float(sum(row["total_ns"] for row in self.tables[table]) + self.left_out(table)["total_ns"])
+
+
+def time_of(row: Row) -> float:
+    """In all of its calls."""
+    return row["total_ns"] if "total_ns" in row else row["gpu_busy_ns"]
+
+
+def _read_row(stored: Json) -> Row:
+    """Checks the fields that everything adds up."""
+    numbers = {key: stored[key] + 0 for key in ("count", "total_ns", "gpu_busy_ns") if key in stored}
+    if not any(isinstance(value, int | float) for value in stored.values()) or (
+        "total_ns" in numbers and "count" not in numbers
+    ):
+        raise KeyError("a row lacks its figures")
+    return cast(Row, {**stored, **numbers, "name": str(stored["name"])})

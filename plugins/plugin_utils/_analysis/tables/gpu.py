@@ -1,0 +1,68 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The tables of the GPU's work."""
+
+from __future__ import annotations
+
+from ..nsys.copies import analyse_copies
+from ..nsys.events import gpu_work
+from ..nsys.operations import COPY_NAME, FILL_NAME, GRAPH_NAME
+from ..nsys.sampled import sample_kernels
+from ..table import COUNT, GPU_TIME, MEDIAN, SAMPLED, Column, Table
+
+_COUNTED = (
+    Column("SM", "compute_percent", "%"),
+    Column("Bandwidth", "bytes_per_s", "B/s"),
+    Column("Tensor", "tensor_percent", "%"),
+    Column("Memory", "memory_percent", "%"),
+    Column("Occupancy", "occupancy_percent", "%"),
+    Column("Read", "bytes_read", "B"),
+    Column("Written", "bytes_written", "B"),
+)
+_OF_A_LAYER = (Column("GPU time", "gpu_busy_ns"), Column("Each inference", "mean_ns"), COUNT)
+
+# The step of the ranges fills it, as do ncu and trtexec.
+LAYERS = Table(
+    "layers",
+    "Layers",
+    "layer",
+    "layer",
+    "Layer {} on the GPU",
+    columns=(*_OF_A_LAYER, Column("Host time", "host_ns"), *_COUNTED, *SAMPLED),
+    stats=("mean_ns", "median_ns", "p95_ns", "p99_ns", "gpu_busy_ns", "count"),
+    weight=1.3,
+    tools=("nsys", "ncu"),
+)
+KERNELS = Table(
+    "kernels",
+    "Kernels",
+    "kernel",
+    "kernel",
+    "Kernel {}",
+    # Kernel names run to kilobytes, so they stay ids while events are sorted.
+    events=(gpu_work("KERNEL", "demangledName"),),
+    step=sample_kernels,
+    columns=(GPU_TIME, COUNT, MEDIAN, *_COUNTED, *SAMPLED),
+    weight=1.25,
+    tools=("nsys", "ncu"),
+)
+GRAPHS = Table(
+    "graphs",
+    "CUDA graphs",
+    "CUDA graph",
+    "",
+    "CUDA {}",
+    events=(gpu_work("GRAPH_TRACE", GRAPH_NAME),),
+    columns=(GPU_TIME, COUNT, MEDIAN),
+    weight=1.25,
+)
+MEMCPY = Table(
+    "memcpy",
+    "Memory operations",
+    "memory operation",
+    "",
+    "{}",
+    events=(gpu_work("MEMCPY", COPY_NAME), gpu_work("MEMSET", FILL_NAME)),
+    step=analyse_copies,
+    columns=(GPU_TIME, COUNT, Column("Size", "bytes", "B"), Column("Rate", "bytes_per_s", "B/s")),
+    weight=1.25,
+)

@@ -1,0 +1,118 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Puts trtexec's figures into a summary, from its log or from its exports, for jobs and for inspect alike."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ....module_utils._files import files_under
+from ....module_utils._formats.text import open_text
+from ....module_utils._records.finding import Finding, Refusal, as_warnings, finding
+from ..summary import Summary
+from ..tables.registry import TABLES
+from . import exports
+from .log import TrtexecLog
+
+_LOG_MARK = re.compile(
+    r"&&&& \w+ TensorRT\.trtexec|=== Performance summary ===|=== Profile \(\d+ iterations"
+    r"|\[I\] (?:(?:Host [Ll]atency|GPU Compute)\s*$|(?:Latency|GPU Compute Time): min = )|Time ?\(ms\) +Avg\.",
+    re.MULTILINE,
+)
+_START_CHARACTERS = 16384
+_DEFAULT_WARM_UP_MS = 200
+
+
+def is_log(text: str) -> bool:
+    return bool(_LOG_MARK.search(text))
+
+
+def read_log(path: str, summary: Summary) -> list[Finding]:
+    """All of it, since the table of a large engine pushes the performance summary far from the end."""
+    with open_text(path) as stream:
+        log = TrtexecLog(stream)
+    summary.latency = log.latency()
+    summary.set_rows("layers", log.layers)
+    name, found = os.path.basename(path), []
+    if max(log.summaries, log.tables) > 1:
+        message = "{} holds {} runs of trtexec. The figures are the last one's."
+        found.append(finding("figures_ambiguous", message.format(name, max(log.summaries, log.tables))))
+    if not log.layers_are_whole:
+        message = f"The table of layers in {name} is cut, or has lines that could not be read."
+        found.append(finding("figures_incomplete", message))
+    return found
+
+
+def read_profile(path: str, summary: Summary) -> list[Finding]:
+    summary.set_rows("layers", exports.read_profile(path))
+    return []
+
+
+def read_times(path: str, summary: Summary) -> list[Finding]:
+    summary.latency, first_start_ms = exports.read_times(path)
+    # Older versions export the warm-up too, and do not mark where it ends.
+    if first_start_ms < _DEFAULT_WARM_UP_MS / 2:
+        message = "{} starts with the first inference, so its figures include any warm-up."
+        remedy = "Use trtexec's log, whose summary leaves the warm-up out."
+        return [finding("figures_ambiguous", message.format(os.path.basename(path)), remedy=remedy)]
+    return []
+
+
+class _Kind(NamedTuple):
+    recognises: Callable[[str], bool]
+    read: Callable[[str, Summary], list[Finding]]
+    # The parts of a summary that such a file can fill.
+    parts: tuple[str, ...]
+
+
+_ARTIFACTS = (
+    _Kind(is_log, read_log, ("latency", "layers")),
+    _Kind(exports.is_profile, read_profile, ("layers",)),
+    _Kind(exports.is_times, read_times, ("latency",)),
+)
+
+
+def read_result(folder: str, summary: Summary) -> list[Finding]:
+    """A job's output, then its artifacts for what that lacks. Nothing here fails a job."""
+    output = os.path.join(folder, "output.log")
+    found = []
+    if os.path.isfile(output) and _mentions_trtexec(output):
+        # Several runs are usual here: a hook that builds the engine is one too.
+        found = [item for item in read_log(output, summary) if item["code"] != "figures_ambiguous"]
+    starts = {path: _start_of(path) for path in sorted(files_under(os.path.join(folder, "artifacts")))}
+    for kind in _ARTIFACTS:
+        found += _fill_in(summary, kind, [path for path, start in starts.items() if kind.recognises(start)])
+    return as_warnings(found)
+
+
+def _mentions_trtexec(path: str) -> bool:
+    with open_text(path) as stream:
+        return is_log(stream.read())
+
+
+def _start_of(path: str) -> str:
+    with open_text(path) as stream:
+        return stream.read(_START_CHARACTERS)
+
+
+def _fill_in(summary: Summary, kind: _Kind, paths: list[str]) -> list[Finding]:
+    wanted = [part for part in kind.parts if not getattr(summary, part)]
+    read = {path: Summary(TABLES) for path in paths if wanted}
+    found: list[Finding] = []
+    for path, each in read.items():
+        try:
+            found += kind.read(path, each)
+        except Refusal as refusal:
+            found += refusal.findings
+    for part in wanted:
+        sources = [path for path, each in read.items() if getattr(each, part)]
+        if len(sources) == 1 and part == "layers":
+            summary.take_layers(read[sources[0]])
+        elif len(sources) == 1:
+            summary.latency = read[sources[0]].latency
+        elif sources:
+            message = f"{len(sources)} artifacts hold trtexec's {part}, so none was taken."
+            found.append(finding("figures_ambiguous", message, remedy="Give each run of trtexec a job of its own."))
+    return found

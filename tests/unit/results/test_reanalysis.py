@@ -1,0 +1,109 @@
+"""Results that another version of the analysis summarised."""
+
+import json
+
+import pytest
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._files import write_json
+from ansible_collections.boardlab.nsight.plugins.module_utils._formats.export import open_export
+from ansible_collections.boardlab.nsight.plugins.module_utils._formats.slim_export import write_slim_export
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.summary import ANALYSIS
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.history import History
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import NEW_SUMMARY
+from tests.support.made_up_export import nvtx_range, write_export
+from tests.support.made_up_results import add_run, compare, infer, outcome, row
+
+LONGEST = [{"nvtx": "infer", "stat": "max"}]
+
+
+def edit(path, change):
+    document = json.loads(path.read_text())
+    change(document)
+    write_json(str(path), document)
+
+
+def add_other_version(results, run_id, version, stored_ms, true_ms=None, name="infer", inputs=None, **manifest):
+    """Its summaries say `stored_ms`. With `true_ms`, it has exports that say so."""
+    add_run(results, run_id, [{"nvtx": [row(name, stored_ms)]}] * 3, **manifest)
+    edit(results / run_id / "run.json", lambda run: run["results"][0].update(analysis=version))
+    for folder in (results / run_id).glob("orin/demo/*"):
+        edit(folder / "summary.json", lambda summary: summary.update(analysis=version))
+        if inputs:
+            edit(folder / "manifest.json", lambda stored: stored.update(analysis_inputs=inputs))
+        if true_ms:
+            ranges = [nvtx_range(n * 10**8, n * 10**8 + true_ms * 10**6, "infer") for n in range(100)]
+            whole = write_export(results.parent / f"{run_id}-{folder.name}.sqlite", NVTX_EVENTS=ranges)
+            with open_export(str(whole)) as export:
+                write_slim_export(export, str(folder / "report.slim.sqlite.gz"))
+    return {path: path.read_bytes() for path in (results / run_id).rglob("*") if path.is_file()}
+
+
+def trend(results):
+    return [
+        digest["headline"] and digest["headline"]["value"] / 1e6
+        for _, digest in History(results).by_pair()["orin", "demo"]
+    ]
+
+
+@pytest.mark.parametrize("version", [ANALYSIS - 1, ANALYSIS + 1])
+def test_a_baseline_is_analysed_again_beside_its_own_files(results, version):
+    stored = add_other_version(results, "before", version, stored_ms=15, true_ms=10)
+    add_run(results, "now", infer(15, 15, 15))
+    entry = compare(results, baseline="before")
+    assert (entry["verdict"], entry["checks"][0]["baseline"]) == ("regressed", 10e6)
+    assert {path: path.read_bytes() for path in stored} == stored
+    made = sorted((results / "before").rglob(NEW_SUMMARY))
+    assert [json.loads(path.read_text())["analysis"] for path in made] == [ANALYSIS] * 3
+    # Once is enough, also after the reports have gone.
+    for export in (results / "before").rglob("*.gz"):
+        export.unlink()
+    assert compare(results, baseline="before")["checks"][0]["baseline"] == 10e6
+
+
+def test_a_baseline_in_another_folder_is_analysed_with_its_warm_up(results, tmp_path):
+    add_other_version(tmp_path / "elsewhere", "before", 0, stored_ms=15, true_ms=10, inputs={"warmup": 7})
+    add_run(results, "now", infer(10, 10, 10), gate=[{"nvtx": "infer", "stat": "count", "percent": 50}])
+    assert compare(results, baseline=str(tmp_path / "elsewhere/before"))["checks"][0]["baseline"] == 93
+
+
+def test_the_points_of_a_trend_are_analysed_again(results):
+    stored = {}
+    for night in range(3):
+        stored |= add_other_version(results, f"night-{night}", 0, stored_ms=5, true_ms=10)
+    add_run(results, "now", infer(10, 10, 10))
+    assert trend(results) == [5, 5, 5, 10]
+    for _ in range(2):
+        (results / "history.json").unlink()
+        assert outcome(compare(results)) == ["passed"] and trend(results) == [10] * 4
+    assert {path: path.read_bytes() for path in stored} == stored
+
+
+def test_without_an_export_only_figures_of_the_same_meaning_are_compared(results):
+    gate = [*LONGEST, {"nvtx": "infer", "stat": "median"}]
+    add_other_version(results, "before", 0, stored_ms=10, stopped=True, gate=gate)
+    add_run(results, "now", infer(15, 15, 15), stopped=True, gate=gate)
+    entry = compare(results)
+    assert outcome(entry) == ["regressed", "regression!", "figure_skipped"]
+    assert [check["label"] for check in entry["checks"]] == ["range infer (median)"]
+    assert "cut off" in entry["findings"][1]["message"] and trend(results) == [None, 15]
+
+
+def test_what_a_later_release_analysed_cannot_pass_unread(results):
+    add_other_version(results, "before", ANALYSIS + 1, stored_ms=10)
+    add_run(results, "now", infer(10, 10, 10))
+    assert set(outcome(compare(results))) == {"incomparable", "newer_format!"}
+
+
+def test_a_damaged_export_leaves_the_stored_summary_in_use(results):
+    add_other_version(results, "before", 0, stored_ms=15, true_ms=10)
+    for export in (results / "before").rglob("*.gz"):
+        export.write_bytes(export.read_bytes()[:-20])
+    add_run(results, "now", infer(15, 15, 15))
+    assert outcome(compare(results)) == ["passed"] and not list(results.rglob(NEW_SUMMARY))
+
+
+def test_a_name_that_was_masked_does_not_come_back(results):
+    add_other_version(results, "before", 0, stored_ms=10, true_ms=10, name="inf***")
+    add_run(results, "now", infer(10, 10, 10))
+    compare(results)
+    assert not list(results.rglob(NEW_SUMMARY))
