@@ -18,6 +18,7 @@ builds                       tests/lab/builds.py
 pythons, cores               pythons["3.6"], pythons["3.8"]; project.ansible_playbook = cores["2.16"], "2.19", "newest"
 workload                     the path of examples/workload/nvtx_demo.py
 samples                      the folder in NSIGHT_SAMPLES
+provoked_bugs                declares that the test provokes an internal_error, which fails any other test
 """
 
 import os
@@ -26,12 +27,33 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.checkout import collections_path
+from tests.support import bugs
 
-sys.path.insert(0, str(collections_path()))
+sys.path.insert(0, str(bugs.watched_collections()))
 
 # The lab is controller code, which the old Pythons of boards cannot import.
 pytest_plugins = ["tests.support.fixtures"] if sys.version_info >= (3, 10) else []
+
+
+def pytest_unconfigure():
+    bugs.stop_watching()
+
+
+@pytest.fixture(autouse=True)
+def _no_bug_goes_unseen(request):
+    yield
+    seen = bugs.seen()
+    bugs.forget()
+    if "provoked_bugs" in request.fixturenames:
+        assert seen, "The test takes provoked_bugs, and provoked none."
+    elif seen:
+        pytest.fail("The collection made an internal_error:\n" + seen, pytrace=False)
+
+
+@pytest.fixture
+def provoked_bugs():
+    """Gives the text of those so far."""
+    return bugs.seen
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from ..module_utils._records.finding import Refusal, as_warnings, bad_input
 # Ansible imports this action while the jobs run, when there is time to spare. The report that follows needs it.
 from ..plugin_utils._ansible import fetch_report  # noqa: F401
 from ..plugin_utils._ansible.fetch_task import FetchTask
-from ..plugin_utils._ansible.values import job_fields
+from ..plugin_utils._ansible.values import job_option
 from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.jobs import WaitSettings
@@ -50,12 +50,12 @@ class ActionModule(FetchTask):
             RetentionSettings(self.given).results_dir, self.board_work.host, BoardSettings(self.given).project
         )
         try:
-            jobs = job_fields(self._templar, self.task_vars, ("name", "schedule"))
+            schedules = job_option(self._templar, self.task_vars, "schedule")
         except Refusal as refusal:
             # A mistake in the jobs must not keep results on the board.
             self.result.findings += as_warnings(refusal.findings)
             return names
-        return names + [str(job.get("name")).strip() for job in jobs if job.get("schedule")]
+        return names + [name for name, schedule in schedules.items() if schedule]
 
     def _carry_on_from(self, earlier: TaskResult) -> None:
         if "idle" not in earlier.details or earlier.jobs:

@@ -7,6 +7,8 @@ from typing import Any
 
 from ansible.plugins.callback.brief import CallbackModule as Default
 
+from ..plugin_utils._ansible.insides import note_play, task_of
+
 DOCUMENTATION = r"""
 name: brief
 type: stdout
@@ -36,7 +38,7 @@ class CallbackModule(Default):  # type: ignore[misc]
             self.set_option("display_skipped_hosts", False)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        self._play = play
+        note_play(self, play)
         if self._display.verbosity:
             super().v2_playbook_on_play_start(play)
 
@@ -54,8 +56,7 @@ class CallbackModule(Default):  # type: ignore[misc]
 
     def _is_news(self, result: Any) -> bool:
         """A role's last task fails only for what has been printed already."""
-        # ansible-core 2.19 made the attribute public.
-        task = getattr(result, "task", None) or result._task
+        task = task_of(result)
         return bool(self._display.verbosity or task.no_log or task.action != "boardlab.nsight.assert_ok")
 
     def v2_playbook_on_stats(self, stats: Any) -> None:

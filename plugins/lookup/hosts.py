@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible.inventory import inventory_of
+from ..plugin_utils._ansible.insides import matching_hosts
 
 DOCUMENTATION = r"""
 name: hosts
@@ -48,12 +48,10 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if any(word.startswith("--syn") for word in sys.argv) or not (terms or limit):
             return terms or ["localhost"]
         pattern = terms[0] if terms else "all:localhost"
-        inventory = inventory_of(self._loader, variables.get("groups", {}))
-        inventory.subset(limit)
-        hosts = inventory.get_hosts(pattern)
+        hosts = matching_hosts(self._loader, variables.get("groups", {}), pattern, limit)
         if not hosts:
             raise AnsibleError(
                 f"No host matches {pattern!r}{f' within --limit {limit}' if limit else ''}. "
                 "Give an inventory with -i, and check nsight_hosts and --limit against it."
             )
-        return [pattern if terms else hosts[0].name]
+        return [pattern if terms else hosts[0]]

@@ -138,7 +138,7 @@ class TaskResult:
         result.refused = not registered.get("ok", True) and not result.failures()
         return result
 
-    def document(self) -> Answer:
+    def document(self, with_tracebacks: bool) -> Answer:
         answer: Answer = {
             "changed": self.changed,
             "lines": self.lines,
@@ -149,8 +149,9 @@ class TaskResult:
         }
         if self.jobs is not None:
             answer["jobs"] = self.jobs
-        # Ansible takes no enums.
-        plain: Answer = json.loads(json.dumps({**self.details, **answer}))
+        # Ansible takes no enums, and prints all of a failed task's result.
+        text = json.dumps({**self.details, **answer})
+        plain: Answer = json.loads(text, object_hook=None if with_tracebacks else _drop_traceback)
         return plain
 
     @property
@@ -184,6 +185,12 @@ class TaskResult:
         lines = list(dict.fromkeys(f"{item['code']}: {item['message']}" for item in failures))
         rest = len(lines[_FAILURES_NAMED:])
         return " ".join(lines[:_FAILURES_NAMED]) + (f" And {rest} more." if rest else "")
+
+
+def _drop_traceback(part: dict[str, object]) -> dict[str, object]:
+    if part.get("code") == "internal_error":
+        part.pop("traceback", None)
+    return part
 
 
 def difference(before: Iterable[str], after: Iterable[str]) -> Difference:

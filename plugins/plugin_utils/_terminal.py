@@ -26,6 +26,7 @@ class Terminal:
     # Takes the text and its colour.
     write: Callable[[str, str | None], None]
     verbose: bool = False
+    shows_tracebacks: bool = False
     # False where Ansible is about to print the errors itself, as part of a failed task's result.
     shows_errors: bool = True
     # Codes whose warnings need -v, as information does.
@@ -50,6 +51,7 @@ class Terminal:
             item = self.secrets.mask_document(item)
             first, *rest = item["message"].split("\n")
             quoted = [*map(str.strip, rest), *(item["evidence"].splitlines() if self.verbose else ())]
+            quoted += item.get("traceback", "").splitlines() if self.shows_tracebacks else ()
             lines = [f"{item['severity']} {item['code']}: {first}", *(f"  | {line}" for line in quoted)]
             lines.append(f"  remedy: {item['remedy']}")
             # Repeats of a job may differ only in evidence that is not shown.
@@ -59,7 +61,8 @@ class Terminal:
 
     def shows(self, item: Finding) -> bool:
         usual = self.verbose or item["code"] not in self.quiet_codes
-        return {"info": self.verbose, "error": self.shows_errors}.get(item["severity"], usual)
+        shows_error = self.shows_errors or (self.shows_tracebacks and "traceback" in item)
+        return {"info": self.verbose, "error": shows_error}.get(item["severity"], usual)
 
 
 @dataclass

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.lab.interpreters import CORES
+
 from .jobs.helpers import provision
 
 
@@ -9,3 +11,8 @@ def board(new_module_board, module_project, builds):
     made = new_module_board("bookworm")
     provision(module_project, [made], builds)
     return made
+
+
+@pytest.fixture(params=CORES)
+def each_core(request, project, cores):
+    project.ansible_playbook = cores[request.param]

@@ -9,6 +9,7 @@ from ..lab import interpreters
 from ..lab.board import Board
 from ..lab.builds import Builds
 from ..lab.cache import UnavailableError, WrongArchitectureError
+from . import bugs
 from .main_job import WORKLOAD
 from .project import Project
 
@@ -49,6 +50,7 @@ def _board_factory():
         def new(kind, name=None, files=None):
             board = Board(kind, name, files)
             boards.callback(board.destroy)
+            boards.enter_context(bugs.watching(board.rootfs))
             return board.start()
 
         yield new

@@ -15,7 +15,7 @@ import yaml
 from ..lab.board import Board, reserve_port
 from ..lab.cache import lab_dir
 from ..lab.rootfs import SUDO_USER
-from .checkout import collections_path
+from . import bugs
 from .processes import kill_controller
 
 BIN = Path(sys.executable).parent
@@ -60,7 +60,7 @@ class Project:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")} | {
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "LC_ALL": "C.UTF-8",
-            "ANSIBLE_COLLECTIONS_PATH": str(collections_path()),
+            "ANSIBLE_COLLECTIONS_PATH": str(bugs.watched_collections()),
             "ANSIBLE_CONFIG": str(self._private / "ansible.cfg"),
             "ANSIBLE_HOME": str(self._private / "home"),
             "ANSIBLE_NOCOLOR": "1",

@@ -2,10 +2,17 @@
 
 import ast
 import graphlib
+import inspect
 import re
 import sys
 
 import pytest
+from ansible.inventory.host import Host
+from ansible.inventory.manager import InventoryManager
+from ansible.playbook.play import Play
+from ansible.playbook.task import Task
+from ansible.vars.hostvars import HostVars
+from ansible.vars.manager import VariableManager
 
 from tests.support.checkout import CHECKOUT
 
@@ -70,8 +77,12 @@ ORDER = {
 }
 # What code outside _ansible may take from ansible-core.
 PLAIN_ANSIBLE = ("ansible.release.", "ansible.module_utils.")
-# ActionBase's own attributes and helpers.
-ACTION_BASE = {
+FOR_PLUGINS = ("ansible.constants", "ansible.errors.", "ansible.plugins.", "ansible.utils.display.")
+# tests/integration/test_cores.py runs each of its functions on every core.
+INSIDES = PLUGINS / "plugin_utils/_ansible/insides.py"
+# What the base classes of plugins offer them.
+BASE_CLASSES = {
+    "_display",
     "_task",
     "_templar",
     "_loader",
@@ -145,18 +156,27 @@ def test_only_the_top_layer_knows_ansible_and_only_its_public_names():
     for module, path in MODULES.items():
         names = [name for name in imports(path) if name.split(".")[0] == "ansible"]
         assert not [name for name in names if re.search(r"\._[a-z]", name)], module
-        # Nothing else tells which playbooks the command holds.
-        assert module.endswith("._ansible.playbooks") or not any(name.startswith("ansible.context") for name in names)
-        if module.startswith("plugins.plugin_utils.") and "._ansible." not in module:
-            assert all(name.startswith(PLAIN_ANSIBLE) for name in names), module
+        is_below = module.startswith("plugins.plugin_utils.") and "._ansible." not in module
+        allowed = PLAIN_ANSIBLE if is_below else (*PLAIN_ANSIBLE, *FOR_PLUGINS)
+        assert path == INSIDES or all(name.startswith(allowed) for name in names), module
 
 
-def test_no_private_attribute_of_ansibles_is_used_beyond_action_bases_own():
-    paths = [*PLUGINS.glob("plugin_utils/_ansible/*.py"), *PLUGINS.glob("action/*.py"), *PLUGINS.glob("lookup/*.py")]
-    for path in paths:
-        nodes = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Attribute)]
-        of_others = {node.attr for node in nodes if ast.unparse(node.value) not in ("self", "super()")}
-        assert {name for name in of_others if re.match("_[a-z]", name)} <= ACTION_BASE, path
+def attributes(path):
+    """Each with the text of what it is taken from."""
+    nodes = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Attribute))
+    return {(ast.unparse(node.value), node.attr) for node in nodes}
+
+
+@pytest.mark.parametrize("folder", ["plugin_utils/_ansible", "action", "callback", "filter", "lookup"])
+def test_one_file_alone_touches_the_insides_of_ansible(folder):
+    inner = (Task, Play, Host, InventoryManager, VariableManager, HostVars)
+    methods = {name for kind in inner for name, _ in inspect.getmembers(kind, inspect.isfunction)} - set(dir(dict))
+    assert {"get_ds", "raw_get"} <= methods & {name for _, name in attributes(INSIDES)}
+    for path in set((PLUGINS / folder).glob("*.py")) - {INSIDES}:
+        used = attributes(path)
+        assert not methods & {name for _, name in used}, path
+        of_others = {name for owner, name in used if owner not in ("self", "super()") or folder == "callback"}
+        assert {name for name in of_others if re.match("_[a-z]", name)} <= BASE_CLASSES | {"_is_news"}, path
 
 
 def test_the_controller_calls_boards_only_through_the_api():

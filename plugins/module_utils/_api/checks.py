@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterable, List, Mapping, Optional
 from .._compat.system import graded
 from .._paths import SYSTEM, Call
 from .._records.build import Install
-from .._records.finding import Finding, error_findings, errors, finding
+from .._records.finding import TRACEBACK_VERBOSITY, Finding, error_findings, errors, finding, without_traceback
 from .._store.builds import abi_findings, current
 from .._store.store import Store, store_of, without_driver
 from .._typing import Json, TypedDict
@@ -96,6 +96,9 @@ def answer(module: Any, function: Callable[..., Mapping[str, object]], options: 
         result = function(**{name: module.params[name] for name in options or module.params})
     except Exception as error:
         findings = error_findings(error)
+        # Ansible tells a module its verbosity in no other way.
+        if module._verbosity < TRACEBACK_VERBOSITY:
+            findings = list(map(without_traceback, findings))
         module.fail_json(msg=" ".join("{message} {remedy}".format(**item) for item in findings), findings=findings)
     else:
         module.exit_json(changed=False, **result)

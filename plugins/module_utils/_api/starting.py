@@ -14,7 +14,7 @@ from .._deletion import remove_tree
 from .._files import locked, read_text
 from .._paths import SYSTEM, Call, Paths, resolve
 from .._records.build import Install
-from .._records.finding import Finding, Refusal, finding
+from .._records.finding import Finding, Refusal, finding, internal_error
 from .._records.job import Job, Order, Policy
 from .._spool import uploads
 from .._spool.batch import Batch
@@ -86,7 +86,7 @@ def _await_runner(batch: Batch) -> None:
     if not wait_until(lambda: batch.is_running() or batch.progress()["done"], _START_LIMIT_S):
         said = read_text(batch.log) or "See: journalctl -u nsight-run-" + batch.id
         remove_tree(batch.folder)
-        raise Refusal(finding("internal_error", "The runner did not start.", evidence=said[-500:]))
+        raise Refusal(internal_error("The runner did not start.", said.strip().rpartition("\n")[2], said[-5000:]))
 
 
 def new_order(paths: Paths, jobs: List[Job], policy: Policy, trigger: str, run_id: Optional[str]) -> Order:

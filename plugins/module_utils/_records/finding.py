@@ -31,7 +31,16 @@ CAPABILITIES = (
 )
 
 
-class Finding(TypedDict):
+# As many as -vvv has.
+TRACEBACK_VERBOSITY = 3
+
+
+class _Traced(TypedDict, total=False):
+    # Only an internal_error has one.
+    traceback: str
+
+
+class Finding(_Traced):
     code: str
     severity: str
     blocks: List[str]
@@ -95,6 +104,18 @@ def bad_input(message: str, remedy: Optional[str] = None) -> Refusal:
     return Refusal(finding("bad_input", message, remedy=remedy))
 
 
+def internal_error(message: str, evidence: str, trace: str) -> Finding:
+    item = finding("internal_error", message, evidence=evidence)
+    item["traceback"] = masked(trace)
+    return item
+
+
+def without_traceback(item: Finding) -> Finding:
+    shorter = item.copy()
+    shorter.pop("traceback", None)
+    return shorter
+
+
 _ERRNO_CODES = {
     errno.ENOSPC: "disk_space",
     errno.EDQUOT: "disk_space",
@@ -105,17 +126,19 @@ _ERRNO_CODES = {
 
 
 def error_findings(error: Exception) -> List[Finding]:
-    """Turn any exception into findings, so that none reaches the user as a traceback."""
+    """Turn any exception into findings, and call one that nothing expects a bug."""
     if isinstance(error, Refusal):
         return error.findings
     if isinstance(error, OSError):
         place = "{}: ".format(error.filename2 or error.filename) if error.filename else ""
         return [finding(_ERRNO_CODES.get(error.errno or 0, "file_error"), place + (error.strerror or str(error)))]
-    trace = error.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    origin = "{}:{}".format(trace.tb_frame.f_code.co_filename, trace.tb_lineno) if trace else ""
-    return [finding("internal_error", "{}: {}".format(type(error).__name__, error), evidence=origin)]
+    import traceback
+
+    # The frames alone, since the messages of the exceptions that led to this one may quote anything.
+    frames = traceback.extract_tb(error.__traceback__)
+    origin = "{}:{}".format(frames[-1].filename, frames[-1].lineno) if frames else ""
+    trace = "Traceback (most recent call last):\n" + "".join(frames.format())
+    return [internal_error("{}: {}".format(type(error).__name__, error), origin, trace)]
 
 
 def read_finding(stored: Json) -> Finding:

@@ -17,7 +17,7 @@ _COMMON = r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|PWD|LANG|LC_\w+|LD_\w+"
 _ASSIGNMENT = r"(?s)([A-Za-z0-9_.-]+):?=(.*)"
 FILE_NAME = r"([\w.-]+/)*[\w-]+\.[a-z][a-z0-9-]{0,8}"
 # The fields of our documents that hold free text. The rest are names.
-_PROSE = ("message", "evidence", "msg")
+_PROSE = ("message", "evidence", "traceback", "msg")
 # The parts of a run's record and of a task's result that quote a job, its rows or its output.
 _TOLD = frozenset(
     "lines msg diff findings labels headline figures checks causes change_points versus reason".split()  # noqa: SIM905

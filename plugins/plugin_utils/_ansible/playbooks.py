@@ -11,8 +11,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleError
+
+from .insides import playbooks_of_command
 
 _OURS = Path(__file__).resolve().parents[3] / "playbooks"
 _MEASURING = ("setup", "profile", "collect")
@@ -26,7 +27,7 @@ def compare_follows(loader: Any, variables: Mapping[str, Any]) -> bool:
         return False
     if "all" not in variables["ansible_run_tags"] or {"all", "untagged"} & set(variables["ansible_skip_tags"]):
         return False
-    return leads_to_compare(Path(variables["role_path"]).name, list(steps(loader, context.CLIARGS["args"], Path())))
+    return leads_to_compare(Path(variables["role_path"]).name, list(steps(loader, playbooks_of_command(), Path())))
 
 
 def leads_to_compare(name: str, steps: Collection[str]) -> bool:

@@ -14,7 +14,7 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ...module_utils._records.finding import Finding, Refusal, bad_input
+from ...module_utils._records.finding import TRACEBACK_VERBOSITY, Finding, Refusal, bad_input
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._config import coerce
@@ -24,6 +24,7 @@ from .._config.variable import PREFIX, Settings, Variable
 from .._play_memory import PlayMemory
 from .._task_result import Answer, Details, TaskResult, controller_findings
 from .._terminal import Terminal
+from .insides import play_identity
 from .values import plain
 
 
@@ -96,14 +97,12 @@ class Task(ActionBase):
         return {**document, **failure(result)}
 
     def told(self) -> Answer:
-        answer: Answer = self.terminal.secrets.mask_told(self.result.document())
+        answer: Answer = self.terminal.secrets.mask_told(self.result.document(self.terminal.shows_tracebacks))
         return answer
 
     @functools.cached_property
     def memory(self) -> PlayMemory:
-        # Ansible copies a play for each batch, but every copy keeps the data that the play was loaded from.
-        play = self._task.get_play()
-        key = hashlib.sha256(f"{id(play.get_ds())} {play.get_name()}".encode()).hexdigest()[:16]
+        key = hashlib.sha256(play_identity(self._task).encode()).hexdigest()[:16]
         return PlayMemory(Path(constants.DEFAULT_LOCAL_TMP, f"nsight-{key}"))
 
     @functools.cached_property
@@ -120,6 +119,7 @@ class Task(ActionBase):
         known = self.variables()
         self.given = {known[name].name: value for name, value in self.options.items() if name in known}
         self.terminal = Terminal(self._write, Display().verbosity > 0, shows_errors=not self.fails_on_findings)
+        self.terminal.shows_tracebacks = Display().verbosity >= TRACEBACK_VERBOSITY
         self.terminal.secrets = _secrets_in(self.options)
         self.terminal.secrets.add_public(self.host)
         self.result = TaskResult(details=copy.deepcopy(self.always_returns))

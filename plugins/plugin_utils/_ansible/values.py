@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError, AnsibleFilterError
@@ -14,23 +14,11 @@ from ...module_utils._records.finding import bad_input
 from .._config.jobs import JobSettings
 
 
-class TemplatedVariables(Mapping[str, Any]):
-    def __init__(self, templar: Any, variables: Mapping[str, Any]) -> None:
-        self._templar = templar
-        self._variables = variables
-
-    def __getitem__(self, name: str) -> Any:
-        raw = self._variables[name]
-        try:
-            return plain(self._templar.template(raw))
-        except AnsibleError as error:
-            raise bad_input(f"{name} could not be templated: {error}") from None
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._variables)
-
-    def __len__(self) -> int:
-        return len(self._variables)
+def templated(templar: Any, variables: Mapping[str, Any], name: str, raw: object) -> Any:
+    try:
+        return plain(templar.copy_with_new_env(available_variables=variables).template(raw))
+    except AnsibleError as error:
+        raise bad_input(f"{name} could not be templated: {error}") from None
 
 
 def plain(value: Any) -> Any:
@@ -46,13 +34,13 @@ def plain(value: Any) -> Any:
     return "".join(iter(str(value)))
 
 
-def job_fields(templar: Any, variables: Mapping[str, Any], keys: Collection[str]) -> list[dict[str, Any]]:
-    """These keys of each job in nsight_jobs. The rest may use variables that only profile is given."""
+def job_option(templar: Any, variables: Mapping[str, Any], option: str) -> dict[str, object]:
+    """That option of each job in nsight_jobs, by name. The others may use variables that only profile is given."""
     raw = variables.get("nsight_jobs") or []
     if isinstance(raw, list):
-        raw = [{key: job.get(key) for key in keys} if isinstance(job, Mapping) else job for job in raw]
-    scoped = templar.copy_with_new_env(available_variables=variables)
-    return JobSettings(TemplatedVariables(scoped, {"nsight_jobs": raw})).jobs
+        raw = [{key: job.get(key) for key in ("name", option)} if isinstance(job, Mapping) else job for job in raw]
+    jobs = JobSettings({"nsight_jobs": templated(templar, variables, "nsight_jobs", raw)}).jobs
+    return {str(job.get("name")).strip(): job.get(option) for job in jobs}
 
 
 def text_filter(name: str, parse: Callable[[str], Any]) -> Callable[[object], Any]:

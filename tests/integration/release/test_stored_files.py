@@ -9,7 +9,7 @@ import yaml
 from tests.integration.jobs.helpers import all_outcomes, fire, job, outcome, spooled
 from tests.integration.provisioning.helpers import hashes, small_nsys
 from tests.lab.release import RELEASES, released_collections
-from tests.support.checkout import collections_path
+from tests.support.bugs import watched_collections
 from tests.support.leaks import found_in
 
 # Wide, since the two runs share a busy machine.
@@ -36,7 +36,7 @@ def test_a_lab_carries_on_from_a_release(project, new_board, builds, release):
     shutil.rmtree(source)
     assert len(spooled(board)) == 2
 
-    project.env["ANSIBLE_COLLECTIONS_PATH"] = str(collections_path())
+    project.env["ANSIBLE_COLLECTIONS_PATH"] = str(watched_collections())
     frozen = {"nsight_lock": "frozen", "nsight_offline": True}
 
     assert not project.play("setup", frozen).recap["bookworm"]["changed"] and hashes(board) == installed

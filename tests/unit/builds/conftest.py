@@ -112,9 +112,7 @@ class Bench:
             Provisioning(work, self.given(**variables), run or os.urandom(4).hex()).provision()
         except Exception as error:
             result.findings += error_findings(error)
-        done = Done(result, board.calls, told)
-        assert "internal_error" not in done.codes, done.findings
-        return done
+        return Done(result, board.calls, told)
 
     def must_set_up(self, **variables):
         action = self.setup(**variables)

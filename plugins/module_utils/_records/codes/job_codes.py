@@ -32,7 +32,8 @@ CODES = {
         "A file that the collection stored is no longer readable.", "Restore it from a backup, or move it away."
     ),
     "internal_error": Code(
-        "A fault in the collection itself.", "Report it, with this finding and the playbook's output."
+        "A fault in the collection itself.",
+        "Report it, with the traceback that -vvv gives.",
     ),
     "no_job": Code(
         "There is no job to run.",
