@@ -1,6 +1,7 @@
-"""How much time and memory a summary takes.
+"""How much time and memory a summary takes, and how many bytes come from the board for it.
 
-Each figure is the median of three runs. Summaries run in a process of their own and include the timeline.
+Each figure is the median of three runs. Summaries run in a process of their own, from the slim export, and include
+the timeline.
 """
 
 import contextlib
@@ -11,6 +12,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from ansible_collections.boardlab.nsight.plugins.module_utils._formats.export import open_export
+from ansible_collections.boardlab.nsight.plugins.module_utils._formats.slim_export import write_slim_export
 
 from ..lab.builds import Builds
 from ..support.checkout import CHECKOUT
@@ -23,6 +27,18 @@ REPEATED_TABLES = [
     *(f"CUPTI_ACTIVITY_KIND_{kind}" for kind in ("KERNEL", "MEMCPY", "MEMSET", "RUNTIME")),
     *("NVTX_EVENTS", "OSRT_API"),
 ]
+FETCHED_SAMPLES = {
+    "Orin": "nsys/2024.5-jetson-orin-kernels-nvtx-graphs.nsys-rep",
+    "RTX 2080 Ti": LAYERS_SAMPLE,
+    "A100": SAMPLE,
+}
+SLIM = "report.slim.sqlite.gz"
+FETCH_LIMIT = 1.3
+EVERY_EVENT = [
+    *REPEATED_TABLES,
+    *("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", "GPU_METRICS", "SCHED_EVENTS"),
+    *("COMPOSITE_EVENTS", "SAMPLING_CALLCHAINS", "OSRT_CALLCHAINS"),
+]
 RUNS = 3
 MEMORY_LIMIT_MIB = 150
 GROWTH_LIMIT = 12
@@ -31,8 +47,10 @@ EVENTS = 400_000
 # The peak is read from /proc, since getrusage would report the parent's if that is higher.
 _SUMMARISE = """
 import re, sys
-from plugins.module_utils._tools.nsys.contents import read_export
-read_export(sys.argv[1], sys.argv[1].rpartition("/")[0])
+from pathlib import Path
+from plugins.module_utils._files import write_json
+from plugins.plugin_utils._analysis.result import ResultAnalysis
+write_json(sys.argv[1] + "/summary.json", ResultAnalysis(Path(sys.argv[1]), "nsys", {}).run().document())
 print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read()).group(1))
 """
 
@@ -46,9 +64,18 @@ def timed(command, **options):
     return took["run"], runs[-1].stdout
 
 
+def slimmed(export):
+    """A result's folder, with the slim export."""
+    folder = export.with_suffix("")
+    folder.mkdir(exist_ok=True)
+    with open_export(str(export)) as opened:
+        write_slim_export(opened, str(folder / SLIM))
+    return folder
+
+
 def summarise(export):
     """Seconds and peak MiB."""
-    seconds, peak_kib = timed([sys.executable, "-c", _SUMMARISE, export], cwd=CHECKOUT)
+    seconds, peak_kib = timed([sys.executable, "-c", _SUMMARISE, slimmed(export)], cwd=CHECKOUT)
     return seconds, int(peak_kib) / 1024
 
 
@@ -79,6 +106,8 @@ def recorded_report(folder, samples):
     work = f"Summary of the A100 report's {(folder / 'report.sqlite').stat().st_size / 1e6:.0f} MB export"
     row(f"{work}: time", f"{seconds:.2f} s", f"under `nsys export`, {export_seconds:.2f} s", seconds < export_seconds)
     row(f"{work}: memory", f"{peak:.0f} MiB", f"under {MEMORY_LIMIT_MIB} MiB", peak < MEMORY_LIMIT_MIB)
+    took = medians({"slim": lambda: slimmed(folder / "report.sqlite")}, RUNS)["slim"]
+    row("The board's share of that: making the slim export", f"{took:.2f} s")
 
 
 def growth(folder):
@@ -91,13 +120,14 @@ def growth(folder):
     row(f"{work}: memory", figure, f"under {MEMORY_LIMIT_MIB} MiB", large_peak < MEMORY_LIMIT_MIB)
 
 
-def repeated(export, path, times):
+def repeated(export, path, times, tables=REPEATED_TABLES):
     """The export's events again and again, each time later and with other correlation ids."""
     shutil.copyfile(export, path)
     with contextlib.closing(sqlite3.connect(path)) as database, database:
         (length,) = database.execute("SELECT max(duration) FROM ANALYSIS_DETAILS").fetchone()
-        for table in REPEATED_TABLES:
-            shifts = {"start": length, "end": length, "correlationId": 10**6}
+        present = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        for table in present.intersection(tables):
+            shifts = {"start": length, "end": length, "timestamp": length, "correlationId": 10**6, "id": 10**7}
             columns = [name for _, name, *_ in database.execute(f"PRAGMA table_info({table})")]
             (last,) = database.execute(f"SELECT max(rowid) FROM {table}").fetchone()
             for copy in range(1, times):
@@ -105,6 +135,30 @@ def repeated(export, path, times):
                 once = "AND eventType != 75" if table == "NVTX_EVENTS" else ""
                 database.execute(f"INSERT INTO {table} SELECT {cells} FROM {table} WHERE rowid <= {last} {once}")
     return path
+
+
+def fetched(folder, samples):
+    """Beside what a board would send that analysed by itself. A longer report is taken to grow with its events."""
+    nsys = Builds().nsys_tree("2026.1") / "target-linux-x64/nsys"
+    for number, (name, sample) in enumerate(FETCHED_SAMPLES.items()):
+        once = folder / f"fetched-{number}.sqlite"
+        cpu_seconds([nsys, "export", "--type=sqlite", f"--output={once}", samples / sample], env={"HOME": str(folder)})
+        for times in (1, 10):
+            result = slimmed(repeated(once, folder / f"fetched-{number}-{times}.sqlite", times, EVERY_EVENT))
+            cpu_seconds([sys.executable, "-c", _SUMMARISE, result], cwd=CHECKOUT)
+            sizes = {path.name: path.stat().st_size for path in result.iterdir()}
+            report = times * (samples / sample).stat().st_size
+            ours, theirs = report + sizes.pop(SLIM), report + sum(sizes.values())
+            figure = f"{ours / 1e6:.1f} MB, {ours / theirs:.2f} times"
+            if times == 1:
+                row(
+                    f"Bytes fetched for the {name} report",
+                    figure,
+                    f"at most {FETCH_LIMIT} times",
+                    ours <= FETCH_LIMIT * theirs,
+                )
+            else:
+                row("The same with ten times the events", figure)
 
 
 def cpu_seconds(command, **options):
@@ -122,7 +176,7 @@ def layers(folder, samples):
     small, large = (repeated(folder / "once.sqlite", folder / f"{times}.sqlite", times) for times in (20, 200))
     ours, theirs = [], []
     for _ in range(RUNS):
-        ours.append(cpu_seconds([sys.executable, "-c", _SUMMARISE, small], cwd=CHECKOUT))
+        ours.append(cpu_seconds([sys.executable, "-c", _SUMMARISE, slimmed(small)], cwd=CHECKOUT))
         # nsys stats leaves indexes in the file that it reads.
         shutil.copyfile(small, folder / "stats.sqlite")
         theirs.append(cpu_seconds([nsys, "stats", "-r", "nvtx_gpu_proj_sum", "stats.sqlite"], **options))
@@ -130,7 +184,7 @@ def layers(folder, samples):
     work, mib = "Summary of 303,880 kernels with their ranges", int(peak) / 1024
     row(f"{work}: CPU time", f"{seconds:.1f} s", f"under `nvtx_gpu_proj_sum`, {limit:.1f} s", seconds < limit)
     row(f"{work}: memory", f"{mib:.0f} MiB", f"under {MEMORY_LIMIT_MIB} MiB", mib < MEMORY_LIMIT_MIB)
-    more, peak = cpu_seconds([sys.executable, "-c", _SUMMARISE, large], cwd=CHECKOUT)
+    more, peak = cpu_seconds([sys.executable, "-c", _SUMMARISE, slimmed(large)], cwd=CHECKOUT)
     figure = f"{more:.0f} s, {more / seconds:.1f} times; {int(peak) / 1024:.0f} MiB"
     row("The same with ten times the events", figure, f"at most {GROWTH_LIMIT} times", more <= GROWTH_LIMIT * seconds)
 
@@ -139,6 +193,7 @@ def measure():
     with tempfile.TemporaryDirectory() as folder:
         if samples := os.environ.get("NSIGHT_SAMPLES"):
             recorded_report(Path(folder), Path(samples))
+            fetched(Path(folder), Path(samples))
             layers(Path(folder), Path(samples))
         else:
             row("Summaries of recorded reports", "not measured: NSIGHT_SAMPLES is not set")

@@ -6,13 +6,18 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._formats.reports import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of, reader_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.result import ResultAnalysis
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import NEW_SUMMARY
 from tests.support import analysing
 from tests.support.checkout import CHECKOUT
+from tests.support.made_up_results import add_run, compare
+from tests.support.made_up_results import row as timed_row
 from tests.support.streams import record_stream
 
 NSYS_SAMPLES = {
@@ -105,6 +110,29 @@ def test_an_older_nsys_says_that_the_report_is_too_new(builds, samples, tmp_path
         assert not (tmp_path / "report.sqlite").exists()
 
 
+@pytest.mark.parametrize(
+    ("tool", "sample", "version"),
+    [("nsys", "nsys/2025.5-gb200-kernels.nsys-rep", "2025.5.1"), ("ncu", "ncu/2022.4-gtx1660ti.ncu-rep", "2022.4.0")],
+)
+def test_an_old_baseline_is_analysed_again_from_its_report(
+    builds, samples, tmp_path, monkeypatch, tool, sample, version
+):
+    install, name = install_in(tool, getattr(builds, f"{tool}_tree")("2026.1")), f"report.{tool}-rep"
+    shutil.copyfile(samples / sample, tmp_path / name)
+    _, true = finish(tool, tmp_path, install, [])
+    results, fields = tmp_path / "results", {"tool": {"name": tool, "version": version}, "method": None}
+    add_run(results, "before", [{"kernels": [timed_row("misread", 1)]}], **fields)
+    add_run(results, "now", [true], tool=fields["tool"])
+    old = results / "before/orin/demo/1"
+    (old / "report.nsys-rep").unlink()
+    shutil.copyfile(samples / sample, old / name)
+    files = {path: path.read_bytes() for path in old.iterdir()}
+    monkeypatch.setenv("PATH", f"{Path(install['executable']).parent}:/usr/bin:/bin")
+    assert compare(results)["verdict"] == "passed"
+    assert json.loads((old / NEW_SUMMARY).read_text()) == true
+    assert {path: path.read_bytes() for path in old.iterdir() if path.name != NEW_SUMMARY} == files
+
+
 def assert_equal_to_ncu_import(install, report, folder):
     shutil.copyfile(report, folder / "report.ncu-rep")
     failures, summary = finish("ncu", folder, install, ["kernels"])
@@ -182,5 +210,7 @@ def test_the_oldest_nsys_on_a_board_of_its_time(new_board, builds):
     record_stream(board, tree, board.rootfs / "opt/result")
     board.write({"/opt/finish.py": FINISH_ON_BOARD})
     assert json.loads(board.run("python3 -B /opt/finish.py").stdout) == []
-    assert {row["name"] for row in json.loads(board.run("cat /opt/result/summary.json").stdout)["nvtx"]} >= {"infer"}
+    assert "infer" in {
+        row["name"] for row in ResultAnalysis(board.rootfs / "opt/result", "nsys", {}).run().tables["nvtx"]
+    }
     assert identify(str(board.rootfs / "opt/result/report.qdrep"))[:3] == ("qdrep", "2020.4.3.7", True)

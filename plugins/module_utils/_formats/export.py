@@ -24,6 +24,12 @@ IS_OS_CALL = "eventClass = 27"
 IS_CPU_SAMPLE = "cpuCycles > 0"
 # For each table of sampled metrics, its source among the generic events of schemas before 3.7.
 METRIC_SOURCES = {"GPU_METRICS": "GpuMetrics", "SOC_METRICS": "SocMetrics"}
+# In a slim export, the name of such a table ends with this.
+LISTS = "_LISTS"
+_SLICES, _SMALLEST_SLICE, _LARGEST_SORT = 200, 500, 50000
+
+# Some consecutive samples of one metric: their slice, source and metric, then their times and values, with commas.
+SampleList = Tuple[int, int, int, str, str]
 
 
 class Column(NamedTuple):
@@ -94,12 +100,32 @@ class Export:
 
     def generic_samples(self, table: str) -> str:
         """The condition for the generic events that stand for a table of metrics. Schema 3.7 has both forms."""
-        if table in self.tables or not self.tables >= {"GENERIC_EVENT_TYPES", "GENERIC_EVENT_SOURCES"}:
+        if self.tables & {table, table + LISTS} or not self.tables >= {"GENERIC_EVENT_TYPES", "GENERIC_EVENT_SOURCES"}:
             return "0"
         return (
             "+typeId IN (SELECT typeId FROM GENERIC_EVENT_TYPES JOIN GENERIC_EVENT_SOURCES AS source USING (sourceId) "
             "WHERE source.data LIKE '%\"{}\"%')".format(METRIC_SOURCES[table])
         )
+
+    def slicing(self, table: str, smallest: int) -> Tuple[int, int]:
+        """The first row, and the rows in a slice. Each slice of the samples becomes a point on the timeline."""
+        first = self.value("SELECT min(rowid) FROM " + table) or 0
+        last = self.value("SELECT max(rowid) FROM " + table) or 0
+        return first, max((last - first) // _SLICES + 1, smallest)
+
+    def sample_lists(self, table: str) -> Iterator[SampleList]:
+        """A slim export has them ready. A row for each sample would take ten times the room and the time."""
+        if table + LISTS in self.tables:
+            yield from self.rows("SELECT * FROM " + table + LISTS)
+        elif table in self.tables:
+            first, slice_rows = self.slicing(table, _SMALLEST_SLICE)
+            # Grouping a few rows at a time is linear and stays in memory; grouping them all would sort on disk.
+            row, step = first, min(slice_rows, _LARGEST_SORT)
+            query = "SELECT ?, typeId, metricId, group_concat(timestamp), group_concat(value) FROM {} "
+            query += "WHERE rowid >= ? AND rowid < ? GROUP BY metricId, typeId"
+            while row is not None:
+                yield from self.rows(query.format(table), (row - first) // slice_rows, row, row + step).fetchall()
+                row = self.value("SELECT min(rowid) FROM {} WHERE rowid >= ?".format(table), row + step)
 
     def flaw(self) -> str:
         """What shows that the file is damaged, or nothing."""

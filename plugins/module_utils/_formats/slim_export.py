@@ -5,7 +5,7 @@ What is kept is listed, so whatever else a new nsys writes stays behind.
 """
 
 from .._files import compress, remove_file
-from .export import METADATA_TABLES, METRIC_SOURCES, Export, address_of, pid_in, quoted
+from .export import LISTS, METADATA_TABLES, METRIC_SOURCES, Export, address_of, pid_in, quoted
 
 # These keep their text: the workload's own marks, and the names of devices and metrics.
 _WITH_TEXT = (
@@ -13,6 +13,7 @@ _WITH_TEXT = (
     "NVTX_PAYLOAD_SCHEMAS",
     "NVTX_PAYLOAD_SCHEMA_ENTRIES",
     "TARGET_INFO_GPU",
+    *(table + LISTS for table in METRIC_SOURCES),
     "TARGET_INFO_GPU_METRICS",
     "TARGET_INFO_SOC_METRICS",
     "GENERIC_EVENT_TYPES",
@@ -39,7 +40,9 @@ def write_slim_export(export: Export, target: str) -> None:
     export.rows("ATTACH ? AS slim", address_of(plain) + "?mode=rwc")
     export.rows("PRAGMA slim.journal_mode = OFF")
     export.rows("PRAGMA slim.synchronous = OFF")
+    export.rows("BEGIN")
     _Copy(export).fill()
+    export.rows("COMMIT")
     export.rows("DETACH slim")
     compress(plain, target)
     remove_file(plain)
@@ -54,7 +57,12 @@ class _Copy:
         export.rows("CREATE TEMP TABLE traced (pid INTEGER PRIMARY KEY)")
         export.rows("CREATE TEMP TABLE used (id INTEGER PRIMARY KEY)")
         for table in sorted(export.tables - set(_ROWS)):
-            if table == "GENERIC_EVENTS":
+            if table in METRIC_SOURCES:
+                export.rows("CREATE TABLE slim.{}{} (slice, typeId, metricId, times, numbers)".format(table, LISTS))
+                export.insert(
+                    "INSERT INTO slim.{}{} VALUES (?, ?, ?, ?, ?)".format(table, LISTS), export.sample_lists(table)
+                )
+            elif table == "GENERIC_EVENTS":
                 self._copy(table, " OR ".join(map(export.generic_samples, METRIC_SOURCES)))
             elif table in _WITH_TEXT or any(part in table for part in _DESCRIBING) or self._holds_events(table):
                 self._copy(table, with_text=table in _WITH_TEXT)
@@ -69,8 +77,6 @@ class _Copy:
     def _copy(self, table: str, condition: str = "1", with_text: bool = True) -> None:
         export, name = self._export, quoted(table)
         columns = [column for column in export.columns(table) if with_text or column.kind in _NUMBERS]
-        # The same times on another clock, which take a third of the room.
-        columns = [column for column in columns if (table, column.name) != ("GPU_METRICS", "rawTimestamp")]
         if not columns:
             return
         declared = ["{} {}".format(quoted(column.name), "INTEGER" * ("INT" in column.kind)) for column in columns]

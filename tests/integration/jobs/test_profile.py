@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+import shutil
 import sqlite3
 import stat
 
 import pytest
 
 from tests.support.leaks import found_in
+from tests.support.made_up_export import gpu_work, write_export
 
 from .helpers import DEMO, SPOOL, job, leftovers, outcome, profile, provision, shell_job
 
@@ -42,6 +44,26 @@ def test_a_job_comes_home_verified_and_leaves_nothing(user, board):
     assert not played.warnings
     assert not leftovers(board)
     assert board.run(f"find {SPOOL}/batches {SPOOL}/outbox -mindepth 1").stdout == ""
+
+
+def test_a_controller_with_no_profiler_analyses_and_writes_the_whole_page(user, board, tmp_path):
+    assert not shutil.which("nsys", path=user.env["PATH"])
+    played = profile(user, job(), nsight_cache_dir=str(tmp_path / "empty"), nsight_offline=True)
+    result = outcome(user)
+    assert result.is_good and result.summary["analysis"] and "analysing demo" in played.output
+    assert {"report.slim.sqlite.gz", "timeline.json"} <= set(result.manifest["files"])
+    assert "NVTX ranges on the host" in (user.results / "latest/report.html").read_text()
+    assert not list(tmp_path.glob("empty/local/*"))
+
+
+def test_report_info_summarises_an_export_on_the_board_also_as_a_job(user, board):
+    write_export(board.rootfs / "srv/export.sqlite", ["gemm"], CUPTI_ACTIVITY_KIND_KERNEL=[gpu_work(0, 5, 0)])
+    task = {"boardlab.nsight.report_info": {"path": "/srv/export.sqlite"}, "register": "info"}
+    check = {"assert": {"that": "info.complete and info.summary.kernels[0].total_ns == 5"}}
+    tasks = [task, check, {**task, "async": 60, "poll": 1}, check]
+    (user.dir / "info.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    user.play("info.yml")
+    assert "nsight-export" not in board.run("ls /tmp").stdout
 
 
 def test_the_edit_and_profile_loop_sends_only_what_changed(user):

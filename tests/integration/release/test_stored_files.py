@@ -56,6 +56,9 @@ def test_a_lab_carries_on_from_a_release(project, new_board, builds, release):
         (comparison,) = json.loads((project.results / "current/run.json").read_text())["comparisons"]
         assert comparison["baseline_runs"] == ["released"] and comparison["checks"]
     assert comparison["reason"] == "the first"
+    again = [json.loads(path.read_text()) for path in project.results.glob("*/*/*/*/summary.analysis-*.json")]
+    # The two of the run, and the four of the timer.
+    assert [summary["nvtx"][0]["open_calls"] for summary in again] == [0] * 6
     project.play("compare", {"nsight_baseline": "released", "nsight_jobs": [{**JOB, "gate": [{"percent": 400}]}]})
     (by_default,) = json.loads((project.results / "current/run.json").read_text())["comparisons"]
     assert by_default["checks"][0]["label"] == "range infer (median)"

@@ -47,7 +47,9 @@ def held_by(export: "Export") -> Set[str]:
         "cpu_samples": export.has("COMPOSITE_EVENTS", IS_CPU_SAMPLE),
     }
     for table in METRIC_SOURCES:
-        met[table.lower()] = export.has(table) or export.has("GENERIC_EVENTS", export.generic_samples(table))
+        met[table.lower()] = any(export.sample_lists(table)) or export.has(
+            "GENERIC_EVENTS", export.generic_samples(table)
+        )
     return {name for name in met if met[name]}
 
 

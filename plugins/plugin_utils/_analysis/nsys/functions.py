@@ -95,6 +95,7 @@ def _rows(counts: dict[Frame, list[int]]) -> list[Row]:
     ]
 
 
+@functools.lru_cache(100000)
 def _foldable(name: str) -> str:
     return " ".join(name.replace(";", ":").split())
 

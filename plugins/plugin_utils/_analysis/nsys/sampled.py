@@ -11,7 +11,7 @@ from typing import cast
 from ....module_utils._formats.export import Export
 from ..parts import Row
 from .analysis import Analysis
-from .metrics import SampledMetrics, samples_by_label
+from .metrics import SampledMetrics
 from .operations import KERNEL
 
 # Between versions, "SM Active" became "SMs Active [Throughput %]".
@@ -35,11 +35,14 @@ class Tally:
 
     def add(self, start: int, stop: int) -> None:
         self._stretches += 1
+        searched, first, end = None, 0, 0
         for field, times in self._metrics.times.items():
-            first, end = bisect.bisect_left(times, start), bisect.bisect_left(times, stop)
+            if times is not searched:
+                searched, first, end = times, bisect.bisect_left(times, start), bisect.bisect_left(times, stop)
             if end > first:
+                sums = self._metrics.sums[field]
                 self._counts[field] += end - first
-                self._sums[field] += self._metrics.sums[field][end] - self._metrics.sums[field][first]
+                self._sums[field] += sums[end] - sums[first]
 
     def take(self, other: Tally) -> None:
         self._stretches += other._stretches
@@ -61,7 +64,7 @@ def read_sampled(export: Export) -> SampledMetrics | None:
     """Only for one GPU: the metrics and CUDA number the devices in different ways."""
     if export.value("SELECT count(DISTINCT device) FROM operations") != 1:
         return None
-    metrics = SampledMetrics(samples_by_label(export, _field_of))
+    metrics = SampledMetrics(export, _field_of)
     return metrics if metrics.times else None
 
 

@@ -28,6 +28,7 @@ class _Span(NamedTuple):
     start: int
     stop: int
     table: str
+    # As JSON.
     name: str
 
 
@@ -40,10 +41,7 @@ def write_timeline(path: Path, export: Export, queries: dict[str, tuple[str, int
     about = {"events": sum(count for _, count in queries.values()), "shown": len(spans), "cap": MAX_EVENTS}
     head = json.dumps({"format": FORMAT, "displayTimeUnit": "ns", "otherData": about})
     events = itertools.chain(_slices(spans, origin), _counters(metrics, origin))
-    # Encoding many events in one call is three times as fast.
-    batches = iter(lambda: list(itertools.islice(events, 1000)), [])
-    lines = [json.dumps(batch, separators=(",", ":"))[1:-1] for batch in batches]
-    write_atomically(str(path), '{}, "traceEvents": [\n{}\n]}}\n'.format(head[:-1], ",\n".join(lines)).encode())
+    write_atomically(str(path), '{}, "traceEvents": [\n{}\n]}}\n'.format(head[:-1], ",\n".join(events)).encode())
 
 
 def _shares(counts: dict[str, int]) -> dict[str, int]:
@@ -59,12 +57,12 @@ def _longest(export: Export, table: str, events: str, limit: int) -> Iterator[_S
     query = f"SELECT process, lane, start, stop, name FROM ({events}) ORDER BY stop - start DESC LIMIT ?"
     for process, lane, start, stop, name in export.rows(query, limit):
         if name not in names:
-            names[name] = name_of(export, name)[:_NAME_CHARACTERS]
+            names[name] = json.dumps(name_of(export, name)[:_NAME_CHARACTERS])
         lane = f"{lane} NVTX" if table == "nvtx" else str(lane)
         yield _Span(process or 0, lane, start, max(start, stop), table, names[name])
 
 
-def _slices(spans: Iterable[_Span], origin: int) -> Iterator[dict[str, object]]:
+def _slices(spans: Iterable[_Span], origin: int) -> Iterator[str]:
     open_stops: dict[tuple[int, str], list[list[int]]] = {}
     tracks: dict[tuple[int, str, int], int] = {}
     for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
@@ -73,16 +71,16 @@ def _slices(spans: Iterable[_Span], origin: int) -> Iterator[dict[str, object]]:
         if track not in tracks:
             tracks[track] = len(tracks) + 1
             title = f"{span.lane} ({row + 1})" if row else span.lane
-            yield {"ph": "M", "name": "thread_name", "pid": span.process, "tid": tracks[track], "args": {"name": title}}
-        yield {
-            "ph": "X",
-            "cat": span.table,
-            "name": span.name,
-            "pid": span.process,
-            "tid": tracks[track],
-            "ts": (span.start - origin) / 1000,
-            "dur": (span.stop - span.start) / 1000,
-        }
+            yield _event(ph="M", name="thread_name", pid=span.process, tid=tracks[track], args={"name": title})
+        # Encoding each event would take three times as long.
+        yield (
+            f'{{"ph":"X","cat":"{span.table}","name":{span.name},"pid":{span.process},"tid":{tracks[track]},'
+            f'"ts":{(span.start - origin) / 1000},"dur":{(span.stop - span.start) / 1000}}}'
+        )
+
+
+def _event(**fields: object) -> str:
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def _free_row(rows: list[list[int]], span: _Span) -> int:
@@ -97,10 +95,10 @@ def _free_row(rows: list[list[int]], span: _Span) -> int:
     return len(rows) - 1
 
 
-def _counters(metrics: list[Metric], origin: int) -> Iterator[dict[str, object]]:
+def _counters(metrics: list[Metric], origin: int) -> Iterator[str]:
     if metrics:
-        yield {"ph": "M", "name": "process_name", "pid": _METRICS_PROCESS, "args": {"name": "Metrics"}}
+        yield _event(ph="M", name="process_name", pid=_METRICS_PROCESS, args={"name": "Metrics"})
     for metric in metrics:
         for start, mean in metric.points():
             time = (start - origin) / 1000
-            yield {"ph": "C", "name": metric.name, "pid": _METRICS_PROCESS, "ts": time, "args": {"mean": mean}}
+            yield _event(ph="C", name=metric.name, pid=_METRICS_PROCESS, ts=time, args={"mean": mean})
