@@ -192,6 +192,7 @@ def test_a_stream_is_converted_by_its_own_importer_alone(board, builds, tmp_path
     assert {row["name"]: row["count"] for row in summary["nvtx"]} == {"infer": 3, "preprocess": 3}
     assert {path.name for path in folder.iterdir()} == {
         "profiler.log",
+        "report.slim.sqlite.gz",
         "report.nsys-rep",
         "summary.json",
         "timeline.json",

@@ -1,6 +1,7 @@
 """Searches an archive for planted markers as its recipient could. It shares no code with the product."""
 
 import contextlib
+import gzip
 import sqlite3
 import struct
 import subprocess
@@ -24,8 +25,10 @@ def _varint(data, position):
 
 
 def with_frames_unpacked(path):
-    """A file's bytes, and after them those of each LZ4 frame if it is a report of nsys."""
+    """A file's bytes, and after them those of each LZ4 frame if it is a report of nsys. Or what gzip packed."""
     data = path.read_bytes()
+    if data.startswith(b"\x1f\x8b"):
+        return gzip.decompress(data)
     if not data.startswith(b"NVIDIA Tegra Profiler Report"):
         return data
     position, frames = data.index(b"QDTEXT00") + 8, []

@@ -45,7 +45,7 @@ class JobSettings(BoardSettings, ViewerSettings, WaitSettings, OnlySettings, Lab
     process_on = Variable(
         coerce.OneOf("board", "controller"),
         "board",
-        "Where reports are imported, exported and summarised, on the C(board) or on the C(controller). C(controller) "
+        "Where reports are imported and exported, on the C(board) or on the C(controller). C(controller) "
         "takes that work off a small board, and needs a Linux controller.",
     )
     min_free_mb = Variable(

@@ -25,7 +25,7 @@ argument_specs:
         type: raw
         default: []
       nsight_process_on:
-        description: Where reports are imported, exported and summarised, on the C(board) or on the C(controller).
+        description: Where reports are imported and exported, on the C(board) or on the C(controller).
           C(controller) takes that work off a small board, and needs a Linux controller.
         type: str
         default: board

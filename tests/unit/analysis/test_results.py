@@ -1,12 +1,16 @@
 """The summary of a result's folder, where no profiler has to run."""
 
+import errno
 import json
 import shutil
+import sqlite3
 import subprocess
 
 import pytest
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import TOOLS
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis import export
 from tests.support import analysing
 from tests.support.checkout import CHECKOUT
 from tests.support.made_up_export import gpu_work, write_export
@@ -87,3 +91,25 @@ def test_recorded_ndld_output(samples, tmp_path):
     assert [latency[key + "_ns"] for key in ("median", "min", "max", "gpu_median")] == [110560, 101820, 145060, 105780]
     assert (len(latency["layers"]), latency["layers"][3]) == (6, {"name": "Pooling160", "time_ns": 18800})
     assert latency["metrics_percent"]["SMs Active"] == 22.9
+
+
+def failing(error):
+    def fail(*_):
+        raise error
+
+    return fail
+
+
+def test_a_bug_in_the_analysis_is_called_one_and_the_export_is_kept(tmp_path, monkeypatch, provoked_bugs):
+    write_export(tmp_path / "report.sqlite", CUPTI_ACTIVITY_KIND_GRAPH_TRACE=[gpu_work(0, 9, 1)])
+    monkeypatch.setattr(export, "analyse_gpu", failing(KeyError("steady")))
+    assert verdict(finish("nsys", tmp_path, ["cuda"])) == ["error internal_error"]
+    assert (tmp_path / "report.slim.sqlite.gz").is_file()
+
+
+@pytest.mark.parametrize("error", [sqlite3.OperationalError("database or disk is full"), OSError(errno.ENOSPC, "full")])
+def test_a_full_disk_on_the_controller_does_not_become_the_results_failure(tmp_path, monkeypatch, error):
+    write_export(tmp_path / "report.sqlite", CUPTI_ACTIVITY_KIND_GRAPH_TRACE=[gpu_work(0, 9, 1)])
+    monkeypatch.setattr(export, "analyse_gpu", failing(error))
+    with pytest.raises((Refusal, OSError), match="full"):
+        finish("nsys", tmp_path, ["cuda"])

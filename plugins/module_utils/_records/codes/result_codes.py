@@ -52,7 +52,7 @@ CODES = {
         "Profile again. If a timer made it, run boardlab.nsight.schedule, which brings the timer up to date.",
     ),
     "figure_skipped": Code(
-        "The baseline holds a figure in a form that cannot be compared, so that figure was not judged.",
+        "A result holds a figure in a form that cannot be compared, so that figure was not judged.",
         "Nothing is needed, unless the baseline is an accepted one: then accept a newer run.",
         "warning",
     ),
