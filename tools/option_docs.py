@@ -30,7 +30,7 @@ def files() -> dict[str, str]:
     topics = {module.__name__.rpartition(".")[2] for module in modules}
     for module in modules:
         topic = module.__name__.rpartition(".")[2]
-        sections: dict[str, dict[str, Any]] = {"DOCUMENTATION": {}}
+        sections: dict[str, dict[str, Any]] = {}
         for group in vars(module).values():
             if isinstance(group, type) and issubclass(group, Settings) and group.__module__ == module.__name__:
                 # Variables from a file that has no fragment are documented with the group that inherits them.

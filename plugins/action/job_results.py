@@ -13,7 +13,7 @@ from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.jobs import WaitSettings
 from ..plugin_utils._config.results import CleaningSettings, RetentionSettings
-from ..plugin_utils._config.tasks import LaterSettings, NameSettings, StartedSettings, TimerSettings
+from ..plugin_utils._config.tasks import LaterSettings, NameSettings, StartedSettings
 from ..plugin_utils._config.variable import PREFIX
 from ..plugin_utils._jobs.collecting import Collector
 from ..plugin_utils._runs.board_notes import expected_timers
@@ -23,7 +23,6 @@ from ..plugin_utils._task_result import TaskResult
 class ActionModule(FetchTask):
     groups = (
         StartedSettings,
-        TimerSettings,
         WaitSettings,
         RetentionSettings,
         CleaningSettings,
@@ -44,7 +43,7 @@ class ActionModule(FetchTask):
             Collector(self.board_work, self.given).fetch_started(batch)
 
     def _expected_timers(self) -> list[str]:
-        if not TimerSettings(self.given).expect_timers:
+        if not StartedSettings(self.given).expect_timers:
             return []
         names = expected_timers(
             RetentionSettings(self.given).results_dir, self.board_work.host, BoardSettings(self.given).project

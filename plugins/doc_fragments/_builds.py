@@ -4,10 +4,6 @@
 
 
 class ModuleDocFragment:
-    DOCUMENTATION = r"""
-options: {}
-"""
-
     CACHE = r"""
 options:
   cache_dir:
@@ -15,6 +11,25 @@ options:
       - The folder on the controller where downloads and unpacked builds are kept.
     type: str
     default: ~/.cache/boardlab-nsight
+"""
+
+    TARGET = r"""
+options:
+  nsys_target_dir:
+    description:
+      - The target directory to take from nsys's package. Set it if the collection does not know which
+        one the board needs.
+    type: str
+  ncu_target_dir:
+    description:
+      - The target directory to take from ncu's package. Set it if the collection does not know which
+        one the board needs.
+    type: str
+  ndld_target_dir:
+    description:
+      - The target directory to take from ndld's package. Set it if the collection does not know which
+        one the board needs.
+    type: str
 """
 
     BUILD = r"""
@@ -57,11 +72,6 @@ options:
       - The SHA-256 checksum of nsys's package, or a list with one for each file. It is required if the
         source is a URL.
     type: raw
-  nsys_target_dir:
-    description:
-      - The target directory to take from nsys's package. Set it if the collection does not know which
-        one the board needs.
-    type: str
   ncu_version:
     description:
       - The version of ncu to install. Its first numbers are enough. C(auto) takes the version that matches
@@ -80,11 +90,6 @@ options:
       - The SHA-256 checksum of ncu's package, or a list with one for each file. It is required if the
         source is a URL.
     type: raw
-  ncu_target_dir:
-    description:
-      - The target directory to take from ncu's package. Set it if the collection does not know which
-        one the board needs.
-    type: str
   ndld_version:
     description:
       - The version of ndld to install. Its first numbers are enough. C(auto) takes the version that matches
@@ -103,11 +108,6 @@ options:
       - The SHA-256 checksum of ndld's package, or a list with one for each file. It is required if the
         source is a URL.
     type: raw
-  ndld_target_dir:
-    description:
-      - The target directory to take from ndld's package. Set it if the collection does not know which
-        one the board needs.
-    type: str
 """
 
     WORKSTATION = r"""

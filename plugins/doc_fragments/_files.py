@@ -4,10 +4,6 @@
 
 
 class ModuleDocFragment:
-    DOCUMENTATION = r"""
-options: {}
-"""
-
     INSPECT = r"""
 options:
   files:

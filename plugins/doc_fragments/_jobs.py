@@ -4,10 +4,6 @@
 
 
 class ModuleDocFragment:
-    DOCUMENTATION = r"""
-options: {}
-"""
-
     WAIT = r"""
 options:
   wait_timeout:

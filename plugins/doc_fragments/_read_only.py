@@ -4,7 +4,6 @@
 
 class ModuleDocFragment:
     DOCUMENTATION = r"""
-options: {}
 attributes:
   check_mode:
     description: Can run in check mode.

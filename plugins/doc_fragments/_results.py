@@ -4,10 +4,6 @@
 
 
 class ModuleDocFragment:
-    DOCUMENTATION = r"""
-options: {}
-"""
-
     RETENTION = r"""
 options:
   keep_reports:

@@ -4,10 +4,6 @@
 
 
 class ModuleDocFragment:
-    DOCUMENTATION = r"""
-options: {}
-"""
-
     LATER = r"""
 options:
   report_later:
@@ -97,10 +93,6 @@ options:
       - What M(boardlab.nsight.job) returned with C(wait=false). Its folders are then the defaults here.
         Without this, all that waits on the board is fetched.
     type: raw
-"""
-
-    TIMER = r"""
-options:
   expect_timers:
     description:
       - Without C(started), fail for each scheduled job that has no timer. Those are the jobs with a schedule

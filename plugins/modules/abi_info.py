@@ -19,7 +19,6 @@ description:
   - The task does not fail for what it finds.
 attributes:
   async:
-    description: Can run with the C(async) keyword.
     support: partial
     details: It then runs as an ordinary module, and needs a Python that the running ansible-core supports.
 extends_documentation_fragment:
@@ -76,32 +75,10 @@ builds:
   type: list
   elements: dict
 findings:
-  description: What is wrong, one finding for each cause. C(docs/findings.md) explains the codes.
+  description: What is wrong, one finding for each cause. C(docs/findings.md) explains their fields and codes.
   returned: always
   type: list
   elements: dict
-  contains:
-    code:
-      description: The kind of finding.
-      type: str
-      sample: glibc_too_old
-    severity:
-      description: V(error), V(warning) or V(info).
-      type: str
-    blocks:
-      description: The capabilities that are lost, or for a warning may be.
-      type: list
-      elements: str
-      sample: [cuda_trace]
-    message:
-      description: What was found.
-      type: str
-    evidence:
-      description: The details behind the message.
-      type: str
-    remedy:
-      description: What to do about it.
-      type: str
 """
 
 from ansible.module_utils.basic import AnsibleModule

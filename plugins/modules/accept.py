@@ -11,17 +11,12 @@ description:
   - M(boardlab.nsight.compare) uses it by default. It says what change it accepts, and needs a reason for a regression.
   - A failed or unfinished result cannot be accepted.
 attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
   diff_mode:
-    description: Reports what it changed in diff mode.
     support: full
     details: It shows each board's and job's baseline.
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._boards.output
   - boardlab.nsight._boards.only
   - boardlab.nsight._results.candidate
@@ -41,19 +36,4 @@ EXAMPLES = r"""
     once: true
 """
 
-RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
-lines:
-  description: What was done, as it is printed.
-  returned: always
-  type: list
-  elements: str
-"""
+RETURN = ""

@@ -13,18 +13,10 @@ description:
   - In the playbooks setup, profile and collect, the failure waits if the playbook compare follows in the same command.
     That one then fails.
   - It names only the findings' codes, since a report has explained them.
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: N/A
-    details: The module changes nothing.
 extends_documentation_fragment:
+  - boardlab.nsight._read_only
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._tasks.earlier
 seealso:
   - module: boardlab.nsight.report

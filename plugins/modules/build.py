@@ -15,21 +15,19 @@ description:
   - See C(docs/provisioning.md).
 attributes:
   check_mode:
-    description: Can run in check mode.
     support: partial
     details: It downloads no package, so it cannot check a build that the cache lacks.
   diff_mode:
-    description: Reports what it changed in diff mode.
     support: full
     details: It shows the old and the new version.
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.board
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._tasks.state
   - boardlab.nsight._builds.tool
   - boardlab.nsight._builds.setup
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.target
   - boardlab.nsight._builds.cache
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._boards.prefix
@@ -55,24 +53,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: False if the connection to the board failed.
-  returned: always
-  type: bool
-lines:
-  description: What was done, as it is printed.
-  returned: always
-  type: list
-  elements: str
 tools:
   description: For each tool, its C(version) and the C(command) that starts it.
   returned: always

@@ -9,18 +9,10 @@ short_description: Say which builds a board profiles with
 version_added: 0.2.0
 description:
   - For each tool, that is the collection's build, or else the board's own.
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: N/A
-    details: The module changes nothing.
 extends_documentation_fragment:
+  - boardlab.nsight._read_only
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.board
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board
   - boardlab.nsight._tasks.later
@@ -35,24 +27,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: False if the connection to the board failed.
-  returned: always
-  type: bool
-lines:
-  description: What was done, as it is printed.
-  returned: always
-  type: list
-  elements: str
 builds:
   description: Each has C(tool), C(version), C(root), C(target_dir) and C(executable).
   returned: always

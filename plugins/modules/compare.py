@@ -14,16 +14,10 @@ description:
     C(docs/gates.md).
 attributes:
   check_mode:
-    description: Can run in check mode.
-    support: full
     details: It gives the verdicts and writes nothing.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: none
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._boards.output
   - boardlab.nsight._boards.only
   - boardlab.nsight._results.candidate
@@ -46,15 +40,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
 verdict:
   description: V(passed), V(inconclusive), V(regressed) or V(failed).
   returned: when a run was judged

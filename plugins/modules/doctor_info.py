@@ -12,18 +12,10 @@ description:
     also checks the disks, the clock and the timers.
   - The task does not fail for what it finds. See C(docs/doctor.md).
   - Of the options about builds, only the target directories matter.
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: N/A
-    details: The module changes nothing.
 extends_documentation_fragment:
+  - boardlab.nsight._read_only
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.board
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._tasks.checked
   - boardlab.nsight._builds.tool
   - boardlab.nsight._boards.viewer
@@ -32,6 +24,7 @@ extends_documentation_fragment:
   - boardlab.nsight._tasks.name
   - boardlab.nsight._tasks.later
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.target
   - boardlab.nsight._builds.cache
 seealso:
   - module: boardlab.nsight.doctor_report
@@ -48,24 +41,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: False if the connection to the board failed.
-  returned: always
-  type: bool
-lines:
-  description: What was done, as it is printed.
-  returned: always
-  type: list
-  elements: str
 examined:
   description: The board's C(board), C(tools), C(capabilities), C(timers) and C(spool), as in C(doctor.json).
   returned: when the board answered

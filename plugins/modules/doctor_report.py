@@ -13,16 +13,10 @@ description:
   - The first host to get here reports for all that are done.
 attributes:
   check_mode:
-    description: Can run in check mode.
-    support: full
     details: It prints, and writes nothing.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: none
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._boards.output
 seealso:
   - module: boardlab.nsight.doctor_info
@@ -42,9 +36,4 @@ ok:
   description: Whether the pages could be written.
   returned: always
   type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
 """

@@ -13,21 +13,17 @@ description:
   - See C(docs/reports.md).
 attributes:
   check_mode:
-    description: Can run in check mode.
     support: partial
     details: It runs no profiler and keeps nothing, so it summarises text but no report.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: none
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._files.inspect
   - boardlab.nsight._files.inspectbaseline
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._boards.output
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.target
   - boardlab.nsight._builds.cache
   - boardlab.nsight._tasks.once
   - boardlab.nsight._tasks.later
@@ -44,15 +40,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
 files:
   description:
     - Each has C(path), C(kind), C(version), C(viewer), C(complete), C(findings) and C(folder).

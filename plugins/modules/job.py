@@ -16,16 +16,11 @@ description:
   - See C(docs/jobs.md).
 attributes:
   check_mode:
-    description: Can run in check mode.
     support: partial
     details: It reads the jobs and says what would run. It does not connect to the board.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: none
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.board
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._job
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board
@@ -44,6 +39,7 @@ extends_documentation_fragment:
   - boardlab.nsight._tasks.name
   - boardlab.nsight._tasks.later
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.target
   - boardlab.nsight._builds.cache
 seealso:
   - module: boardlab.nsight.job_results
@@ -80,10 +76,6 @@ findings:
   returned: always
   type: list
   elements: dict
-reachable:
-  description: False if the connection to the board failed.
-  returned: always
-  type: bool
 jobs:
   description: One entry for each repeat that was fetched.
   returned: always

@@ -14,18 +14,12 @@ description:
   - The options about builds matter only when a report must be read on the controller.
 attributes:
   check_mode:
-    description: Can run in check mode.
     support: partial
     details: It counts the results that wait.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: none
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.board
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._tasks.started
-  - boardlab.nsight._tasks.timer
   - boardlab.nsight._jobs.wait
   - boardlab.nsight._boards.output
   - boardlab.nsight._results.cleaning
@@ -35,6 +29,7 @@ extends_documentation_fragment:
   - boardlab.nsight._tasks.name
   - boardlab.nsight._tasks.later
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.target
   - boardlab.nsight._builds.cache
 seealso:
   - module: boardlab.nsight.job
@@ -69,42 +64,11 @@ findings:
   returned: always
   type: list
   elements: dict
-reachable:
-  description: False if the connection to the board failed.
-  returned: always
-  type: bool
 jobs:
-  description: One entry for each repeat that was fetched.
+  description: One entry for each repeat that was fetched, as M(boardlab.nsight.job) describes it.
   returned: always
   type: list
   elements: dict
-  contains:
-    name:
-      description: The job's name, with the values of its matrix.
-      type: str
-    run_id:
-      description: The run that holds it.
-      type: str
-    repeat:
-      description: Its number in the run, from 1.
-      type: int
-    status:
-      description: V(ok) or V(failed).
-      type: str
-    folder:
-      description: The result's folder on the controller.
-      type: str
-    report:
-      description: The raw report in that folder, or V(null).
-      type: str
-    figures:
-      description: Its figures, by the labels that C(compare) prints. Times are in ns, power in mW and energy in J.
-      type: dict
-      sample: {range infer (median): 10150000, wall time: 420000000}
-    findings:
-      description: What is wrong with this repeat.
-      type: list
-      elements: dict
 run_id:
   description: The play's run. It is empty where no job was started.
   returned: always

@@ -12,16 +12,11 @@ description:
   - It refuses while a job runs, and while results wait unless O(discard_results) is set.
   - The builds stay for as long as another project has a spool on the board.
 attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
   diff_mode:
-    description: Reports what it changed in diff mode.
     support: full
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.board
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board
   - boardlab.nsight._boards.image
@@ -40,24 +35,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: False if the connection to the board failed.
-  returned: always
-  type: bool
-lines:
-  description: What was done, as it is printed.
-  returned: always
-  type: list
-  elements: str
 removed:
   description: What was removed.
   returned: success

@@ -23,7 +23,6 @@ options:
     default: {}
 attributes:
   async:
-    description: Can run with the C(async) keyword.
     support: partial
     details: The work is done before the job starts. The job needs a Python that the running ansible-core supports.
 extends_documentation_fragment:

@@ -14,16 +14,10 @@ description:
     statistic C(nsight_summary).
 attributes:
   check_mode:
-    description: Can run in check mode.
-    support: full
     details: It prints, and writes nothing.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: none
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
-  - boardlab.nsight._attributes.no_async
 seealso:
   - module: boardlab.nsight.assert_ok
 """
@@ -43,9 +37,4 @@ ok:
   description: Whether the pages could be written.
   returned: always
   type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
 """

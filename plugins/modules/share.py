@@ -16,21 +16,17 @@ requirements:
   - lz4, on the controller, to clean the reports of Nsight Systems
 attributes:
   check_mode:
-    description: Can run in check mode.
     support: partial
     details: It lists what would be masked and left out, but runs no profiler.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: none
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._files.share
   - boardlab.nsight._results.candidate
   - boardlab.nsight._boards.only
   - boardlab.nsight._boards.output
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.target
   - boardlab.nsight._builds.cache
   - boardlab.nsight._tasks.hosts
   - boardlab.nsight._tasks.once
@@ -52,15 +48,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
 archive:
   description: The archive's path on the controller.
   returned: success

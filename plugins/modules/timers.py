@@ -12,17 +12,12 @@ description:
   - A timer whose job is not in O(jobs), or has no schedule there, is removed, unless O(only) leaves it out.
   - M(boardlab.nsight.job) describes the options of a job. See also C(docs/scheduling.md).
 attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
   diff_mode:
-    description: Reports what it changed in diff mode.
     support: full
     details: It shows the units and the job, without the values of C(env).
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.board
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._boards.prefix
   - boardlab.nsight._boards.board
   - boardlab.nsight._boards.viewer
@@ -49,24 +44,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: False if the connection to the board failed.
-  returned: always
-  type: bool
-lines:
-  description: What was done, as it is printed.
-  returned: always
-  type: list
-  elements: str
 timers:
   description: For each timer its C(job), the C(action) taken and when it fires C(next).
   returned: always

@@ -13,19 +13,15 @@ description:
   - The first host to get here does the work for all. See C(docs/provisioning.md).
 attributes:
   check_mode:
-    description: Can run in check mode.
     support: partial
     details: It downloads no package.
-  diff_mode:
-    description: Reports what it changed in diff mode.
-    support: none
 extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
-  - boardlab.nsight._attributes.no_async
   - boardlab.nsight._builds.workstation
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._builds.build
+  - boardlab.nsight._builds.target
   - boardlab.nsight._builds.cache
   - boardlab.nsight._tasks.later
 seealso:
@@ -40,14 +36,4 @@ EXAMPLES = r"""
   boardlab.nsight.workstation:
 """
 
-RETURN = r"""
-ok:
-  description: Whether no finding is an error.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong, each as C({code, severity, blocks, message, evidence, remedy}). See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
-"""
+RETURN = ""

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import OPTIONS
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.builds import BuildSettings
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.roles import ROLES, variables_of
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import Details
 from tests.support.checkout import CHECKOUT
 
 PACKAGE = "ansible_collections.boardlab.nsight.plugins"
@@ -29,7 +29,8 @@ def test_a_module_documents_the_options_that_its_action_takes(pages, name):
     page, action = pages[f"boardlab.nsight.{name}"], ACTIONS[name]
     assert set(page["doc"].get("options", {})) == {*action.variables(), *action.own_options}
     assert {"action", "async", "check_mode", "connection", "diff_mode"} <= set(page["doc"]["attributes"])
-    assert page["return"]
+    shared = {"ok", "findings", "msg", "jobs"}
+    assert name == "report_info" or set(page["return"] or ()) <= {*Details.__annotations__, *shared}
     examples = [
         task[key] for task in yaml.safe_load(page["examples"]) for key in task if key.endswith(f"nsight.{name}")
     ]
@@ -54,6 +55,4 @@ def test_a_role_passes_its_variables_to_modules_of_the_collection(role):
             if name in variables_of(role) and not value.startswith("{{ nsight_built."):
                 assert value == f"{{{{ {name} }}}}"
                 passed.add(name)
-    # doctor takes them all, and has a use for the target directories alone.
-    unused = {item.name for item in BuildSettings.variables() if "target_dir" not in item.name and role == "doctor"}
-    assert passed == set(variables_of(role)) - unused
+    assert passed == set(variables_of(role))

@@ -1,7 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Every profiler that the collection knows."""
 
-from typing import TYPE_CHECKING, Dict, Tuple
+from typing import TYPE_CHECKING, Dict
 
 if TYPE_CHECKING:
     from .command import CommandBuilder
@@ -13,8 +13,6 @@ class Tool:
     """The adapters are imported on demand, since every call to a board compiles what it imports."""
 
     name: str
-    # What else users may call it.
-    aliases: Tuple[str, ...] = ()
     # Whether setup installs it unasked, and whether its packages may hold the other tools.
     by_default = True
     bundles_others = True
@@ -31,7 +29,6 @@ class Tool:
 
 class Nsys(Tool):
     name = "nsys"
-    aliases = ("nsight-systems",)
 
     def layout(self) -> "Layout":
         from .nsys.layout import NsysLayout
@@ -51,7 +48,6 @@ class Nsys(Tool):
 
 class Ncu(Tool):
     name = "ncu"
-    aliases = ("nsight-compute",)
 
     def layout(self) -> "Layout":
         from .ncu.layout import NcuLayout
@@ -71,7 +67,6 @@ class Ncu(Tool):
 
 class Ndld(Tool):
     name = "ndld"
-    aliases = ("ndld-prof",)
     by_default = False
     bundles_others = False
 

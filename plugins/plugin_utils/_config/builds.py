@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._records.finding import bad_input
 from ...module_utils._tools.registry import TOOLS
@@ -46,20 +46,12 @@ def _optional_path(value: object, name: str) -> Path | None:
 
 def _tools(value: object, name: str) -> list[str]:
     """Empty for auto."""
-    typed = [word.lower() for word in coerce.words(value, name)]
+    typed = coerce.lower_words(value, name)
     if typed == ["auto"]:
         return []
     if not typed:
         raise bad_input(f"{name} names no tool.", coerce.suggestion("", TOOLS))
-    aliases = {alias: tool.name for tool in TOOLS.values() for alias in tool.aliases}
-    return list(dict.fromkeys(coerce.OneOf(*TOOLS)(aliases.get(word, word), name) for word in typed))
-
-
-def _at_least_one(value: object, name: str) -> int:
-    count = coerce.whole_number(value, name)
-    if not count:
-        raise bad_input(f"{name} counts the build in use, so it must be 1 or more.")
-    return count
+    return [coerce.OneOf(*TOOLS)(word, name) for word in typed]
 
 
 def _paranoia(value: object, name: str) -> int | None:
@@ -75,8 +67,12 @@ class CacheSettings(Settings):
     )
 
 
-class BuildSettings(CacheSettings):
-    """It also has each tool's version, source, sha256 and target_dir, which are declared below."""
+class TargetSettings(Settings):
+    """Each tool's target_dir, which is declared below."""
+
+
+class BuildSettings(CacheSettings, TargetSettings):
+    """It also has each tool's version, source and sha256, which are declared below."""
 
     mirrors = Variable(
         sources.repository_locations,
@@ -114,20 +110,11 @@ class BuildSettings(CacheSettings):
         return tuple(getattr(self, f"{tool}_sha256")) if source.files else ()
 
 
-def _declare_for(tool: str) -> None:
-    variables: dict[str, Variable[Any]] = {
-        "version": Variable(sources.pinned_version, "auto", _VERSION.format(tool)),
-        "source": Variable(sources.source, "auto", _SOURCE.format(tool)),
-        "sha256": Variable(sources.checksums, "", _SHA256.format(tool)),
-        "target_dir": Variable(coerce.word, "", _TARGET_DIR.format(tool)),
-    }
-    for ending, variable in variables.items():
-        variable.__set_name__(BuildSettings, f"{tool}_{ending}")
-        setattr(BuildSettings, f"{tool}_{ending}", variable)
-
-
 for _tool in TOOLS:
-    _declare_for(_tool)
+    BuildSettings.declare(f"{_tool}_version", Variable(sources.pinned_version, "auto", _VERSION.format(_tool)))
+    BuildSettings.declare(f"{_tool}_source", Variable(sources.source, "auto", _SOURCE.format(_tool)))
+    BuildSettings.declare(f"{_tool}_sha256", Variable(sources.checksums, "", _SHA256.format(_tool)))
+    TargetSettings.declare(f"{_tool}_target_dir", Variable(coerce.word, "", _TARGET_DIR.format(_tool)))
 
 
 class WorkstationSettings(Settings):
@@ -169,7 +156,7 @@ class SetupSettings(ToolSettings):
         "The lock file, which records the builds that were chosen for each board.",
     )
     keep_builds = Variable(
-        _at_least_one, 2, "How many builds of each tool to keep on a board, counting the one in use."
+        coerce.count(1), 2, "How many builds of each tool to keep on a board, counting the one in use."
     )
     perf_event_paranoid = Variable(
         _paranoia,

@@ -1,18 +1,22 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Turns what YAML, INI files and -e made of a user's typing into the value that was meant, or refuses it.
 
-Each function takes the value and the name to blame.
+Each function takes the value and the name to blame. Ansible's own checks serve for booleans and numbers. Those for
+text, lists and mappings would guess: they split a path at its commas, and take YAML's `no` for the text False.
 """
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+
+from ansible.module_utils.common.validation import check_type_bool, check_type_float
 
 from ...module_utils._records.finding import bad_input
 from .._command_lines.pasting import split_command
@@ -45,23 +49,18 @@ def version(value: object, name: str) -> str:
 
 
 def boolean(value: object, name: str) -> bool:
-    spelling = str(value).strip().lower()
-    if spelling in ("true", "yes", "on", "y", "1"):
-        return True
-    if spelling in ("false", "no", "off", "n", "0"):
-        return False
+    with contextlib.suppress(TypeError):
+        return bool(check_type_bool(value))
     raise bad_input(f"{name} must be true or false, not {value!r}.")
 
 
 def number(value: object, name: str) -> float:
     """A finite number, zero or more."""
-    try:
-        result = float(str(value).strip())
-    except ValueError:
-        result = math.nan
-    if not 0 <= result < math.inf:
-        raise bad_input(f"{name} must be a number, zero or more, not {value!r}.")
-    return result
+    with contextlib.suppress(TypeError):
+        # As text, since a boolean would pass for 0 or 1.
+        if 0 <= (result := check_type_float(str(value))) < math.inf:
+            return float(result)
+    raise bad_input(f"{name} must be a number, zero or more, not {value!r}.")
 
 
 def whole_number(value: object, name: str) -> int:
@@ -69,6 +68,16 @@ def whole_number(value: object, name: str) -> int:
     if not result.is_integer():
         raise bad_input(f"{name} must be a whole number, not {value!r}.")
     return int(result)
+
+
+def count(least: int, most: int | None = None) -> Callable[[object, str], int]:
+    def read(value: object, name: str) -> int:
+        given = whole_number(value, name)
+        if not least <= given <= (most or given):
+            raise bad_input(f"{name} is {given}; it may be {least} {f'to {most}' if most else 'or more'}.")
+        return given
+
+    return read
 
 
 def percent(value: object, name: str) -> float:
@@ -97,6 +106,20 @@ def words(value: object, name: str) -> list[str]:
     """A list of names, which may also be typed as "a, b" or "[a, b]"."""
     parts = (part.strip("'\"") for item in texts(value, name) for part in re.split(r"[\s,\[\]]+", item))
     return list(dict.fromkeys(part for part in parts if part))
+
+
+def lower_words(value: object, name: str) -> list[str]:
+    return list(dict.fromkeys(word.lower() for word in words(value, name)))
+
+
+def paths(value: object, name: str) -> list[str]:
+    """-e gives a list as one text, but a file's own name may hold commas and brackets too."""
+    found = []
+    for item in texts(value, name):
+        whole = next((form for form in (item, item.strip()) if os.path.lexists(os.path.expanduser(form))), None)
+        parts = re.sub(r"^\[(.*)\]$", r"\1", item.strip()).split(",")
+        found += [whole] if whole else [part.strip(" '\"") for part in parts]
+    return list(filter(None, found))
 
 
 def command(value: object, name: str) -> list[str]:

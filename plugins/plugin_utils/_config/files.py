@@ -16,19 +16,10 @@ _FILE_ENDINGS = (".nsys-rep", ".qdrep", ".qdstrm", ".sqlite", ".ncu-rep", ".csv"
 
 
 def _files(value: object, name: str) -> list[Path]:
-    typed = [part for item in coerce.texts(value, name) for part in _split(item.strip())]
+    typed = coerce.paths(value, name)
     if not typed:
         raise bad_input(f"{name} names no file.", f"Give files, folders or patterns: -e {name}=report.nsys-rep,run.log")
     return list(dict.fromkeys(path for part in typed for path in _expand(part, name)))
-
-
-def _split(text: str) -> list[str]:
-    """-e gives a list as one text, but a file's own name may hold commas and brackets too."""
-    if os.path.lexists(os.path.expanduser(text)):
-        return [text]
-    if text.startswith("[") and text.endswith("]"):
-        text = text[1:-1]
-    return [part for part in (part.strip(" '\"") for part in text.split(",")) if part]
 
 
 def _expand(text: str, name: str) -> list[Path]:

@@ -20,17 +20,6 @@ MAX_REPEAT = 100
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
-def _lower_words(value: object, name: str) -> list[str]:
-    return [word.lower() for word in coerce.words(value, name)]
-
-
-def _repeat(value: object, name: str) -> int:
-    count = coerce.whole_number(value, name)
-    if not 1 <= count <= MAX_REPEAT:
-        raise bad_input(f"{name} is {count}; it may be 1 to {MAX_REPEAT}.")
-    return count
-
-
 def _env(value: object, name: str) -> dict[str, str]:
     env = coerce.text_mapping(value, name)
     for variable in env:
@@ -91,7 +80,7 @@ KINDS = {
     "hook": Kind(coerce.command, is_split=True, remarks=words.command_remarks),
     "arguments": Kind(coerce.arguments, is_split=True, remarks=words.option_remarks),
     "tool": Kind(coerce.OneOf(*JOB_TOOLS), "str"),
-    "words": Kind(_lower_words, "list"),
+    "words": Kind(coerce.lower_words, "list"),
     "texts": Kind(coerce.texts, "list"),
     "artifacts": Kind(_artifacts, "list"),
     "boolean": Kind(coerce.boolean, "bool"),
@@ -105,7 +94,7 @@ KINDS = {
     "capture": Kind(servers.read_capture),
     "signal": Kind(servers.read_signal),
     "grace": Kind(servers.read_grace),
-    "repeat": Kind(_repeat, "int"),
+    "repeat": Kind(coerce.count(1, MAX_REPEAT), "int"),
     "matrix": Kind(coerce.mapping, "dict"),
     "env": Kind(_env, "dict"),
     "container": Kind(containers.read, remarks=containers.remarks),

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -21,15 +20,6 @@ def _command(value: object, name: str) -> str | list[str]:
     return coerce.texts(value, name) if isinstance(value, list) else coerce.word(value, name)
 
 
-def _paths(value: object, name: str) -> list[str]:
-    """-e gives a list as one text, but a file's own name may hold commas too."""
-    paths = []
-    for text in coerce.texts(value, name):
-        whole = os.path.lexists(os.path.expanduser(text))
-        paths += [text] if whole else [part.strip(" '\"") for part in re.sub(r"^\[(.*)\]$", r"\1", text).split(",")]
-    return list(filter(None, paths))
-
-
 class CommandSettings(Settings):
     command = Variable(
         _command,
@@ -38,7 +28,7 @@ class CommandSettings(Settings):
         option="quick_command",
     )
     upload = Variable(
-        _paths, [], "Files, folders or patterns to put into that command's working folder.", option="quick_upload"
+        coerce.paths, [], "Files, folders or patterns to put into that command's working folder.", option="quick_upload"
     )
 
     def job(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._records.finding import Finding, finding
 from .boards import BoardSettings, ImageSettings, OutputSettings, ViewerSettings
-from .builds import BuildSettings, CacheSettings, SetupSettings, ToolSettings, WorkstationSettings
+from .builds import BuildSettings, CacheSettings, SetupSettings, TargetSettings, ToolSettings, WorkstationSettings
 from .files import InspectBaselineSettings, InspectSettings, ShareSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
 from .one_command import CommandSettings
@@ -25,7 +25,7 @@ from .variable import PREFIX, Settings, Variable
 
 # BuildSettings is also in the roles that may need a profiler on the controller.
 ROLES: dict[str, tuple[type[Settings], ...]] = {
-    "doctor": (ToolSettings, ViewerSettings, OutputSettings, BoardSettings, BuildSettings),
+    "doctor": (ToolSettings, ViewerSettings, OutputSettings, BoardSettings, TargetSettings),
     "setup": (SetupSettings, BuildSettings, ViewerSettings, ImageSettings),
     "profile": (CommandSettings, JobSettings, RunSettings, ExperimentSettings, CleaningSettings, BuildSettings),
     "schedule": (ScheduleSettings, CleaningSettings, OutputSettings),

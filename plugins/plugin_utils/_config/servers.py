@@ -21,7 +21,7 @@ def read_ready(value: object, name: str) -> Ready:
     coerce.refuse_unknown_keys(typed, [*_PROBES, "timeout"], name)
     given = {key: item for key, item in typed.items() if item is not None}
     ready: Ready = {
-        "port": _port(given["port"], f"{name}.port") if "port" in given else 0,
+        "port": coerce.count(1, 65535)(given["port"], f"{name}.port") if "port" in given else 0,
         "log": job_figures.pattern(given["log"], f"{name}.log") if "log" in given else "",
         "command": coerce.command(given.get("command", []), f"{name}.command"),
         "timeout": coerce.seconds(given.get("timeout", 0), f"{name}.timeout") or DEFAULT_READY_TIMEOUT_S,
@@ -33,13 +33,6 @@ def read_ready(value: object, name: str) -> Ready:
 
 def ready_remarks(value: object, name: str) -> list[Finding]:
     return words.command_remarks(value.get("command"), f"{name}.command") if isinstance(value, dict) else []
-
-
-def _port(value: object, name: str) -> int:
-    port = coerce.whole_number(value, name)
-    if not 1 <= port <= 65535:
-        raise bad_input(f"{name} is {port}; it may be 1 to 65535.")
-    return port
 
 
 def read_capture(value: object, name: str) -> dict[str, str]:

@@ -93,15 +93,14 @@ class DetachSettings(CommandSettings):
 
 
 class StartedSettings(Settings):
+    """The options that only job_results has."""
+
     started = Variable(
         _results,
         [],
         "What M(boardlab.nsight.job) returned with C(wait=false). Its folders are then the defaults here. "
         "Without this, all that waits on the board is fetched.",
     )
-
-
-class TimerSettings(Settings):
     expect_timers = Variable(
         coerce.boolean,
         False,

@@ -18,6 +18,11 @@ class Settings:
         self.given = given
 
     @classmethod
+    def declare(cls, attribute: str, variable: Variable[Any]) -> None:
+        variable.__set_name__(cls, attribute)
+        setattr(cls, attribute, variable)
+
+    @classmethod
     def variables(cls) -> list[Variable[Any]]:
         members = (member for group in cls.__mro__ for member in vars(group).values())
         return [member for member in members if isinstance(member, Variable)]

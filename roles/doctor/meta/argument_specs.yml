@@ -48,89 +48,18 @@ argument_specs:
         description: The folder on the board where builds are installed. Without root the default is C(~/.local/share/nsight).
         type: str
         default: /opt/nsight
-      nsight_mirrors:
-        description: A mapping from C(jetson), C(devtools), C(cuda-redist) or C(conda-forge) to the URL
-          or folder of a mirror.
-        type: raw
-        default: {}
-      nsight_keyrings:
-        description: A mapping from C(jetson) or C(devtools) to the file of its signing key. By default
-          the key is fetched from the repository.
-        type: raw
-        default: {}
-      nsight_catalog:
-        description: A YAML file that names the packages for Jetson releases, in addition to those that
-          the collection knows.
-        type: str
-        default: ''
-      nsight_offline:
-        description: Download nothing. Use only the cache and the files on the controller.
-        type: bool
-        default: false
-      nsight_nsys_version:
-        description: The version of nsys to install. Its first numbers are enough. C(auto) takes the version
-          that matches the board.
-        type: str
-        default: auto
-      nsight_nsys_source:
-        description: Where nsys comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
-          a mapping that describes an apt repository.
-        type: raw
-        default: auto
-      nsight_nsys_sha256:
-        description: The SHA-256 checksum of nsys's package, or a list with one for each file. It is required
-          if the source is a URL.
-        type: raw
-        default: ''
       nsight_nsys_target_dir:
         description: The target directory to take from nsys's package. Set it if the collection does not
           know which one the board needs.
         type: str
-        default: ''
-      nsight_ncu_version:
-        description: The version of ncu to install. Its first numbers are enough. C(auto) takes the version
-          that matches the board.
-        type: str
-        default: auto
-      nsight_ncu_source:
-        description: Where ncu comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
-          a mapping that describes an apt repository.
-        type: raw
-        default: auto
-      nsight_ncu_sha256:
-        description: The SHA-256 checksum of ncu's package, or a list with one for each file. It is required
-          if the source is a URL.
-        type: raw
         default: ''
       nsight_ncu_target_dir:
         description: The target directory to take from ncu's package. Set it if the collection does not
           know which one the board needs.
         type: str
         default: ''
-      nsight_ndld_version:
-        description: The version of ndld to install. Its first numbers are enough. C(auto) takes the version
-          that matches the board.
-        type: str
-        default: auto
-      nsight_ndld_source:
-        description: Where ndld comes from. Give C(auto), C(installed), C(jetson), C(devtools), C(cuda-redist)
-          or C(conda-forge). Or give a URL, a file, a folder, a list of files that make one build, or
-          a mapping that describes an apt repository.
-        type: raw
-        default: auto
-      nsight_ndld_sha256:
-        description: The SHA-256 checksum of ndld's package, or a list with one for each file. It is required
-          if the source is a URL.
-        type: raw
-        default: ''
       nsight_ndld_target_dir:
         description: The target directory to take from ndld's package. Set it if the collection does not
           know which one the board needs.
         type: str
         default: ''
-      nsight_cache_dir:
-        description: The folder on the controller where downloads and unpacked builds are kept.
-        type: str
-        default: ~/.cache/boardlab-nsight

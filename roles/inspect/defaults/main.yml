@@ -11,13 +11,13 @@ nsight_offline: false
 nsight_nsys_version: auto
 nsight_nsys_source: auto
 nsight_nsys_sha256: ''
-nsight_nsys_target_dir: ''
 nsight_ncu_version: auto
 nsight_ncu_source: auto
 nsight_ncu_sha256: ''
-nsight_ncu_target_dir: ''
 nsight_ndld_version: auto
 nsight_ndld_source: auto
 nsight_ndld_sha256: ''
-nsight_ndld_target_dir: ''
 nsight_cache_dir: ~/.cache/boardlab-nsight
+nsight_nsys_target_dir: ''
+nsight_ncu_target_dir: ''
+nsight_ndld_target_dir: ''

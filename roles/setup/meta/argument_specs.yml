@@ -80,11 +80,6 @@ argument_specs:
           if the source is a URL.
         type: raw
         default: ''
-      nsight_nsys_target_dir:
-        description: The target directory to take from nsys's package. Set it if the collection does not
-          know which one the board needs.
-        type: str
-        default: ''
       nsight_ncu_version:
         description: The version of ncu to install. Its first numbers are enough. C(auto) takes the version
           that matches the board.
@@ -100,11 +95,6 @@ argument_specs:
         description: The SHA-256 checksum of ncu's package, or a list with one for each file. It is required
           if the source is a URL.
         type: raw
-        default: ''
-      nsight_ncu_target_dir:
-        description: The target directory to take from ncu's package. Set it if the collection does not
-          know which one the board needs.
-        type: str
         default: ''
       nsight_ndld_version:
         description: The version of ndld to install. Its first numbers are enough. C(auto) takes the version
@@ -122,15 +112,25 @@ argument_specs:
           if the source is a URL.
         type: raw
         default: ''
+      nsight_cache_dir:
+        description: The folder on the controller where downloads and unpacked builds are kept.
+        type: str
+        default: ~/.cache/boardlab-nsight
+      nsight_nsys_target_dir:
+        description: The target directory to take from nsys's package. Set it if the collection does not
+          know which one the board needs.
+        type: str
+        default: ''
+      nsight_ncu_target_dir:
+        description: The target directory to take from ncu's package. Set it if the collection does not
+          know which one the board needs.
+        type: str
+        default: ''
       nsight_ndld_target_dir:
         description: The target directory to take from ndld's package. Set it if the collection does not
           know which one the board needs.
         type: str
         default: ''
-      nsight_cache_dir:
-        description: The folder on the controller where downloads and unpacked builds are kept.
-        type: str
-        default: ~/.cache/boardlab-nsight
       nsight_viewer_version:
         description: The version of the Nsight Systems GUI that will open the reports.
         type: str

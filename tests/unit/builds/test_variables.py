@@ -18,7 +18,7 @@ def read(name, value):
 @pytest.mark.parametrize(
     ("name", "typed", "meant"),
     [
-        ("tools", "NSYS, ndld-prof", ["nsys", "ndld"]),
+        ("tools", "NSYS, ndld, nsys", ["nsys", "ndld"]),
         ("nsys_source", " Conda_Forge\r\n", Source("conda-forge")),
         ("nsys_source", "", Source("auto")),
         ("nsys_source", "file:///srv/my%20nsys/", Source("files", ("/srv/my nsys",))),
@@ -30,6 +30,8 @@ def read(name, value):
         ("mirrors", {"CUDA_redist": "https://x.example/r/", "jetson": None}, {"cuda-redist": "https://x.example/r"}),
         ("lock", "Frozen", "frozen"),
         ("offline", "false", False),
+        ("offline", " T ", True),
+        ("keep_builds", "3.0", 3),
         ("perf_event_paranoid", -1, -1),
     ],
 )
@@ -41,6 +43,11 @@ def test_what_was_meant(name, typed, meant):
     ("name", "typed", "said"),
     [
         ("tools", "nsis", "Did you mean nsys?"),
+        ("tools", "nsight-compute", "Use one of: nsys, ncu, ndld."),
+        ("offline", "perhaps", "true or false"),
+        ("offline", [True], "true or false"),
+        ("keep_builds", True, "must be a number"),
+        ("keep_builds", 1.5, "whole number"),
         ("tools", [], "names no tool"),
         ("nsys_source", "condaforge", "Did you mean conda-forge?"),
         ("nsys_source", "ftp://me:secret@x.example/a.deb", "not ftp://x.example/a.deb"),
