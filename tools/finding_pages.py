@@ -31,6 +31,7 @@ for the code, or for the text that a profiler printed. To have a log read for yo
 - `severity` is `error`, `warning` or `info`. Each code's usual one is given below; a single finding may differ, and may
   have a more exact remedy. Playbooks print `info` findings, and the evidence, only with `-v`.
   An `internal_error` is a bug, and `-vvv` gives its traceback.
+- `message` says what was found, `evidence` gives the details behind it, and `remedy` says what to do.
 - `blocks` lists the capabilities that are lost. A job is refused only for one that it needs. They are
   {", ".join(f"`{name}`" for name in CAPABILITIES)}."""
 

@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 from ..module_utils._records.finding import Refusal, distinct
-from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._ansible.inventory import InventoryBoards
+from ..plugin_utils._ansible.task import ControllerTask
 from ..plugin_utils._config.results import AcceptSettings
 from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSettings
 from ..plugin_utils._gate.accepting import Accepting

@@ -6,8 +6,8 @@ from __future__ import annotations
 from collections import Counter
 
 from ..module_utils._records.finding import Finding, distinct
-from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._ansible.inventory import InventoryBoards
+from ..plugin_utils._ansible.task import ControllerTask
 from ..plugin_utils._config.builds import CacheSettings
 from ..plugin_utils._config.results import CompareSettings
 from ..plugin_utils._config.tasks import HostsSettings, LaterSettings, OnceSettings

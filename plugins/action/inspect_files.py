@@ -4,17 +4,17 @@
 from __future__ import annotations
 
 from ..module_utils._records.finding import errors
-from ..plugin_utils._ansible.controller_task import ControllerTask
+from ..plugin_utils._ansible.task import ControllerTask
 from ..plugin_utils._config.boards import OutputSettings, ViewerSettings
 from ..plugin_utils._config.builds import BuildSettings
-from ..plugin_utils._config.files import InspectBaselineSettings, InspectSettings
+from ..plugin_utils._config.files import InspectSettings
 from ..plugin_utils._config.tasks import LaterSettings, OnceSettings
 from ..plugin_utils._inspection.inspector import Inspector
 from ..plugin_utils._runs.secrets import add_rows
 
 
 class ActionModule(ControllerTask):
-    groups = (InspectSettings, InspectBaselineSettings, ViewerSettings, OutputSettings, OnceSettings, LaterSettings)
+    groups = (InspectSettings, ViewerSettings, OutputSettings, OnceSettings, LaterSettings)
     spare_groups = (BuildSettings,)
     always_returns = {"files": []}
 
@@ -25,8 +25,8 @@ class ActionModule(ControllerTask):
             ViewerSettings(self.given).viewer_version,
             self.check_mode,
         )
-        files, baseline = InspectSettings(self.given).files, InspectBaselineSettings(self.given).baseline
-        for inspection in inspector.inspect_all(files, baseline):
+        settings = InspectSettings(self.given)
+        for inspection in inspector.inspect_all(settings.files, settings.baseline):
             add_rows(self.terminal.secrets, filter(None, [inspection.summary]))
             self.terminal.say_block(inspection.headline(), inspection.details())
             self.terminal.say_findings(inspection.findings)

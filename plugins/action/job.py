@@ -9,13 +9,12 @@ from ..module_utils._api import starting as starting_api
 from ..module_utils._records.finding import Refusal, as_warnings, bad_input, finding
 from ..module_utils._records.job import OPTIONS, Job
 from ..module_utils._wording import counted
-from ..plugin_utils._ansible.board_task import BoardTask
-from ..plugin_utils._ansible.fetch_task import FetchTask
+from ..plugin_utils._ansible.board_task import BoardTask, FetchTask
 from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.job_parsing import with_default_name
 from ..plugin_utils._config.jobs import JobSettings
-from ..plugin_utils._config.results import CleaningSettings, ExperimentSettings, RunSettings
+from ..plugin_utils._config.results import CleaningSettings, RunSettings
 from ..plugin_utils._config.tasks import DetachSettings, FleetSettings, LaterSettings, NameSettings
 from ..plugin_utils._jobs.sending import JobSender
 from ..plugin_utils._remote.board import check_python
@@ -27,7 +26,6 @@ class ActionModule(FetchTask):
     groups = (
         JobSettings,
         RunSettings,
-        ExperimentSettings,
         CleaningSettings,
         DetachSettings,
         FleetSettings,
@@ -84,8 +82,7 @@ class ActionModule(FetchTask):
         work, settings = self.board_work, JobSettings(self.given)
         run = RunSettings({**self.given, "nsight_labels": self.terminal.secrets.mask_labels(settings.labels)})
         anew = DetachSettings(self.given).on_repeat == "new_run"
-        experiment = ExperimentSettings(self.given).experiment
-        experiment = bool(self.result.details.get("quick")) if experiment is None else experiment
+        experiment = bool(self.result.details.get("quick")) if run.experiment is None else run.experiment
         names = [job["name"] for job in jobs]
         run_id = PlayRuns(self.memory, run.results_dir).join(work.host, names, run, anew, experiment)
         CommandRuns(self.command_memory, run.results_dir).note(run_id)

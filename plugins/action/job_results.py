@@ -7,7 +7,7 @@ from ..module_utils._records.finding import Refusal, as_warnings, bad_input
 
 # Ansible imports this action while the jobs run, when there is time to spare. The report that follows needs it.
 from ..plugin_utils._ansible import fetch_report  # noqa: F401
-from ..plugin_utils._ansible.fetch_task import FetchTask
+from ..plugin_utils._ansible.board_task import FetchTask
 from ..plugin_utils._ansible.values import job_option
 from ..plugin_utils._config.boards import BoardSettings
 from ..plugin_utils._config.builds import BuildSettings

@@ -7,8 +7,8 @@ import functools
 from pathlib import Path
 
 from ..module_utils._records.finding import Refusal, finding
-from ..plugin_utils._ansible.controller_task import ControllerTask
 from ..plugin_utils._ansible.inventory import InventoryBoards
+from ..plugin_utils._ansible.task import ControllerTask
 from ..plugin_utils._config import coerce
 from ..plugin_utils._config.builds import BuildSettings
 from ..plugin_utils._config.files import ShareSettings

@@ -10,10 +10,6 @@ options:
     description:
       - 'The logs, streams, reports and exports to explain: files, folders or patterns.'
     type: raw
-"""
-
-    INSPECTBASELINE = r"""
-options:
   baseline:
     description:
       - For inspect, a report that each of the files is compared with. A value that names a run is ignored.

@@ -38,10 +38,6 @@ options:
       - The name of the run's folder. By default it is the time in UTC. Plays that use the same id add
         their results to the same run.
     type: str
-"""
-
-    EXPERIMENT = r"""
-options:
   experiment:
     description:
       - Keep the run out of trends and out of ordinary runs' baselines. A later C(compare) takes it only

@@ -34,29 +34,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _value:
-  description: The findings.
+  description: The findings. C(docs/findings.md) explains their fields and codes.
   type: list
   elements: dict
-  contains:
-    code:
-      description: The kind of failure, such as C(needs_privileges).
-      type: str
-    severity:
-      description: C(error), C(warning) or C(info).
-      type: str
-    blocks:
-      description: The capabilities that are lost.
-      type: list
-      elements: str
-    message:
-      description: What happened.
-      type: str
-    evidence:
-      description: The line that shows it.
-      type: str
-    remedy:
-      description: What to do.
-      type: str
 """
 
 from typing import Any

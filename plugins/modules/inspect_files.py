@@ -19,7 +19,6 @@ extends_documentation_fragment:
   - boardlab.nsight._attributes
   - boardlab.nsight._attributes.controller
   - boardlab.nsight._files.inspect
-  - boardlab.nsight._files.inspectbaseline
   - boardlab.nsight._boards.viewer
   - boardlab.nsight._boards.output
   - boardlab.nsight._builds.build

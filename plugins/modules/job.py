@@ -33,7 +33,6 @@ extends_documentation_fragment:
   - boardlab.nsight._boards.output
   - boardlab.nsight._results.retention
   - boardlab.nsight._results.run
-  - boardlab.nsight._results.experiment
   - boardlab.nsight._tasks.detach
   - boardlab.nsight._tasks.fleet
   - boardlab.nsight._tasks.name
@@ -67,15 +66,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether the board and every job went well.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong with the board or the task, apart from its jobs. See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
 jobs:
   description: One entry for each repeat that was fetched.
   returned: always

@@ -55,15 +55,6 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-ok:
-  description: Whether the board and every job went well.
-  returned: always
-  type: bool
-findings:
-  description: What is wrong with the board or the task, apart from its jobs. See C(docs/findings.md).
-  returned: always
-  type: list
-  elements: dict
 jobs:
   description: One entry for each repeat that was fetched, as M(boardlab.nsight.job) describes it.
   returned: always

@@ -14,15 +14,18 @@ from ansible.errors import AnsibleError
 from ...module_utils._records.finding import Refusal, as_warnings, bad_input
 from .._config import coerce
 from .._config.boards import PrefixSettings
-from .._config.builds import ToolSettings
+from .._config.builds import CacheSettings, ToolSettings
 from .._config.job_parsing import job_name
 from .._config.jobs import JobSettings
+from .._config.one_command import CommandSettings, refuse_cut_command
+from .._config.results import RetentionSettings
 from .._config.tasks import FleetSettings, LaterSettings, NameSettings, PathSettings
 from .._pages.terminal.boards import say_board
 from .._remote.board import BoardWork, RemoteBoard, Unreachable
 from .._remote.bundle import bundle_digest
 from .._task_result import Answer, TaskResult
 from .._terminal import ProgressLog
+from .batches import FETCHED, BoardResult, Retention
 from .task import Task, spelled_out
 from .transport import TaskTransport
 
@@ -118,3 +121,40 @@ class CheckTask(BoardTask):
     def answer(self) -> Answer:
         answer = super().answer()
         return {**answer, "msg": spelled_out(self.raised)} if answer.get("failed") else answer
+
+
+class FetchTask(BoardTask):
+    """What job and job_results share."""
+
+    always_returns = {"run_id": "", "idle": False}
+    keeps_code = True
+
+    def perform(self) -> None:
+        self.result.jobs = []
+        super().perform()
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        settings, has_jobs = CommandSettings(self.given), bool(self.given.get("nsight_jobs"))
+        if settings.command:
+            refuse_cut_command(self.task_vars)
+            if has_jobs:
+                self.terminal.say(f"{self.host}: nsight_command runs in place of nsight_jobs")
+            self.given["nsight_jobs"] = [settings.job()]
+            self.result.details["quick"] = True
+        elif settings.upload and not has_jobs:
+            raise bad_input("nsight_upload goes with nsight_command, which is not given.", "Add nsight_command=./app.")
+
+    def close(self) -> None:
+        retention = None
+        # A mistake in these has been noted, and must still be printed.
+        with contextlib.suppress(Refusal):
+            settings = RetentionSettings(self.given)
+            retention = Retention(settings.results_dir, settings.keep_reports, CacheSettings(self.given).cache_dir)
+        if self.later:
+            FETCHED.leave(self, self.board_work.host, retention)
+        else:
+            # A task that only starts jobs would keep them waiting for this import.
+            from .fetch_report import report_fetched
+
+            report_fetched(self, [BoardResult(self.host, self.board_work.host, self.result, self.hidden, retention)])

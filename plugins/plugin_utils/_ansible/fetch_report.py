@@ -14,8 +14,7 @@ from .._runs.play_runs import CommandRuns, PlayRuns
 from .._task_result import TaskResult
 from .._terminal import Terminal
 from .batches import BoardResult, Retention
-from .controller_task import forget_answers
-from .task import Task
+from .task import Task, forget_answers
 
 # Of more results than this, the top rows would be too long to read.
 _RESULTS_WITH_ROWS = 3

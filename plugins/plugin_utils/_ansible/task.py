@@ -8,7 +8,7 @@ import functools
 import hashlib
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ansible import constants
 from ansible.plugins.action import ActionBase
@@ -19,7 +19,7 @@ from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._config import coerce
 from .._config.roles import misspelt
-from .._config.tasks import LaterSettings
+from .._config.tasks import LaterSettings, OnceSettings
 from .._config.variable import PREFIX, Settings, Variable
 from .._play_memory import PlayMemory
 from .._task_result import Answer, Details, TaskResult, controller_findings
@@ -159,3 +159,41 @@ def failure(result: TaskResult) -> Answer:
 
 def spelled_out(findings: list[Finding]) -> str:
     return " ".join(f"{item['message']} {item['remedy']}" for item in findings)
+
+
+class _Shared(NamedTuple):
+    hosts: list[str]
+    result: TaskResult
+
+
+_ANSWERS = ("answers", dict[str, _Shared])
+
+
+class ControllerTask(Task):
+    """It reaches no board, and a play may want it done only once."""
+
+    def perform(self) -> None:
+        if not OnceSettings(self.given).once:
+            self._perform()
+            return
+        with self.memory.shared(*_ANSWERS) as answers:
+            key = f"{self._task.action} {self.check_mode} {self.options!r}"
+            # A host that comes a second time is at another task.
+            if key in answers and self.host not in answers[key].hosts:
+                self.result = answers[key].result
+            else:
+                self._perform()
+                if self.result.changed:
+                    answers.clear()
+                answers[key] = _Shared([], TaskResult.read({**self.told(), "changed": False}))
+            answers[key].hosts.append(self.host)
+
+    def _perform(self) -> None:
+        self.terminal.say_findings(misspelt(self.task_vars) if self.later else [], indent="")
+        super().perform()
+
+
+def forget_answers(task: Task) -> None:
+    """New results outdate what was worked out before."""
+    with task.memory.shared(*_ANSWERS) as answers:
+        answers.clear()

@@ -28,10 +28,6 @@ def _expand(text: str, name: str) -> list[Path]:
     return [Path(os.path.abspath(match)) for match in matches] or [path]
 
 
-class InspectSettings(Settings):
-    files = Variable(_files, [], "The logs, streams, reports and exports to explain: files, folders or patterns.")
-
-
 def _report(value: object, name: str) -> Path | None:
     """The same variable gives compare its run, and an inventory may set it for that."""
     typed = coerce.word(value, name)
@@ -39,7 +35,8 @@ def _report(value: object, name: str) -> Path | None:
     return path if path.is_file() or (path.suffix in _FILE_ENDINGS and not path.is_dir()) else None
 
 
-class InspectBaselineSettings(Settings):
+class InspectSettings(Settings):
+    files = Variable(_files, [], "The logs, streams, reports and exports to explain: files, folders or patterns.")
     baseline = Variable(
         _report,
         "auto",

@@ -71,9 +71,6 @@ class RunSettings(RetentionSettings, LabelSettings):
         "The name of the run's folder. By default it is the time in UTC. Plays that use the same id add their results "
         "to the same run.",
     )
-
-
-class ExperimentSettings(Settings):
     experiment = Variable(
         _boolean_if_given,
         "",

@@ -10,14 +10,13 @@ from typing import Any
 from ...module_utils._records.finding import Finding, finding
 from .boards import BoardSettings, ImageSettings, OutputSettings, ViewerSettings
 from .builds import BuildSettings, CacheSettings, SetupSettings, TargetSettings, ToolSettings, WorkstationSettings
-from .files import InspectBaselineSettings, InspectSettings, ShareSettings
+from .files import InspectSettings, ShareSettings
 from .jobs import JobSettings, RemoveSettings, ScheduleSettings, WaitSettings
 from .one_command import CommandSettings
 from .results import (
     AcceptSettings,
     CleaningSettings,
     CompareSettings,
-    ExperimentSettings,
     RetentionSettings,
     RunSettings,
 )
@@ -27,13 +26,13 @@ from .variable import PREFIX, Settings, Variable
 ROLES: dict[str, tuple[type[Settings], ...]] = {
     "doctor": (ToolSettings, ViewerSettings, OutputSettings, BoardSettings, TargetSettings),
     "setup": (SetupSettings, BuildSettings, ViewerSettings, ImageSettings),
-    "profile": (CommandSettings, JobSettings, RunSettings, ExperimentSettings, CleaningSettings, BuildSettings),
+    "profile": (CommandSettings, JobSettings, RunSettings, CleaningSettings, BuildSettings),
     "schedule": (ScheduleSettings, CleaningSettings, OutputSettings),
     "collect": (WaitSettings, RetentionSettings, CleaningSettings, BoardSettings, BuildSettings),
     "stop": (BoardSettings,),
     "compare": (CompareSettings, CacheSettings),
     "accept": (AcceptSettings,),
-    "inspect": (InspectSettings, InspectBaselineSettings, ViewerSettings, OutputSettings, BuildSettings),
+    "inspect": (InspectSettings, ViewerSettings, OutputSettings, BuildSettings),
     "share": (ShareSettings, BuildSettings),
     "workstation": (WorkstationSettings, ViewerSettings, BoardSettings, BuildSettings),
     "remove": (RemoveSettings, ImageSettings, OutputSettings),

@@ -15,9 +15,9 @@ nsight_wait: 3600
 nsight_only: []
 nsight_labels: {}
 nsight_run_id: ''
+nsight_experiment: ''
 nsight_keep_reports: 0
 nsight_results_dir: nsight-results
-nsight_experiment: ''
 nsight_keep_environments: false
 nsight_mirrors: {}
 nsight_keyrings: {}

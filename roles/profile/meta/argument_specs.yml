@@ -79,6 +79,11 @@ argument_specs:
           same id add their results to the same run.
         type: str
         default: ''
+      nsight_experiment:
+        description: Keep the run out of trends and out of ordinary runs' baselines. A later C(compare)
+          takes it only if it is named, or if there are only experiments. By default it is true with C(nsight_command).
+        type: str
+        default: ''
       nsight_keep_reports:
         description: Keep the raw reports of only this many recent good runs of each board and job. C(0)
           keeps all. Summaries and accepted baselines are never deleted.
@@ -88,11 +93,6 @@ argument_specs:
         description: The folder on the controller where results are stored.
         type: str
         default: nsight-results
-      nsight_experiment:
-        description: Keep the run out of trends and out of ordinary runs' baselines. A later C(compare)
-          takes it only if it is named, or if there are only experiments. By default it is true with C(nsight_command).
-        type: str
-        default: ''
       nsight_keep_environments:
         description: Keep reports and exports as the profiler wrote them, with the environment and the
           arguments of every process on the board. By default those are masked as a result arrives.

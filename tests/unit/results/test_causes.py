@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.durations import layer_row
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.summary import Summary
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.tables.registry import TABLES
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.files import InspectBaselineSettings
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.files import InspectSettings
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._figures.causes import (
     cause_sentence,
     causes_of,
@@ -152,7 +152,7 @@ def test_a_baseline_without_figures_is_an_error(tmp_path):
 def test_inspect_ignores_a_baseline_that_is_meant_for_compare(tmp_path, monkeypatch, typed, is_file):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "sent").touch()
-    assert InspectBaselineSettings({"nsight_baseline": typed}).baseline == (tmp_path / typed if is_file else None)
+    assert InspectSettings({"nsight_baseline": typed}).baseline == (tmp_path / typed if is_file else None)
 
 
 def test_power_is_drawn_on_the_captures_own_time_axis(tmp_path):
