@@ -28,8 +28,9 @@ class ActionModule(BoardTask):
             if not earlier.reachable:
                 raise Unreachable(*(item for item in earlier.findings if item["code"] == "unreachable"))
         paths, options = BoardSettings(self.given).paths(), self._options(checked)
-        entry = self.board_work.board.call(doctor.examine, paths=paths, options=options)
-        self.result.findings += entry.pop("findings") + check_python(entry["board"]["python"])
+        answer = self.board_work.board.call(doctor.examine, paths=paths, options=options)
+        self.result.findings += answer["findings"] + check_python(answer["board"]["python"])
+        entry = {key: value for key, value in answer.items() if key != "findings"}
         self.result.details["examined"] = entry
         self.result.lines += describe_board(entry)
 

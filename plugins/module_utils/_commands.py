@@ -69,3 +69,8 @@ def script_position(command: List[str]) -> Optional[int]:
         in_shell = in_shell or os.path.basename(word) in SHELLS
         has_script = has_script or (in_shell and bool(re.fullmatch(r"-[a-z]*c[a-z]*", word)))
     return None
+
+
+def export_line(name: str, word: str, in_front: bool) -> str:
+    """A line of shell. The quoted word goes `in_front` of the list that the variable holds, or replaces it."""
+    return "export {}={}".format(name, word) + ('"${{{0}:+:${0}}}"'.format(name) if in_front else "")

@@ -8,10 +8,12 @@ import json
 import os
 import re
 import stat
-from typing import BinaryIO, Iterable, Iterator, List, Optional
+from typing import BinaryIO, Iterable, Iterator, List, Mapping, Optional, TypeVar, cast
 
 from ._records.finding import Refusal, finding
 from ._typing import Json
+
+Record = TypeVar("Record", bound=Mapping[str, object])
 
 FORMAT = 1
 # A result is complete once its folder holds this file.
@@ -84,7 +86,7 @@ def sync_tree(folder: str, levels_above: int) -> None:
         sync(folder + "/.." * level)
 
 
-def write_json(path: str, document: Json, mode: int = 0o600) -> None:
+def write_json(path: str, document: Mapping[str, object], mode: int = 0o600) -> None:
     """Store a document, stamped with the format version."""
     text = json.dumps({"format": FORMAT, **document}, indent=1)
     write_atomically(path, text.encode() + b"\n", mode)
@@ -115,6 +117,11 @@ def read_rebuildable(path: str) -> Optional[Json]:
         if refusal.findings[0]["code"] == "damaged_file":
             return None
         raise
+
+
+def read_over(path: str, empty: Record) -> Record:
+    """A record of the collection's own, in which each field that the file lacks is as in `empty`."""
+    return cast(Record, {**empty, **(read_rebuildable(path) or {})})
 
 
 def remove_file(*paths: str, dir_fd: Optional[int] = None) -> None:

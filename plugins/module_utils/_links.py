@@ -48,6 +48,10 @@ def open_plain(parent: int, name: str) -> BinaryIO:
     return open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent), "rb")
 
 
+def has_entry(parent: int, name: str) -> bool:
+    return os.access(name, os.F_OK, dir_fd=parent, effective_ids=True, follow_symlinks=False)
+
+
 def _walk(here: int, path: str, create: bool, links: int) -> int:
     """It takes over the descriptor."""
     for name in filter(None, path.split("/")):
@@ -62,7 +66,7 @@ def _walk(here: int, path: str, create: bool, links: int) -> int:
 
 
 def _step(here: int, name: str, create: bool, links: int) -> int:
-    if create and not os.access(name, os.F_OK, dir_fd=here, effective_ids=True, follow_symlinks=False):
+    if create and not has_entry(here, name):
         os.mkdir(name, 0o777, dir_fd=here)
     status = os.lstat(name, dir_fd=here)
     if not stat.S_ISLNK(status.st_mode) or links > _MAX_LINKS:

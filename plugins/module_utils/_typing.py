@@ -7,12 +7,15 @@ from typing import Any, Dict
 Json = Dict[str, Any]
 
 if sys.version_info >= (3, 8):
-    from typing import TypedDict
+    from typing import TypedDict, final
 else:
 
     class TypedDict(dict):
         def __init_subclass__(cls, total: bool = True) -> None:
             """Accept the keyword that the real TypedDict takes."""
+
+    def final(cls: type) -> type:
+        return cls
 
 
 if sys.version_info >= (3, 9):
@@ -27,4 +30,4 @@ else:
         pass
 
 
-__all__ = ["Annotated", "Json", "TypedDict"]
+__all__ = ["Annotated", "Json", "TypedDict", "final"]

@@ -6,15 +6,15 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypedDict, final
+from typing import TYPE_CHECKING, TypedDict
 
 from ..module_utils._records.board import BoardFacts
-from ..module_utils._records.build import Install
+from ..module_utils._records.build import BuildInUse
 from ..module_utils._records.finding import Finding, distinct, error_findings, errors
 from ..module_utils._typing import Json
 
 if TYPE_CHECKING:
-    from ..module_utils._api.checks import BuildCheck
+    from ..module_utils._compat.system import BuildCheck
 
 _FAILURES_NAMED = 3
 _ELSEWHERE = "or point nsight_results_dir or nsight_cache_dir, whichever holds it, elsewhere."
@@ -36,12 +36,6 @@ class FetchedJob(TypedDict):
     report: str | None
     figures: dict[str, float]
     findings: list[Finding]
-
-
-@final
-class BuildInUse(Install):
-    # Empty for a build that the collection did not install.
-    digest: str
 
 
 class Difference(TypedDict, total=False):

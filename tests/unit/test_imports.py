@@ -75,6 +75,8 @@ ORDER = {
         "_ansible",
     ],
 }
+# The same for the folders inside a package.
+INNER_ORDER = {"module_utils._runner": ["launches", "outputs", "preflight", "supervision"]}
 # What code outside _ansible may take from ansible-core.
 PLAIN_ANSIBLE = ("ansible.release.", "ansible.module_utils.")
 FOR_PLUGINS = ("ansible.constants", "ansible.errors.", "ansible.plugins.", "ansible.utils.display.")
@@ -99,6 +101,7 @@ BASE_CLASSES = {
     "_remove_tmp_path",
 }
 MODULES = {".".join(path.relative_to(CHECKOUT).with_suffix("").parts): path for path in PLUGINS.rglob("*.py")}
+PRIVATE_FOLDERS = sorted(path.parent for path in PLUGINS.glob("*_utils/**/__init__.py"))
 
 
 def imports(path):
@@ -141,6 +144,31 @@ def test_a_package_imports_only_those_before_it(side):
             inside = (name for name in imports(path) if name.startswith(f"plugins.{side}."))
             upwards |= {(module, name) for name in inside if name.split(".")[2] not in allowed}
     assert not upwards
+
+
+def neighbours_imported(package):
+    """For each file or folder directly in the package, the others there that it imports."""
+    start, graph = f"{package}.", {}
+    for module, path in MODULES.items():
+        if module.startswith(start):
+            own = module.removeprefix(start).partition(".")[0]
+            inside = {name.removeprefix(start).partition(".")[0] for name in imports(path) if name.startswith(start)}
+            graph.setdefault(own, set()).update(inside - {own})
+    return graph
+
+
+@pytest.mark.parametrize("folder", PRIVATE_FOLDERS, ids=lambda folder: str(folder.relative_to(PLUGINS)))
+def test_the_parts_of_a_private_folder_import_in_one_direction(folder):
+    """A sub-folder counts as one part, so a file beside it lies wholly below it or wholly above it."""
+    graphlib.TopologicalSorter(neighbours_imported(".".join(folder.relative_to(CHECKOUT).parts))).prepare()
+
+
+@pytest.mark.parametrize("package", INNER_ORDER)
+def test_a_sub_folder_imports_only_those_before_it(package):
+    order, graph = INNER_ORDER[package], neighbours_imported(f"plugins.{package}")
+    assert set(order) == {path.parent.name for path in (PLUGINS / package.replace(".", "/")).glob("*/__init__.py")}
+    for place, folder in enumerate(order):
+        assert not graph[folder].intersection(order[place:]), folder
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -7,13 +7,13 @@ from typing import Dict, List, Optional
 from .._board.identity import identify
 from .._paths import Paths, resolve
 from .._records.board import BoardFacts
-from .._records.build import InstalledBuild
+from .._records.build import Files, InstalledBuild
 from .._records.finding import Finding
 from .._store.builds import inspect, intact_abi_findings, libraries_state, stamp
 from .._store.links import activate, command_path, link_path
 from .._store.store import Store, check_image, store_of
-from .._store.system import apply_settings, pending_settings
-from .._typing import Json, TypedDict
+from .._store.system import Settings, apply_settings, pending_settings
+from .._typing import TypedDict
 
 __all__ = ["apply_settings", "look_for", "read_state", "switch"]
 
@@ -41,7 +41,7 @@ class StoreState(TypedDict):
     findings: List[Finding]
 
 
-def read_state(paths: Paths, wanted: Dict[str, str], keep: int, settings: Json, check_mode: bool) -> StoreState:
+def read_state(paths: Paths, wanted: Dict[str, str], keep: int, settings: Settings, check_mode: bool) -> StoreState:
     """`wanted` gives each tool's digest, or nothing where the build is still to be chosen.
 
     In that case `present` has the build that came with the board's image, if there is one.
@@ -83,7 +83,7 @@ def look_for(paths: Paths, digest: str, keep: int, check_mode: bool) -> Optional
     return {"record": record, "damaged": [], "findings": findings, "pending": pending}
 
 
-def _remember(store: Store, record: InstalledBuild, files: Json) -> None:
+def _remember(store: Store, record: InstalledBuild, files: Files) -> None:
     """Spare the next call the slow checks. The prefix may have been made read-only since the install."""
     with contextlib.suppress(OSError), store.changing():
         store.save_files(record["name"], stamp(store.folder(record["name"]), files))

@@ -23,16 +23,16 @@ from .._files import MIB, free_bytes, names_like, nearest_existing, remove_file
 from .._links import refuse_planted_links
 from .._paths import Paths, resolve
 from .._records.board import BoardFacts
-from .._records.build import Build, Install, InstalledBuild, rooted
+from .._records.build import Build, BuildInUse, Files, Install, InstalledBuild, Needs, rooted
 from .._records.finding import Finding, Refusal, bad_input, errors, finding
 from .._runner.smoke import prove
 from .._store import payload
 from .._store.builds import build_files, describe_file, digest_of, inspect, libraries_state, stamp
-from .._store.libraries import install_packages
 from .._store.links import activate, aside, check_link, check_pointer, command_path, link_path, write_launcher
 from .._store.store import Store, link_target, store_of, without_driver
+from .._store.system import install_packages
 from .._tools.registry import TOOLS, layout_of
-from .._typing import Json, TypedDict
+from .._typing import TypedDict
 from .._versions import version_fits, version_key
 
 __all__ = ["describe_installed", "find_installed", "graphics_for", "in_use", "install", "install_packages", "preflight"]
@@ -48,14 +48,21 @@ class InstallOptions(TypedDict):
     keep: int
 
 
+class Checked(TypedDict):
+    findings: List[Finding]
+    # The state of the board's libraries that they hold for, and the path to send the payload to.
+    libraries: str
+    upload: str
+
+
 class Installed(TypedDict):
     version: Optional[str]
     findings: List[Finding]
     changes: List[str]
 
 
-def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Json, check_mode: bool) -> Json:
-    """Before anything is sent: is there room, and can the build load here? Answers `findings` and `upload`."""
+def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Needs, check_mode: bool) -> Checked:
+    """Before anything is sent: is there room, and can the build load here?"""
     paths = resolve(paths)
     store = store_of(paths)
     _check_prefix(store)
@@ -77,8 +84,8 @@ def preflight(paths: Paths, tool: str, digest: str, size: int, needs: Json, chec
     return {"findings": findings, "libraries": libraries, "upload": upload}
 
 
-def install(paths: Paths, build: Build, checked: Json, options: InstallOptions) -> Installed:
-    """Unpack the uploaded payload, prove it and switch to it. `checked` is preflight's answer."""
+def install(paths: Paths, build: Build, checked: Checked, options: InstallOptions) -> Installed:
+    """Unpack the uploaded payload, prove it and switch to it."""
     paths = resolve(paths)
     store = store_of(paths)
     with store.changing():
@@ -146,13 +153,14 @@ def _prove(store: Store, candidate: Install, options: InstallOptions, scratch: s
     return findings + ([] if store.is_image else require_usable(prove(candidate, scratch)))
 
 
-def _move_in(store: Store, staged: str, candidate: Install, build: Build, checked: Json) -> InstalledBuild:
+def _move_in(store: Store, staged: str, candidate: Install, build: Build, checked: Checked) -> InstalledBuild:
     version = ".".join(map(str, version_key(candidate["version"]))) or "unknown"
     name = "{}-{}-{}".format(candidate["tool"], version, build["digest"][:12])
     folder = store.folder(name)
     launcher = write_launcher(staged, candidate, store.on_board(name))
-    files = {
-        path: {key: entry[key] for key in ("sha256", "link") if key in entry} for path, entry in build["files"].items()
+    files: Files = {
+        path: {"link": entry["link"]} if "link" in entry else {"sha256": entry["sha256"]}
+        for path, entry in build["files"].items()
     }
     files[launcher] = describe_file(os.path.join(staged, launcher))
     final = rooted(build["install"], store.on_board(name))
@@ -233,10 +241,15 @@ def find_installed(paths: Paths, tool: str) -> List[Install]:
     return list(theirs.values())
 
 
-def in_use(paths: Paths) -> Json:
-    """The `board`, and the `builds` that write its reports: for each tool the collection's, or else the board's own."""
+class InUse(TypedDict):
+    board: BoardFacts
+    builds: List[BuildInUse]
+
+
+def in_use(paths: Paths) -> InUse:
+    """The builds that write the board's reports: for each tool the collection's, or else the board's own."""
     store, board = Store(resolve(paths)["prefix"]), identify()
-    builds = []
+    builds: List[BuildInUse] = []
     for tool in TOOLS:
         record = store.current(tool)
         for install in [record["install"]] if record else find_installed(paths, tool):

@@ -4,13 +4,14 @@
 import os
 from typing import Any, Callable, Iterable, List, Mapping, Optional
 
-from .._compat.system import graded
+from .._board.gpu import examine_gpu
+from .._board.identity import identify
+from .._compat.system import BuildCheck, Compatibility, check_system, compatibility, graded
 from .._paths import SYSTEM, Call
 from .._records.build import Install
-from .._records.finding import TRACEBACK_VERBOSITY, Finding, error_findings, errors, finding, without_traceback
+from .._records.finding import TRACEBACK_VERBOSITY, Finding, error_findings, finding, without_traceback
 from .._store.builds import abi_findings, current
 from .._store.store import Store, store_of, without_driver
-from .._typing import Json, TypedDict
 
 # For the modules, which run on their own only under `async`.
 OPTIONS = {
@@ -22,16 +23,7 @@ OPTIONS = {
 ACTION_OPTIONS = {"unreachable": {"type": "str"}, "report_later": {"type": "bool"}}
 
 
-class BuildCheck(TypedDict):
-    check: str
-    tool: str
-    version: Optional[str]
-    root: str
-    # As found, before they are graded.
-    findings: List[Finding]
-
-
-def abi_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix: str) -> Json:
+def abi_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix: str) -> Compatibility:
     if path:
         from .._compat import path_checks
 
@@ -44,14 +36,11 @@ def abi_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix:
     return _check_in_use("abi", lambda install: check_install(install, store.system.folder), tools, store)
 
 
-def driver_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix: str) -> Json:
+def driver_info(path: Optional[str], root: str, tools: Optional[List[str]], prefix: str) -> Compatibility:
     if path:
         from .._compat import path_checks
 
         return path_checks.driver_info(_absolute(path), _absolute(root))
-    from .._board.gpu import examine_gpu
-    from .._board.identity import identify
-    from .._compat.system import check_system
 
     store = _store(prefix, root)
     board = identify(store.system.folder)
@@ -76,7 +65,7 @@ def _absolute(path: str) -> str:
 
 def _check_in_use(
     name: str, check: Callable[[Install], List[Finding]], tools: Optional[List[str]], store: Store
-) -> Json:
+) -> Compatibility:
     named = [tool for tool in tools or [] if tool != "auto"]
     installs = {tool: current(store.prefix, tool, store.system.folder) for tool in named or store.versions()}
     builds = [
@@ -87,7 +76,7 @@ def _check_in_use(
     findings = graded(item for build in builds for item in build["findings"])
     absent = [tool for tool, install in installs.items() if not install] if installs else ["profiler"]
     findings += [finding("not_installed", "{} holds no {}.".format(store.prefix, tool)) for tool in absent]
-    return {"compatible": not errors(findings), "findings": findings, "builds": builds}
+    return {**compatibility(findings), "builds": builds}
 
 
 def answer(module: Any, function: Callable[..., Mapping[str, object]], options: Iterable[str] = ()) -> None:

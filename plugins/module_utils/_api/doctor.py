@@ -8,8 +8,7 @@ from .._board.accounts import login_user
 from .._board.gpu import Gpu, examine_gpu
 from .._board.identity import identify
 from .._compat.system import check_release, check_viewer
-from .._doctor.commands import Commands
-from .._doctor.copies import OURS, Copy, Known, best, examine_copies
+from .._doctor.copies import OURS, Commands, Copy, Known, best, examine_copies
 from .._doctor.folders import check_folders, check_temp
 from .._elf.sysroot import Sysroot
 from .._paths import Paths, resolve
@@ -25,10 +24,10 @@ from .._records.finding import (
     with_severity,
 )
 from .._runner import board_power
-from .._timers.status import timer_status
+from .._timers.status import TimerStatus, timer_status
 from .._tools.layout import Layout, label
 from .._tools.registry import TOOLS, layout_of
-from .._typing import Json, TypedDict
+from .._typing import TypedDict
 
 # Jobs use these only on request, so a board without them is limited and not broken.
 _ON_REQUEST = {"cpu_sampling", "gpu_metrics", "soc_metrics"}
@@ -46,22 +45,49 @@ class DoctorOptions(TypedDict):
     known: Known
 
 
-def examine(paths: Paths, options: DoctorOptions) -> Json:
+class ToolCopy(TypedDict):
+    tool: str
+    version: Optional[str]
+    executable: str
+    target_dir: str
+    origin: str
+    selected: bool
+    commands: List[str]
+    findings: List[Finding]
+
+
+class Examined(TimerStatus):
     """The board's entry in doctor.json."""
+
+    board: BoardFacts
+    tools: List[ToolCopy]
+    # Each is yes, no or unknown.
+    capabilities: Dict[str, str]
+
+
+def examine(paths: Paths, options: DoctorOptions) -> Examined:
     paths, board = resolve(paths), identify()
     gpu = examine_gpu(board, Sysroot())
-    tools: List[Json] = []
+    tools: List[ToolCopy] = []
     capabilities = dict.fromkeys(CAPABILITIES, "unknown")
     findings = check_release(board)
-    for tool in TOOLS:
+    for layout in map(layout_of, TOOLS):
+        target_dir = options["target_dirs"][layout.tool]
         try:
-            examined = _examine_tool(layout_of(tool), paths, board, gpu, options)
+            copies, in_use = examine_copies(layout.tool, paths["prefix"], board, gpu, target_dir, options["known"])
+            commands = Commands(layout, copies)
+            selected = in_use or best(copies)
+            found = _about_selected(layout, selected, commands, gpu, options)
+            # With nsight_link_dir empty, the user wants the collection's build off the PATH.
+            if selected and selected.starts() and (paths["link_dir"] or not in_use):
+                found += commands.mismatches(selected)
+            found += [item for copy in copies if copy is not selected for item in _aside(copy, selected)]
         except (Refusal, OSError) as error:
             findings += error_findings(error)
             continue
-        tools += examined["tools"]
-        findings += examined["findings"]
-        capabilities.update(examined["capabilities"])
+        findings += found if layout.tool in options["decisive"] else as_warnings(found)
+        tools += [_entry(copy, copy is selected) for copy in copies]
+        capabilities.update({name: _ability(name, selected) for name in layout.capabilities})
     findings += check_folders(paths, has_builds=any(entry["origin"] == OURS for entry in tools))
     findings += check_temp(os.environ.get("TMPDIR") or "/tmp", login_user())
     findings += board_power.outstanding()
@@ -69,42 +95,19 @@ def examine(paths: Paths, options: DoctorOptions) -> Json:
         schedule = timer_status(paths)
     except (Refusal, OSError) as error:
         schedule = {"timers": [], "spool": None, "findings": error_findings(error)}
-    return {
-        "board": board,
-        "tools": tools,
-        "capabilities": capabilities,
-        "findings": _merged(findings + schedule["findings"]),
-        "timers": schedule["timers"],
-        "spool": schedule["spool"],
-    }
+    findings = _merged(findings + schedule["findings"])
+    return {"board": board, "tools": tools, "capabilities": capabilities, **schedule, "findings": findings}
 
 
-def _examine_tool(layout: Layout, paths: Paths, board: BoardFacts, gpu: Gpu, options: DoctorOptions) -> Json:
-    copies, in_use = examine_copies(
-        layout.tool, paths["prefix"], board, gpu, options["target_dirs"][layout.tool], options["known"]
-    )
-    commands = Commands(layout, copies)
-    selected = in_use or best(copies)
-    if selected:
-        viewer = check_viewer(selected.install, options["viewer_version"])
-        selected.findings += [with_severity("error", item) for item in viewer]
-        findings = [
-            with_severity("warning", item) if _is_limit(item, layout, gpu) else item for item in selected.findings
-        ]
-        findings += as_warnings(commands.broken)
-        # With nsight_link_dir empty, the user wants the collection's build off the PATH.
-        if selected.starts() and (paths["link_dir"] or not in_use):
-            findings += commands.mismatches(selected)
-    else:
-        findings = commands.broken + (_absence(layout, gpu) if layout.tool in options["expected"] else [])
-    findings += [item for copy in copies if copy is not selected for item in _aside(copy, selected)]
-    if layout.tool not in options["decisive"]:
-        findings = as_warnings(findings)
-    return {
-        "tools": [_entry(copy, copy is selected) for copy in copies],
-        "capabilities": {name: _ability(name, selected) for name in layout.capabilities},
-        "findings": findings,
-    }
+def _about_selected(
+    layout: Layout, selected: Optional[Copy], commands: Commands, gpu: Gpu, options: DoctorOptions
+) -> List[Finding]:
+    if not selected:
+        return commands.broken + (_absence(layout, gpu) if layout.tool in options["expected"] else [])
+    viewer = check_viewer(selected.install, options["viewer_version"])
+    selected.findings += [with_severity("error", item) for item in viewer]
+    findings = [with_severity("warning", item) if _is_limit(item, layout, gpu) else item for item in selected.findings]
+    return findings + as_warnings(commands.broken)
 
 
 def _is_limit(item: Finding, layout: Layout, gpu: Gpu) -> bool:
@@ -143,7 +146,7 @@ def _ability(capability: str, selected: Optional[Copy]) -> str:
     return "no" if severities - {"warning"} else "unknown" if severities else "yes"
 
 
-def _entry(copy: Copy, selected: bool) -> Json:
+def _entry(copy: Copy, selected: bool) -> ToolCopy:
     return {
         "tool": copy.install["tool"],
         "version": copy.install["version"],

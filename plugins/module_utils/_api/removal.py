@@ -13,10 +13,9 @@ from .._runner.recovery import recover_all
 from .._spool import uploads
 from .._spool.batch import left_behind
 from .._spool.spool import FOLDERS, MARKER, RUNNER_NAME, Spool, all_spools, own_spool
-from .._store.libraries import remove_packages
 from .._store.links import builds_in_use, command_path, give_back, link_path
 from .._store.store import Store, link_target, store_of
-from .._store.system import UNCHANGED, change_settings
+from .._store.system import UNCHANGED, change_settings, remove_packages
 from .._timers import schedules
 from .._tools.registry import TOOLS, layout_of
 from .._typing import TypedDict
@@ -43,7 +42,10 @@ def remove(paths: Paths, discard_results: bool, check_mode: bool) -> Removed:
         recover_all(spool)
     _refuse_if_needed(spool, discard_results)
     names = spool.scheduled_names()
-    answer: Removed = {"removed": [schedules.timer_name(spool, name) for name in names], "findings": _left_for_root()}
+    answer: Removed = {
+        "removed": [schedules.unit_name(spool, name, "timer") for name in names],
+        "findings": _left_for_root(),
+    }
     _put_power_back(answer, check_mode)
     if spool.exists():
         answer["removed"].append(spool.folder)

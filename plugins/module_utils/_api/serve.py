@@ -15,7 +15,7 @@ from .._commands import SYSTEM_PATH
 from .._files import MIB, free_bytes, names_like, remove_file, write_atomically
 from .._paths import Call
 from .._records.finding import error_findings
-from .._typing import Json
+from .._typing import TypedDict
 from .importer import PACKAGE, BundleImporter, is_trusted, kept_path
 
 ANSWER_MARK = "boardlab.nsight answer: "
@@ -25,7 +25,15 @@ _KEPT_FILES = 4
 _LEAST_FREE = 64 * MIB
 
 
-def serve(importer: BundleImporter, code: Json) -> None:
+class Code(TypedDict):
+    """Which code a call wants, and the folders in which the board may have it."""
+
+    digest: str
+    folders: List[str]
+    may_keep: bool
+
+
+def serve(importer: BundleImporter, code: Code) -> None:
     Call.bundle, Call.kept_in = importer.bundle, importer.kept_in
     with contextlib.suppress(OSError):
         Call.folder = os.getcwd()
@@ -40,7 +48,7 @@ def serve(importer: BundleImporter, code: Json) -> None:
         function = getattr(importlib.import_module(PACKAGE + "." + request["module"]), request["function"])
         result = function(**arguments)
         if code["may_keep"] and not Call.kept_in:
-            Call.kept_in = _keep(importer, code["folders"], code["digest"])
+            Call.kept_in = _keep(importer, code)
         answer = json.dumps({"result": result, "time": time.time(), "kept": bool(Call.kept_in)})
     except Exception as error:
         answer = json.dumps({"findings": error_findings(error), "time": time.time(), "kept": bool(Call.kept_in)})
@@ -50,12 +58,12 @@ def serve(importer: BundleImporter, code: Json) -> None:
     os._exit(0)
 
 
-def _keep(importer: BundleImporter, folders: List[str], digest: str) -> str:
+def _keep(importer: BundleImporter, code: Code) -> str:
     """Leave the bundle compiled among a prefix's records, so that later calls need neither send nor compile it.
 
     Returns the file, or nothing. Only a prefix that setup has made gets one, since remove takes that away.
     """
-    for path in (kept_path(folder, digest) for folder in folders):
+    for path in (kept_path(folder, code["digest"]) for folder in code["folders"]):
         folder = os.path.dirname(path)
         records = os.path.dirname(folder)
         # The calls work without it, as on a read-only disk.

@@ -44,8 +44,7 @@ def start(paths: Paths, jobs: List[Job], policy: Policy, run_id: str) -> Started
     python = "{}.{}.{}".format(*sys.version_info)
     answer: Started = {"missing": [], "uploads": spool.uploads, "batch": "", "python": python, "findings": []}
     with locked(spool.folder):
-        uploads.take_in(spool, jobs, policy["min_free_mb"])
-        answer["missing"] = uploads.missing(spool, jobs)
+        answer["missing"] = uploads.take_in(spool, jobs, policy["min_free_mb"])
         if not answer["missing"]:
             runner = spool.keep_runner(Call.bundle)
             batch = spool.add_batch(order)

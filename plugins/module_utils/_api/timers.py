@@ -14,11 +14,11 @@ from .._records.finding import Finding, Refusal, bad_input, finding
 from .._records.job import Job, Order, Policy
 from .._runner.preflight.checks import Preflight
 from .._spool import uploads
-from .._spool.spool import Spool, is_whole_runner, own_spool
+from .._spool.spool import Schedule, Spool, is_whole_runner, own_spool
 from .._timers import schedules
 from .._timers.calendars import read_calendar, skipped_times, with_zone
 from .._timers.status import take_notices
-from .._typing import Json, TypedDict
+from .._typing import TypedDict
 from .starting import new_order
 
 __all__ = ["drop", "reconcile", "take_notices"]
@@ -58,8 +58,7 @@ def reconcile(
         return answer
     spool.create()
     with locked(spool.folder):
-        uploads.take_in(spool, jobs, policy["min_free_mb"])
-        answer["missing"] = uploads.missing(spool, jobs)
+        answer["missing"] = uploads.take_in(spool, jobs, policy["min_free_mb"])
         if not answer["missing"]:
             spool.keep_runner(Call.bundle)
             _install(spool, [wanted[change["job"]] for change in changes if change["action"] in ("added", "updated")])
@@ -77,19 +76,20 @@ def _check_systemd() -> List[Finding]:
     return []
 
 
-def _new_schedule(spool: Spool, order: Order, timezone: str, findings: List[Finding]) -> Json:
+def _new_schedule(spool: Spool, order: Order, timezone: str, findings: List[Finding]) -> Schedule:
     first = order["jobs"][0]
     calendar = with_zone(first["schedule"], timezone)
-    times = {"calendar": calendar, "skipped_times": skipped_times(read_calendar(calendar), time.time())}
-    if schedules.next_firing(times) is None:
+    skipped, runner = skipped_times(read_calendar(calendar), time.time()), spool.runner_path(Call.bundle)
+    schedule = Schedule(name=first["job_name"], calendar=calendar, skipped_times=skipped, runner=runner, order=order)
+    if schedules.next_firing(schedule) is None:
         raise bad_input("The schedule {!r} of {} never comes.".format(calendar, first["job_name"]))
     preflight = Preflight(order, identify(), spool.folder)
     for job in order["jobs"]:
         findings += preflight.prepare(job).findings
-    return {"name": first["job_name"], **times, "runner": spool.runner_path(Call.bundle), "order": order}
+    return schedule
 
 
-def _compare(spool: Spool, schedule: Json) -> Change:
+def _compare(spool: Spool, schedule: Schedule) -> Change:
     name = schedule["name"]
     wanted = schedules.unit_texts(spool, schedule)
     found = {path: read_text(path) or "" for path in wanted}
@@ -97,9 +97,9 @@ def _compare(spool: Spool, schedule: Json) -> Change:
         if not schedules.MARK.startswith(text[: len(schedules.MARK)]):
             raise bad_input("{} exists and is not the collection's.".format(path), "Give the job another name.")
     stored = spool.schedule(name)
-    state = properties(schedules.timer_name(spool, name), "ActiveState", "UnitFileState")
+    state = properties(schedules.unit_name(spool, name, "timer"), "ActiveState", "UnitFileState")
     same = (
-        stored == {"format": FORMAT, **schedule}
+        dict(stored or {}) == {"format": FORMAT, **schedule}
         and found == wanted
         and state == {"ActiveState": "active", "UnitFileState": "enabled"}
         and is_whole_runner(schedule["runner"])
@@ -115,7 +115,7 @@ def _compare(spool: Spool, schedule: Json) -> Change:
     }
 
 
-def _described(schedule: Optional[Json]) -> str:
+def _described(schedule: Optional[Schedule]) -> str:
     """The job as a diff shows it. The values of env may be secret."""
     if not schedule:
         return ""
@@ -132,10 +132,7 @@ def _described(schedule: Optional[Json]) -> str:
 
 
 def _unit_paths(spool: Spool, job_name: str) -> List[str]:
-    return [
-        os.path.join(schedules.unit_folder(), name(spool, job_name))
-        for name in (schedules.service_name, schedules.timer_name)
-    ]
+    return [schedules.unit_path(spool, job_name, kind) for kind in ("service", "timer")]
 
 
 def _dropping(spool: Spool, job_name: str) -> Change:
@@ -143,16 +140,16 @@ def _dropping(spool: Spool, job_name: str) -> Change:
     return {"job": job_name, "action": "removed", "before": before, "after": "", "next": None}
 
 
-def _install(spool: Spool, wanted: List[Json]) -> None:
-    os.makedirs(schedules.unit_folder(), exist_ok=True)
+def _install(spool: Spool, wanted: List[Schedule]) -> None:
     for schedule in wanted:
         name = schedule["name"]
         _stop_as_of_now(spool, name)
         schedules.update_record(spool, name, next=schedules.next_firing(schedule))
         write_json(spool.schedule_path(name), schedule)
         for path, text in schedules.unit_texts(spool, schedule).items():
+            os.makedirs(os.path.dirname(path), exist_ok=True)
             write_atomically(path, text.encode(), 0o644)
-    timers = [schedules.timer_name(spool, schedule["name"]) for schedule in wanted]
+    timers = [schedules.unit_name(spool, schedule["name"], "timer") for schedule in wanted]
     for words in (["daemon-reload"], ["enable", *timers], ["restart", *timers]) if timers else ():
         answer = systemctl(*words)
         if answer.status != 0:
@@ -165,7 +162,7 @@ def _stop_as_of_now(spool: Spool, job_name: str) -> None:
 
     With the stamp at now, that is only a time which comes while the timer is being replaced.
     """
-    systemctl("stop", schedules.timer_name(spool, job_name))
+    systemctl("stop", schedules.unit_name(spool, job_name, "timer"))
     stamp = schedules.stamp_path(spool, job_name)
     os.makedirs(os.path.dirname(stamp), exist_ok=True)
     write_atomically(stamp, b"", 0o644)
@@ -174,9 +171,9 @@ def _stop_as_of_now(spool: Spool, job_name: str) -> None:
 def drop(spool: Spool, job_names: List[str]) -> None:
     """Take timers away. A run that has started goes on, and its results wait as any others do."""
     for name in job_names:
-        systemctl("disable", "--now", schedules.timer_name(spool, name))
-        systemctl("reset-failed", schedules.service_name(spool, name))
-        if properties(schedules.service_name(spool, name), "MainPID").get("MainPID", "0") != "0":
+        systemctl("disable", "--now", schedules.unit_name(spool, name, "timer"))
+        systemctl("reset-failed", schedules.unit_name(spool, name, "service"))
+        if properties(schedules.unit_name(spool, name, "service"), "MainPID").get("MainPID", "0") != "0":
             schedules.keep_for_this_run(spool, name)
         # The record goes last, so that an interrupted removal is taken up again.
         remove_file(*_unit_paths(spool, name), schedules.stamp_path(spool, name), spool.schedule_path(name))

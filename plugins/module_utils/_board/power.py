@@ -12,9 +12,10 @@ from typing import Callable, Dict, List, Optional
 
 from .._commands import run, wait_until
 from .._files import read_json, read_text, remove_file, write_json
+from .._records.board import Clock
 from .._records.finding import Finding, Refusal, error_findings, finding
 from .._records.manifest import Conditions, are_locked, free_clocks
-from .._typing import Json
+from .._typing import TypedDict
 from . import nvpmodel, sensors
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
@@ -112,13 +113,23 @@ def cool_down(below_c: float, timeout_s: float, give_up: Callable[[], bool] = la
         time.sleep(max(0, min(1, deadline - time.monotonic())))
 
 
+class _Step(TypedDict, total=False):
+    # Either the mode that the board had, and the one that it got;
+    mode_id: int
+    mode_name: str
+    changed_to: int
+    # or the file in which jetson_clocks stored the clocks, and in which boot.
+    clocks_file: str
+    boot_id: Optional[str]
+
+
 class _Journal:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._path = os.path.join(folder, _JOURNAL)
-        self._steps: List[Json] = (read_json(self._path) or {}).get("undo", [])
+        self._steps: List[_Step] = (read_json(self._path) or {}).get("undo", [])
 
-    def note(self, step: Json) -> None:
+    def note(self, step: _Step) -> None:
         self._steps.append(step)
         self._save()
 
@@ -137,7 +148,7 @@ class _Journal:
 
     def is_overruled(self) -> bool:
         """Whether the board is in a mode that is neither its earlier one nor the job's."""
-        known = [step[key] for step in self._steps if "changed_to" in step for key in ("mode_id", "changed_to")]
+        known = [mode for step in self._steps if "changed_to" in step for mode in (step["mode_id"], step["changed_to"])]
         current = nvpmodel.current_mode() if known else None
         return current is not None and current.id not in known
 
@@ -174,7 +185,7 @@ class _Journal:
         if failure:
             raise failure
 
-    def _undo(self, step: Json) -> None:
+    def _undo(self, step: _Step) -> None:
         if "mode_id" in step:
             current = nvpmodel.current_mode()
             if current is None or current.id != step["mode_id"]:
@@ -276,7 +287,7 @@ def _show() -> str:
     return run(["jetson_clocks", "--show"], timeout=20).output
 
 
-def _clocks_in(shown: str) -> Dict[str, Json]:
+def _clocks_in(shown: str) -> Dict[str, Clock]:
     clocks = {}
     # A core that is switched off keeps the limits that it last had.
     for name, minimum, maximum, current in _SHOWN_CLOCK.findall(re.sub(r"(?m)^cpu.*Online=0.*", "", shown)):

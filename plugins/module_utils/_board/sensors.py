@@ -7,7 +7,7 @@ import re
 from typing import Dict, List, Optional
 
 from .._files import read_text
-from .._typing import Json
+from .._records.board import Clock
 
 SYS = "/sys"
 
@@ -35,12 +35,9 @@ def temperatures() -> Dict[str, float]:
     return found
 
 
-def clock(minimum: int, maximum: int, current: int, per_mhz: int) -> Json:
-    return {
-        "min_mhz": round(minimum / per_mhz),
-        "max_mhz": round(maximum / per_mhz),
-        "current_mhz": round(current / per_mhz),
-    }
+def clock(minimum: int, maximum: int, current: int, per_mhz: int) -> Clock:
+    low, high, now = (round(rate / per_mhz) for rate in (minimum, maximum, current))
+    return {"min_mhz": low, "max_mhz": high, "current_mhz": now}
 
 
 def clock_name(device: str) -> str:
@@ -48,7 +45,7 @@ def clock_name(device: str) -> str:
     return "gpu" if _GPU_DEVICE.search(device) else device
 
 
-def clocks() -> Dict[str, Json]:
+def clocks() -> Dict[str, Clock]:
     found = {}
     for core in _matching("devices/system/cpu/cpu[0-9]*"):
         found[os.path.basename(core)] = _clock_in(core, "cpufreq/scaling_{}_freq", 1000)
@@ -77,7 +74,7 @@ def over_current_events() -> int:
     return sum(_integer(path) or 0 for path in _matching("class/hwmon/hwmon*/oc[0-9]_event_cnt"))
 
 
-def _clock_in(folder: str, file_pattern: str, per_mhz: int) -> Optional[Json]:
+def _clock_in(folder: str, file_pattern: str, per_mhz: int) -> Optional[Clock]:
     minimum, maximum, current = (_integer(folder, file_pattern.format(which)) for which in ("min", "max", "cur"))
     if minimum is None or maximum is None or current is None:
         return None

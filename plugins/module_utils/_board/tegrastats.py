@@ -5,7 +5,7 @@ import functools
 import re
 from typing import Dict, List, Optional, Pattern, Tuple
 
-from .._typing import Json
+from .._typing import TypedDict
 from .sensors import hottest, is_reading
 
 LONGEST_SAMPLE = 4096
@@ -31,11 +31,35 @@ _GPU, _EMC = (
 )
 
 
-def parse_log(text: str) -> List[Json]:
+class Load(TypedDict):
+    percent: Optional[int]
+    mhz: Optional[int]
+
+
+class Sample(TypedDict):
+    time: Optional[str]
+    ram_used_mb: int
+    ram_total_mb: Optional[int]
+    swap_used_mb: Optional[int]
+    cpu_percent: Optional[float]
+    # None for a core or an engine that is off.
+    cpus: Optional[List[Optional[Load]]]
+    engines: Optional[Dict[str, Optional[Load]]]
+    gpu_percent: Optional[int]
+    gpu_mhz: Optional[int]
+    emc_percent: Optional[int]
+    emc_mhz: Optional[int]
+    temperatures_c: Optional[Dict[str, float]]
+    temperature_c: Optional[float]
+    power_mw: Optional[Dict[str, int]]
+    total_power_mw: Optional[int]
+
+
+def parse_log(text: str) -> List[Sample]:
     return [sample for sample in map(parse_line, text.splitlines()) if sample]
 
 
-def parse_line(line: str) -> Optional[Json]:
+def parse_line(line: str) -> Optional[Sample]:
     """One sample, or None for a line that is not one."""
     line = " " + " ".join(line[:LONGEST_SAMPLE].split())
     ram_used, ram_total = _pair(_RAM, line)
@@ -43,7 +67,7 @@ def parse_line(line: str) -> Optional[Json]:
         return None
     stamp = _TIMESTAMP.search(line)
     cores = _cores(line)
-    loads = [core["percent"] for core in cores if core]
+    loads = [core["percent"] or 0 for core in cores if core]
     gpu_percent, gpu_mhz = _pair(_GPU, line)
     emc_percent, emc_mhz = _pair(_EMC, line)
     temperatures = {name: float(value) for name, value in _TEMPERATURE.findall(line) if is_reading(float(value))}
@@ -76,16 +100,14 @@ def _pair(pattern: Pattern[str], line: str) -> Tuple[Optional[int], Optional[int
     return (_whole(match.group(1)), _whole(match.group(2))) if match else (None, None)
 
 
-def _other_engines(line: str) -> Dict[str, Optional[Json]]:
-    """Each one's load and clock, or None for one that is off."""
+def _other_engines(line: str) -> Dict[str, Optional[Load]]:
     return {
         name: None if off else {"percent": _whole(percent), "mhz": _whole(mhz)}
         for name, off, percent, mhz in _ENGINE.findall(line)
     }
 
 
-def _cores(line: str) -> List[Optional[Json]]:
-    """Each core's load and clock, or None for one that is off."""
+def _cores(line: str) -> List[Optional[Load]]:
     listed = _CORES.search(line)
     cores = map(_core, listed.group(1).split(",")) if listed else ()
     return [{"percent": core[0], "mhz": core[1]} if core else None for core in cores]

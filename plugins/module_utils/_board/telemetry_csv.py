@@ -5,11 +5,12 @@ import contextlib
 import csv
 import math
 from array import array
-from typing import Dict, Iterable, Iterator, List, Optional, Sequence, TextIO, Tuple, Union, overload
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, TextIO, Tuple
 
 from .._files import write_atomically
 from .._records.finding import Finding, finding
-from .._typing import Json, TypedDict
+from .._typing import TypedDict
+from .tegrastats import Sample
 
 TELEMETRY_FILE = "telemetry.csv"
 _WINDOW = "window_s"
@@ -26,7 +27,7 @@ class Columns:
     def header(self) -> str:
         return ",".join(["time_s", *self._names]) + "\n"
 
-    def cells(self, sample: Json, **more: float) -> str:
+    def cells(self, sample: Sample, **more: float) -> str:
         row = _row(sample)
         row.update(more)
         if not row.keys() <= self._names.keys():
@@ -48,7 +49,7 @@ class TelemetryWriter:
         self._columns = Columns()
         self._rows: List[Tuple[float, str]] = []
 
-    def write(self, time_s: float, sample: Json) -> None:
+    def write(self, time_s: float, sample: Sample) -> None:
         header = self._columns.header()
         more = {} if self._began is None else {"unix_time": round(self._began + time_s, 3)}
         cells = self._columns.cells(sample, **more)
@@ -60,23 +61,25 @@ class TelemetryWriter:
         self._stream.flush()
 
 
-def _row(sample: Json) -> Json:
+def _row(sample: Sample) -> Dict[str, Optional[float]]:
     row = {
         "ram_used_mb": sample["ram_used_mb"],
         "gpu_percent": sample["gpu_percent"],
         "emc_percent": sample["emc_percent"],
         "power_mw": sample["total_power_mw"],
         "temperature_c": sample["temperature_c"],
+        "cpu_percent": sample["cpu_percent"],
+        "gpu_mhz": sample["gpu_mhz"],
+        "emc_mhz": sample["emc_mhz"],
+        "swap_used_mb": sample["swap_used_mb"],
     }
-    for name in ("cpu_percent", "gpu_mhz", "emc_mhz", "swap_used_mb"):
-        row[name] = sample[name]
     for rail, value in (sample["power_mw"] or {}).items():
         row[rail + "_mw"] = value
-    for sensor, value in (sample["temperatures_c"] or {}).items():
-        row[sensor + "_c"] = value
+    for sensor, celsius in (sample["temperatures_c"] or {}).items():
+        row[sensor + "_c"] = celsius
     for engine, figures in (sample["engines"] or {}).items():
-        row[engine + "_percent"] = figures and figures["percent"]
-        row[engine + "_mhz"] = figures and figures["mhz"]
+        row[engine + "_percent"] = figures["percent"] if figures else None
+        row[engine + "_mhz"] = figures["mhz"] if figures else None
     return row
 
 
@@ -167,35 +170,16 @@ def summarise_telemetry(path: str) -> Optional[TelemetrySummary]:
     }
 
 
-class Points(Sequence[Tuple[float, float]]):
-    """A list of (time, value) pairs, in a fifth of a list's memory."""
+class Points(NamedTuple):
+    """Arrays take a fifth of the memory of a list of pairs."""
 
-    def __init__(self) -> None:
-        self.times, self.values = array("d"), array("d")
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    def __iter__(self) -> Iterator[Tuple[float, float]]:
-        return zip(self.times, self.values)
-
-    @overload
-    def __getitem__(self, index: int) -> Tuple[float, float]: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> "Points": ...
-
-    def __getitem__(self, index: Union[int, slice]) -> Union[Tuple[float, float], "Points"]:
-        if isinstance(index, int):
-            return self.times[index], self.values[index]
-        part = Points()
-        part.times, part.values = self.times[index], self.values[index]
-        return part
+    times: "array[float]"
+    values: "array[float]"
 
 
 def read_series(path: str, clock: str, columns: Iterable[str]) -> Dict[str, Points]:
     """`clock` is the column that gives the time."""
-    series = {name: Points() for name in columns}
+    series = {name: Points(array("d"), array("d")) for name in columns}
     for row in _read_rows(path, [clock, *series]):
         time = _number(row.get(clock))
         for name, points in series.items():

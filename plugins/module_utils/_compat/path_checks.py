@@ -9,21 +9,20 @@ from .._board.identity import identify
 from .._elf.elf import claims_to_be_elf
 from .._elf.loader import LIBRARY, SYMBOL, VERSION, Loader, Problem
 from .._elf.sysroot import Sysroot
+from .._records.board import BoardFacts
 from .._records.build import Install
 from .._records.finding import Finding, bad_input, distinct, errors
 from .._tools.layout import Part, arch_of
 from .._tools.registry import TOOLS, layout_of
-from .._typing import Json
-from .abi import file_problems, system_of, weigh
-from .load_findings import Checked, findings_of
-from .system import check_flavour, check_system
+from .abi import Checked, file_problems, findings_of, system_of, weigh
+from .system import Compatibility, check_flavour, check_system, compatibility
 
 
-def board_facts(root: str) -> Json:
+def board_facts(root: str) -> Dict[str, Dict[str, BoardFacts]]:
     return {"ansible_facts": {"nsight_board": identify(_image(root).folder)}}
 
 
-def abi_info(path: str, root: str) -> Json:
+def abi_info(path: str, root: str) -> Compatibility:
     files = _image(root)
     path, loader, system = _locate(path, files), Loader(files), system_of(files)
     installs = _installs_at(path)
@@ -43,14 +42,11 @@ def abi_info(path: str, root: str) -> Json:
             optional.append(Checked(os.path.basename(name), found, (), "info"))
     base = path if is_tree else os.path.dirname(path)
     unresolved = {os.path.relpath(name, base): _summary(found) for name, found in problems.items() if found}
-    return {
-        **_answer(findings_of(weigh(essential) + optional, system)),
-        "checked": len(names),
-        "unresolved": unresolved,
-    }
+    findings = findings_of(weigh(essential) + optional, system)
+    return {**compatibility(findings), "checked": len(names), "unresolved": unresolved}
 
 
-def driver_info(path: str, root: str) -> Json:
+def driver_info(path: str, root: str) -> Compatibility:
     files = _image(root)
     path, board = _locate(path, files), identify(files.folder)
     installs = _installs_at(path) or _installs_at(os.path.join(os.path.dirname(path), "target"))
@@ -64,11 +60,7 @@ def driver_info(path: str, root: str) -> Json:
         for install in [install for install in copies if not errors(check_flavour(install, board))] or copies[:1]:
             install["version"] = layout_of(tool).ask_version(install) or install["version"]
             findings += check_flavour(install, board) + check_system(install, board, files.folder, gpu)
-    return {**_answer(distinct(findings)), "driver_cuda": gpu.cuda, "gpus": [chip.label for chip in gpu.chips]}
-
-
-def _answer(findings: List[Finding]) -> Json:
-    return {"compatible": not errors(findings), "findings": findings}
+    return {**compatibility(distinct(findings)), "driver_cuda": gpu.cuda, "gpus": [chip.label for chip in gpu.chips]}
 
 
 def _image(root: str) -> Sysroot:

@@ -2,7 +2,7 @@
 """Whether a build suits a board: its flavour, the viewer, the driver, the chip and the user's privileges."""
 
 import os
-from typing import Iterable, List, Optional
+from typing import Dict, Iterable, List, Optional
 
 from .._board import releases
 from .._board.accounts import Privileges, own_privileges
@@ -24,6 +24,32 @@ _NO_PERF_EVENTS = 3
 _OPTIONAL = {"cpu_sampling", "gpu_metrics", "soc_metrics", "report_import", "dl_onnxruntime"}
 # These say how a job must be run, and nothing against the build.
 _ABOUT_THE_SESSION = {"needs_privileges", "perf_paranoid", "counters_busy"}
+
+
+class BuildCheck(TypedDict):
+    check: str
+    tool: str
+    version: Optional[str]
+    root: str
+    # As found, before they are graded.
+    findings: List[Finding]
+
+
+class Compatibility(TypedDict, total=False):
+    """What abi_info and driver_info answer. The first two are always there."""
+
+    compatible: bool
+    findings: List[Finding]
+    builds: List[BuildCheck]
+    # For a path: how many files were read, and what each lacks, by kind.
+    checked: int
+    unresolved: Dict[str, Dict[str, List[str]]]
+    driver_cuda: Optional[str]
+    gpus: List[str]
+
+
+def compatibility(findings: List[Finding]) -> Compatibility:
+    return {"compatible": not errors(findings), "findings": findings}
 
 
 def check_flavour(install: Install, board: BoardFacts) -> List[Finding]:

@@ -6,6 +6,7 @@ import glob
 import itertools
 import os
 import re
+import shutil
 from typing import Dict, List, Optional, Set, Tuple
 
 from .._board.accounts import login_user, may_run, shell_path, sudo_path
@@ -19,9 +20,9 @@ from .._records.finding import Finding, errors, finding
 from .._store import builds
 from .._store.builds import inspect
 from .._store.store import Store
-from .._tools.layout import arch_of, label
+from .._tools.layout import SAYS_VERSION, Layout, arch_of, label, run_traceless
 from .._tools.registry import layout_of
-from .._versions import version_key
+from .._versions import version_in, version_key
 from .._wording import listed
 
 OURS = "collection"
@@ -54,7 +55,8 @@ def examine_copies(
 ) -> Tuple[List[Copy], Optional[Copy]]:
     """Every copy, and the collection's current one if it has one. `target_dir` is one that the user vouches for."""
     in_use = builds.current(prefix, tool)
-    ours = [install for install in builds.installed(prefix) if install["tool"] == tool]
+    recorded = [record["install"] for record in Store(prefix).records()]
+    ours = [install for install in recorded if install["tool"] == tool and os.path.exists(install["executable"])]
     known = {os.path.realpath(install["executable"]) for install in ours}
     others = [install for install in discover(tool) if os.path.realpath(install["executable"]) not in known]
     copies = [Copy(install, OURS) for install in ours]
@@ -90,8 +92,8 @@ def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, found: Dict[str, List[Find
         return
     version = None if is_spare else layout.ask_version(install)
     if copy.origin == OURS:
-        copy.findings += (found["abi"] if "abi" in found else builds.abi_findings(install)) + _damage(install)
-        copy.findings += [] if is_spare else _unproved(install)
+        copy.findings += found["abi"] if "abi" in found else builds.abi_findings(install)
+        copy.findings += _against_records(install, is_spare)
     else:
         install["version"] = version or install["version"]
         copy.findings += check_install(install) + layout.check_placement(install)
@@ -108,23 +110,18 @@ def _examine(copy: Copy, board: BoardFacts, gpu: Gpu, found: Dict[str, List[Find
         copy.findings += found["driver"] if "driver" in found else check_system(install, board, gpu=gpu)
 
 
-def _damage(install: Install) -> List[Finding]:
+def _against_records(install: Install, is_spare: bool) -> List[Finding]:
     """The loader model cannot miss a file that is gone, or see that one was altered."""
     folder, name = os.path.split(install["root"])
-    damaged = inspect(install["root"], Store(folder).files(name) or {})[0]
-    if not damaged:
-        return []
-    message = "Since setup installed {}, {} changed or went missing.".format(label(install), listed(damaged))
-    return [finding("install_damaged", message, severity="error", blocks=layout_of(install["tool"]).capabilities)]
-
-
-def _unproved(install: Install) -> List[Finding]:
-    folder, name = os.path.split(install["root"])
-    record = Store(folder).record(name)
-    if not (record and record.get("unproved")):
-        return []
-    message = "{} came with the board's image, and setup has not yet proved it here.".format(label(install))
-    return [finding("unproved", message, blocks=layout_of(install["tool"]).capabilities)]
+    store, blocks, found = Store(folder), layout_of(install["tool"]).capabilities, []
+    record, damaged = store.record(name), inspect(install["root"], store.files(name) or {})[0]
+    if damaged:
+        message = "Since setup installed {}, {} changed or went missing.".format(label(install), listed(damaged))
+        found.append(finding("install_damaged", message, severity="error", blocks=blocks))
+    if record and record.get("unproved") and not is_spare:
+        message = "{} came with the board's image, and setup has not yet proved it here.".format(label(install))
+        found.append(finding("unproved", message, blocks=blocks))
+    return found
 
 
 def _one_for_each_root(installs: List[Install], board: BoardFacts) -> List[Install]:
@@ -177,3 +174,66 @@ def _likely_folders(place: str) -> List[str]:
             elif depth < _SEARCH_DEPTH and not linked:
                 pending.append((path, depth + 1))
     return found
+
+
+class Commands:
+    """What a person gets who types the tool's name on the board, with and without sudo."""
+
+    def __init__(self, layout: Layout, copies: List[Copy]) -> None:
+        """Follows each launcher, and notes in each copy the commands that lead to it."""
+        self._layout = layout
+        self._copies = copies
+        self.broken: List[Finding] = []
+        self._leads_to = {path: self._follow(path) for path in launchers(layout.tool)}
+        files, name = Sysroot(), layout.command_name
+        self._typed: Dict[str, Optional[str]] = {name: self._first(shell_path(files, login_user()))}
+        if shutil.which("sudo"):
+            self._typed["sudo " + name] = self._first(sudo_path(files))
+        for typed, path in self._typed.items():
+            copy = self._leads_to.get(path or "")
+            if copy:
+                copy.commands.append(typed)
+
+    def mismatches(self, selected: Copy) -> List[Finding]:
+        astray = [
+            "`{}` {}".format(typed, self._fate(path))
+            for typed, path in self._typed.items()
+            if typed not in selected.commands
+        ]
+        if not astray:
+            return []
+        message = "{}; {} is {}.".format(", and ".join(astray), label(selected.install), selected.install["executable"])
+        return [finding("path_mismatch", message)]
+
+    def _fate(self, path: Optional[str]) -> str:
+        copy = self._leads_to.get(path or "")
+        if not path:
+            return "is not found"
+        return "runs {}{}".format(path, " ({})".format(label(copy.install)) if copy else "")
+
+    def _first(self, folders: List[str]) -> Optional[str]:
+        paths = (os.path.join(os.path.realpath(folder), self._layout.command_name) for folder in folders)
+        return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+    def _follow(self, path: str) -> Optional[Copy]:
+        real = os.path.realpath(path)
+        if not os.path.exists(real):
+            self.broken.append(finding("broken_launcher", "{} is a link to {}, which is gone.".format(path, real)))
+            return None
+        for copy in self._copies:
+            root = os.path.realpath(copy.install["root"])
+            if real == os.path.realpath(copy.install["executable"]) or os.path.dirname(real) in (root, root + "/bin"):
+                return copy
+        return self._ask(path) if self._layout.tells_version and may_run(path) else None
+
+    def _ask(self, path: str) -> Optional[Copy]:
+        """A wrapper script chooses its build as it runs. Some exit 0 when they find none."""
+        answer = run_traceless([path, "--version"], {}).output.strip()
+        version = version_in(answer, SAYS_VERSION)
+        if not version:
+            message = "{} does not start the tool: {}".format(
+                path, answer.partition("\n")[0][:200] or "it says nothing."
+            )
+            self.broken.append(finding("broken_launcher", message, evidence=answer[-500:]))
+            return None
+        return next((copy for copy in self._copies if copy.install["version"] == version), None)

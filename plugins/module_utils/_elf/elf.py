@@ -45,12 +45,21 @@ class Elf(NamedTuple):
     exports: AbstractSet[str]
 
 
+class _NoElfError(Exception):
+    """The file is damaged, or of another kind."""
+
+
+class _Tags(Dict[int, int]):
+    def __missing__(self, tag: int) -> int:
+        raise _NoElfError("a dynamic entry is missing")
+
+
 def read_elf(path: str, symbols: bool = False) -> Optional[Elf]:
     """A program or shared library; None for any other file, a damaged one included. Symbols take longer to read."""
     try:
         with _open_regular(path) as stream:
             return _Reader(stream.fileno()).read(symbols)
-    except (OSError, ValueError, LookupError, OverflowError, struct.error):
+    except (OSError, _NoElfError):
         return None
 
 
@@ -59,14 +68,14 @@ def claims_to_be_elf(path: str) -> bool:
     try:
         with _open_regular(path) as stream:
             start = stream.read(18)
-    except (OSError, ValueError):
+    except (OSError, _NoElfError):
         return False
     return bool(start[:4] == MAGIC and start[16:] not in (b"\1\0", b"\4\0"))
 
 
 def _open_regular(path: str) -> Any:
     if not stat.S_ISREG(os.stat(path).st_mode):
-        raise ValueError("not a regular file")
+        raise _NoElfError("not a regular file")
     return open(path, "rb", buffering=0)
 
 
@@ -75,8 +84,8 @@ class _Reader:
         self._descriptor = descriptor
         self._size = os.fstat(descriptor).st_size
         start = self._bytes(0, 6)
-        if start[:4] != MAGIC:
-            raise ValueError("not ELF")
+        if start[:4] != MAGIC or start[4] not in _LAYOUTS or start[5] not in (1, 2):
+            raise _NoElfError("not ELF")
         self._order = {1: "<", 2: ">"}[start[5]]
         self._class = start[4]
         header, segment, self._section, self._entry, self._symbol = _LAYOUTS[self._class]
@@ -84,13 +93,13 @@ class _Reader:
             header, 0
         )
         if kind not in (_ET_EXEC, _ET_DYN) or segment_size != struct.calcsize("<" + segment):
-            raise ValueError("not loadable")
+            raise _NoElfError("not loadable")
         self._segments = self._table(segment, segments_at, segments)
         self._loads = [fields[1:] for fields in self._segments if fields[0] == _PT_LOAD]
         if not self._loads or any(offset + size > self._size for offset, _, size in self._loads):
-            raise ValueError("cut short")
+            raise _NoElfError("cut short")
         self._dynamic = list(self._dynamic_entries())
-        self._tags = dict(self._dynamic)
+        self._tags = _Tags(self._dynamic)
         self._strings = ""
         if self._dynamic:
             self._strings = self._bytes(self._offset(_DT_STRTAB), self._tags[_DT_STRSZ]).decode("latin-1")
@@ -121,8 +130,8 @@ class _Reader:
         )
 
     def _bytes(self, offset: int, size: int) -> bytes:
-        if not 0 <= size <= _MAX_TABLE_BYTES or offset + size > self._size:
-            raise ValueError("outside the file")
+        if not 0 <= size <= _MAX_TABLE_BYTES or not 0 <= offset <= self._size - size:
+            raise _NoElfError("outside the file")
         return os.pread(self._descriptor, size, offset)
 
     def _table(self, layout: str, offset: int, count: int) -> List[Tuple[int, ...]]:
@@ -148,10 +157,13 @@ class _Reader:
         for offset, address, size in self._loads:
             if address <= self._tags[tag] < address + size:
                 return offset + self._tags[tag] - address
-        raise ValueError("not mapped")
+        raise _NoElfError("not mapped")
 
     def _name(self, start: int) -> str:
-        return self._strings[start : self._strings.index("\0", start, start + _MAX_NAME)]
+        end = self._strings.find("\0", start, start + _MAX_NAME)
+        if end < 0:
+            raise _NoElfError("endless name")
+        return self._strings[start:end]
 
     def _texts(self, wanted: int) -> List[str]:
         names = (self._name(value) for tag, value in self._dynamic if tag == wanted)
@@ -165,7 +177,7 @@ class _Reader:
             if not fields[-1]:
                 return
             offset += fields[-1]
-        raise ValueError("endless list")
+        raise _NoElfError("endless list")
 
     def _versions_defined(self) -> Iterator[Tuple[int, str]]:
         if _DT_VERDEF in self._tags:
@@ -180,7 +192,7 @@ class _Reader:
             for _, (flags, index, name) in self._chain("4xHHII", offset + first):
                 seen += 1
                 if seen > _MAX_LIST:
-                    raise ValueError("endless list")
+                    raise _NoElfError("endless list")
                 yield index & ~_VERSION_HIDDEN, self._name(library), self._name(name), flags
 
     def _symbols(self, defined: Dict[int, str], wanted: Dict[int, str]) -> Tuple[Set[str], Set[str]]:
@@ -232,7 +244,7 @@ class _Reader:
         offset = self._offset(_DT_GNU_HASH)
         buckets, first, filter_words = self._record("III4x", offset)
         offset += 16 + filter_words * 4 * self._class
-        last = max(self._table("I", offset, buckets))[0]
+        last = max(self._table("I", offset, buckets), default=(0,))[0]
         if last < first:
             # Nothing is exported, so nothing is hashed. Linkers put the strings next.
             return max(self._tags[_DT_STRTAB] - self._tags[_DT_SYMTAB], 0) // symbol_size
@@ -240,4 +252,4 @@ class _Reader:
         for index in range(last, last + _MAX_LIST):
             if self._record("I", chain + 4 * index)[0] & 1:
                 return index + 1
-        raise ValueError("endless list")
+        raise _NoElfError("endless list")

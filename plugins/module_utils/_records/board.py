@@ -19,3 +19,9 @@ class BoardFacts(TypedDict):
     target_dir: Optional[str]
     ncu_target_dir: Optional[str]
     python: Optional[str]
+
+
+class Clock(TypedDict):
+    min_mhz: int
+    max_mhz: int
+    current_mhz: int

@@ -2,9 +2,9 @@
 """One build of one tool: in a folder, packed for a board, and installed on one."""
 
 import os
-from typing import Callable, List, Optional
+from typing import Callable, Dict, List, Optional
 
-from .._typing import Json, TypedDict
+from .._typing import Json, TypedDict, final
 from .finding import Finding
 
 
@@ -20,14 +20,43 @@ class Install(TypedDict):
     importer: Optional[str]
 
 
+@final
+class BuildInUse(Install):
+    # Empty for a build that the collection did not install.
+    digest: str
+
+
+class FileEntry(TypedDict, total=False):
+    # A file of a build has one of these two.
+    link: str
+    sha256: str
+    # In a payload.
+    size: int
+    mode: int
+    offset: int
+    length: int
+    # On a board: its mode, owner, size and ctime when it was last found whole.
+    stat: List[int]
+
+
+Files = Dict[str, FileEntry]
+
+
+class Needs(TypedDict):
+    """What a build needs of any board. Only _compat/abi.py knows what a part holds."""
+
+    parts: List[Json]
+    findings: List[Finding]
+
+
 class Build(TypedDict):
     """One tool for one target directory, cut down to what a board needs."""
 
     digest: str
     # Its root is empty, and its paths are relative to the build's folder.
     install: Install
-    files: Json
-    needs: Json
+    files: Files
+    needs: Needs
     # Both are empty for an adopted build, whose paths are absolute.
     payload_size: int
     payload_sha256: str

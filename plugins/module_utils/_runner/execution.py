@@ -15,6 +15,7 @@ from .._paths import expand
 from .._records.figure import searches
 from .._records.finding import Finding, Refusal, error_findings, errors, finding
 from .._records.job import has_windows
+from .._spool.batch import Current
 from .._spool.recorder import BatchRecorder
 from .._tools.registry import command_builder_of
 from .launches.launch import Capture, Launch
@@ -27,9 +28,8 @@ from .preflight.placing import place_uploads
 from .processes import sweep
 from .repeat import OpenRepeats
 from .repeat_outputs import Outputs
-from .supervision.capture import despite_false_starts, record
 from .supervision.side_commands import run_hook
-from .supervision.supervisor import Supervisor
+from .supervision.supervisor import Supervisor, despite_false_starts, record
 from .windows import WindowSupervisor
 
 
@@ -96,11 +96,12 @@ class JobRun:
 
     def _run_in_scratch(self, repeats: OpenRepeats) -> None:
         launch = launch_for(self._prepared.plan)
-        capture = self._new_capture(launch, repeats.current.folder)
+        current = self._note_start()
+        capture = self._new_capture(launch, current, repeats.current.folder)
         log = OutputLog(capture.scratch.fifo, repeats.current.output_log, searches(self._job["figures"], "program"))
         printed, last_lines = Transcript(), ""
         try:
-            outputs = Outputs(log, self._job, Artifacts(self._recorder, self._job, self._user), self._units)
+            outputs = Outputs(log, self._job, Artifacts(self._recorder, self._job, self._user, current), self._units)
             repeats.current.findings += run_hook(
                 "before", self._job["before"], capture, self._user, capture.scratch.fifo
             )
@@ -111,7 +112,7 @@ class JobRun:
         finally:
             repeat = repeats.current
             repeat.findings += run_hook("after", self._job["after"], capture, self._user, capture.scratch.fifo)
-            self._note_after_ran()
+            self._note_after_ran(current)
             sweep()
             self._explain_failure(repeat.findings, last_lines, log.last_lines())
             repeat.findings += log.close()
@@ -133,18 +134,17 @@ class JobRun:
     def _login_user_has(self, output: str) -> List[Finding]:
         return only_for_login_user(self._recorder.order, self._prepared.plan, self._workdir, output)
 
-    def _new_capture(self, launch: Launch, folder: str) -> Capture:
-        install, plan, _ = self._prepared
+    def _note_start(self) -> Current:
         session = "nsight" + os.urandom(6).hex()
-        scratch = Scratch(os.path.join(self._recorder.batch.private, session), prints_by_line(self._job))
-        self._recorder.progress["current"] = {
-            "job": self._job["name"],
-            "session": session,
-            "scratch": scratch.folder,
-            "workdir": self._workdir,
-            "after_due": True,
-        }
+        name, scratch = self._job["name"], os.path.join(self._recorder.batch.private, session)
+        current = Current(job=name, session=session, scratch=scratch, workdir=self._workdir, after_due=True)
+        self._recorder.progress["current"] = current
         self._recorder.save()
+        return current
+
+    def _new_capture(self, launch: Launch, current: Current, folder: str) -> Capture:
+        install, plan, _ = self._prepared
+        session, scratch = current["session"], Scratch(current["scratch"], prints_by_line(self._job))
         scratch.create(launch.profiler_user, launch.user, launch.anonymous)
         # An image may lack the importer's libraries, so a container's stream is imported outside it.
         tool_env = self._builder.environment(install, self._policy["process_on_board"] and not launch.anonymous)
@@ -155,9 +155,8 @@ class JobRun:
             install, plan, session, scratch, self._workdir, self._recorder.order["search_path"], tool_env, log
         )
 
-    def _note_after_ran(self) -> None:
-        current = self._recorder.progress["current"]
-        if current and self._job["after"]:
+    def _note_after_ran(self, current: Current) -> None:
+        if self._job["after"]:
             current["after_due"] = False
             with contextlib.suppress(OSError):
                 self._recorder.save()

@@ -14,11 +14,10 @@ from .._files import locked
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, error_findings, errors, finding
 from .._records.job import install_for
-from .._spool.batch import Batch
+from .._spool.batch import Batch, Current
 from .._spool.recorder import BatchRecorder
 from .._spool.spool import Spool, spool_of
 from .._tools.registry import command_builder_of
-from .._typing import Json
 from . import board_power
 from .launches.launch import SESSION_VARIABLE, Capture
 from .launches.scratch import Scratch
@@ -70,7 +69,7 @@ def _recover(batch: Batch) -> None:
         batch.save(progress)
 
 
-def _end_capture(recorder: BatchRecorder, current: Json) -> List[Finding]:
+def _end_capture(recorder: BatchRecorder, current: Current) -> List[Finding]:
     job = next(job for job in recorder.order["jobs"] if job["name"] == current["job"])
     install, session = cast(Install, install_for(recorder.order, job)), current["session"]
     builder = command_builder_of(job["tool"])

@@ -16,8 +16,7 @@ from .launches.launch import Capture, Launch
 from .launches.scratch import Scratch
 from .outputs.log import OutputLog
 from .processes import adopt_orphans
-from .supervision.capture import despite_false_starts, record
-from .supervision.supervisor import Supervisor, finishing_limit
+from .supervision.supervisor import Supervisor, despite_false_starts, finishing_limit, record
 
 
 def prove(install: Install, scratch: str) -> List[Finding]:

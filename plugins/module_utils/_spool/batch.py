@@ -3,17 +3,27 @@
 
 import contextlib
 import os
-from typing import Dict, List, Optional, cast
+from typing import Dict, List, Optional
 
 from .._deletion import remove_tree
-from .._files import MANIFEST, MIB, names_like, read_rebuildable, remove_file, sync, try_lock, write_json
+from .._files import MANIFEST, MIB, names_like, read_over, read_rebuildable, remove_file, sync, try_lock, write_json
 from .._records.finding import Finding, finding
 from .._records.job import Order, read_order
 from .._records.manifest import Manifest, read_manifest
-from .._typing import Json, TypedDict
+from .._typing import TypedDict
 
 BATCH_NAME = r"[0-9]{1,6}[0-9]{4}T[0-9]{6}-[0-9a-f]{8}"
 _RESERVE_BYTES = 2 * MIB
+
+
+class Current(TypedDict):
+    """The job being run and its profiler session: what recovery needs. Earlier releases wrote only those two."""
+
+    job: str
+    session: str
+    scratch: str
+    workdir: str
+    after_due: bool
 
 
 class Progress(TypedDict):
@@ -21,8 +31,7 @@ class Progress(TypedDict):
     # Each is JOB/REPEAT, a complete folder under results/.
     results: List[str]
     closed_jobs: List[str]
-    # The job being run and its profiler session: what recovery needs.
-    current: Optional[Json]
+    current: Optional[Current]
     findings: List[Finding]
     # What each job's next result is to say, however that repeat ends.
     remarks: Dict[str, List[Finding]]
@@ -55,7 +64,7 @@ class Batch:
         self._lock: Optional[int] = None
 
     def save(self, progress: Progress) -> None:
-        write_json(self._progress, dict(progress))
+        write_json(self._progress, progress)
 
     def claim(self, wait: bool = False) -> bool:
         descriptor = os.open(self.folder, os.O_RDONLY)
@@ -88,13 +97,12 @@ class Batch:
 
     def order(self) -> Optional[Order]:
         """None if it is missing or damaged."""
-        with contextlib.suppress(KeyError, TypeError):
-            return read_order(read_rebuildable(os.path.join(self.folder, "order.json")) or {})
-        return None
+        stored = read_rebuildable(os.path.join(self.folder, "order.json")) or {}
+        return read_order(stored) if _are_all(stored.get("jobs"), "name", "tool", "command") else None
 
     def progress(self) -> Progress:
         """A damaged one is that of a batch which has yet to be recovered."""
-        return cast(Progress, {**_empty_progress(done=False), **(read_rebuildable(self._progress) or {})})
+        return read_over(self._progress, _empty_progress(done=False))
 
     def finished_results(self) -> List[str]:
         """Each is JOB/REPEAT."""
@@ -106,11 +114,10 @@ class Batch:
 
     def manifest(self, name: str) -> Optional[Manifest]:
         """None if it is missing or damaged."""
-        with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
-            manifest = read_manifest(read_rebuildable(os.path.join(self.results, name, MANIFEST)) or {})
-            if manifest["id"] == "{}/{}".format(self.id, name) and manifest["job"] == name.partition("/")[0]:
-                return manifest
-        return None
+        stored = read_rebuildable(os.path.join(self.results, name, MANIFEST)) or {}
+        is_this = (stored.get("id"), stored.get("job")) == ("{}/{}".format(self.id, name), name.partition("/")[0])
+        has_findings = _are_all(stored.get("findings"), "code", "severity", "message", "evidence", "remedy")
+        return read_manifest(stored) if is_this and has_findings and "status" in stored else None
 
     def discard_result(self, name: str) -> None:
         """It is moved first, so that half a result is never taken for a damaged one."""
@@ -140,6 +147,11 @@ class Batch:
         ]
         places = {name: place for place, name in enumerate(self.progress()["results"])}
         return sorted(names, key=lambda name: places.get(name, len(places)))
+
+
+def _are_all(items: object, *keys: str) -> bool:
+    """Whether it is a list of mappings with these keys. Damage that leaves valid JSON changes a name."""
+    return isinstance(items, list) and all(isinstance(item, dict) and item.keys() >= set(keys) for item in items)
 
 
 def left_behind(paths: List[str]) -> List[Finding]:

@@ -6,12 +6,13 @@ import os
 import re
 import sys
 import time
-from typing import List, Optional
+from typing import List, Optional, cast
 
 from .._files import (
     make_folder,
     missing_folders,
     names_like,
+    read_over,
     read_rebuildable,
     remove_file,
     sha256_of,
@@ -25,18 +26,34 @@ from .._links import refuse_planted_links
 from .._paths import Paths
 from .._records.finding import Refusal, finding
 from .._records.job import Order
-from .._typing import Json
+from .._typing import TypedDict
 from .batch import BATCH_NAME, Batch
 
 FOLDERS = ("batches", "outbox", "runners", "schedules", "uploads")
-# It says that the folders beside it are the collection's, which folders were made for it, and counts the batches.
-# Its id tells one count from another that began after a reflash.
+# It says that the folders beside it are the collection's.
 MARKER = ".boardlab-nsight.json"
 RUNNER_NAME = r"[0-9a-f]{16}\.pyz(\.[0-9a-f]{8}\.tmp)?"
 # The spool's own folder inside the one that the user named: a project's, or where the usual names are taken.
 _INNER = "boardlab-nsight"
 # Others may pass through to what is handed to them, and list nothing.
 PASSABLE = 0o711
+
+
+class Marker(TypedDict):
+    # The folders that were made for the spool.
+    made: List[str]
+    batches: int
+    # It tells one count of batches from another that began after a reflash.
+    id: str
+
+
+class Schedule(TypedDict):
+    name: str
+    calendar: str
+    # The firings that make up for summer time. Earlier releases wrote none.
+    skipped_times: List[str]
+    runner: str
+    order: Order
 
 
 class Spool:
@@ -68,8 +85,8 @@ class Spool:
         """The first release wrote no marker, and always made all the folders."""
         return os.path.exists(self._marker) or all(os.path.isdir(os.path.join(self.folder, name)) for name in FOLDERS)
 
-    def marker(self) -> Json:
-        return {"made": [], "batches": 0, "id": "", **(read_rebuildable(self._marker) or {})}
+    def marker(self) -> Marker:
+        return read_over(self._marker, Marker(made=[], batches=0, id=""))
 
     def is_foreign(self) -> bool:
         """Whether it is there, and another user's."""
@@ -122,10 +139,10 @@ class Spool:
     def schedule_path(self, job_name: str) -> str:
         return os.path.join(self.schedules, job_name + ".json")
 
-    def schedule(self, job_name: str) -> Optional[Json]:
+    def schedule(self, job_name: str) -> Optional[Schedule]:
         """None if it is missing or damaged."""
         stored = read_rebuildable(self.schedule_path(job_name)) or {}
-        return stored if {"name", "calendar", "runner", "order"} <= stored.keys() else None
+        return cast(Schedule, stored) if {"name", "calendar", "runner", "order"} <= stored.keys() else None
 
     def scheduled_names(self) -> List[str]:
         """Those whose schedule is damaged or gone are known by the record of their firing."""
@@ -133,7 +150,7 @@ class Spool:
         names = sorted({name.rpartition(".")[0] for name in files})
         return [name for name in names if name + ".record" in files or self.schedule(name)]
 
-    def stored_schedules(self) -> List[Json]:
+    def stored_schedules(self) -> List[Schedule]:
         return [schedule for schedule in map(self.schedule, self.scheduled_names()) if schedule]
 
     def live_orders(self) -> List[Order]:

@@ -85,10 +85,10 @@ def receive_small(paths: Paths, sizes: List[Tuple[str, int]], content: bytes) ->
         offset += size
 
 
-def take_in(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
+def take_in(spool: Spool, jobs: List[Job], min_free_mb: int) -> List[str]:
     """File what has arrived, note what these jobs use, and drop what no job has used for a month.
 
-    It refuses jobs whose missing files would not fit.
+    Returns what is still `missing`, and refuses the jobs if that would not fit.
     """
     make_room(spool, jobs, min_free_mb)
     for name in ("incoming", "files", "used"):
@@ -114,6 +114,7 @@ def take_in(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:
         if job["upload"]:
             write_json(os.path.join(spool.uploads, "used", job["name"]), {"files": sorted(_names(spool, [job]))})
     _prune(spool)
+    return missing(spool, jobs)
 
 
 def make_room(spool: Spool, jobs: List[Job], min_free_mb: int) -> None:

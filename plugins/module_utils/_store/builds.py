@@ -9,9 +9,8 @@ import stat
 from typing import Iterator, List, Optional, Tuple
 
 from .._files import sha256_of
-from .._records.build import Install, InstalledBuild
+from .._records.build import FileEntry, Files, Install, InstalledBuild
 from .._records.finding import Finding
-from .._typing import Json
 from .store import Store, link_target
 
 _LIBRARY_PLACES = (
@@ -30,10 +29,6 @@ def current(prefix: str, tool: str, root: str = "") -> Optional[Install]:
     record = store.current(tool)
     install = record and store.reachable(record["install"])
     return install if install and os.path.exists(install["executable"]) else None
-
-
-def installed(prefix: str) -> List[Install]:
-    return [record["install"] for record in Store(prefix).records() if os.path.exists(record["install"]["executable"])]
 
 
 def abi_findings(install: Install) -> List[Finding]:
@@ -56,18 +51,18 @@ def intact_abi_findings(store: Store, record: InstalledBuild) -> List[Finding]:
     return check_install(store.reachable(record["install"]), store.system.folder)
 
 
-def describe_file(path: str) -> Json:
+def describe_file(path: str) -> FileEntry:
     """A link's target, or a file's checksum."""
     target = link_target(path)
     return {"link": target} if target else {"sha256": sha256_of(path)}
 
 
-def stamp(folder: str, files: Json) -> Json:
+def stamp(folder: str, files: Files) -> Files:
     """Add to each file's entry how the file stands now, as the measure for later checks."""
     return {name: {**entry, "stat": _stat(os.path.join(folder, name))} for name, entry in files.items()}
 
 
-def inspect(folder: str, files: Json) -> Tuple[List[str], List[str]]:
+def inspect(folder: str, files: Files) -> Tuple[List[str], List[str]]:
     """The files that are damaged, and those that were touched but still hold the right bytes.
 
     Only a file whose stat data moved is read. No program can change a file and keep its ctime.
@@ -101,7 +96,7 @@ def build_files(folder: str) -> Iterator[str]:
             yield from build_files(entry.path)
 
 
-def digest_of(files: Json) -> str:
+def digest_of(files: Files) -> str:
     """Names a build by its content, whichever package brought it."""
     lines = (
         "{} {} {}\n".format(entry.get("link") or entry["sha256"], entry.get("mode", 0), name)

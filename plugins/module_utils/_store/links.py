@@ -5,6 +5,7 @@ import os
 import shlex
 from typing import List, Optional
 
+from .._commands import export_line
 from .._files import remove_file
 from .._paths import Paths
 from .._records.build import Install, InstalledBuild
@@ -27,8 +28,7 @@ def write_launcher(folder: str, install: Install, final_folder: str) -> str:
     # A script, because sudo drops LD_LIBRARY_PATH.
     lines = ["#!/bin/sh"]
     for variable, value in sorted(environment.items()):
-        own = shlex.quote(value.replace(folder, final_folder))
-        lines.append('export {0}={1}"${{{0}:+:${0}}}"'.format(variable, own))
+        lines.append(export_line(variable, shlex.quote(value.replace(folder, final_folder)), in_front=True))
     lines.append('exec {} "$@"\n'.format(shlex.quote(executable)))
     with open(path, "wb") as stream:
         stream.write(os.fsencode("\n".join(lines)))
@@ -66,13 +66,11 @@ def _relink(store: Store, link_dir: str, tool: str, check_mode: bool) -> List[st
     if wanted and link_target(store.place(wanted)) != command:
         check_link(store, link_dir, tool)
         changes.append("linked " + wanted)
-        if not check_mode:
-            _take(store, wanted, command)
     elif wanted and wanted not in store.journal()["links"]:
         changes.append("recorded " + wanted)
-        if not check_mode:
-            _take(store, wanted, command)
     if not check_mode:
+        if wanted and len(changes) > len(stale):
+            _take(store, wanted, command)
         for link in stale:
             give_back(store, link)
     return changes

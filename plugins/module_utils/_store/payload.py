@@ -1,20 +1,16 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Unpacks a payload: the files of one build, each compressed by itself so that all cores can share the work.
-
-The build's description lists each file's `offset` and `length` in the payload, its `size`, `mode` and `sha256`,
-or else its `link`.
-"""
+"""Unpacks a payload: the files of one build, each compressed by itself so that all cores can share the work."""
 
 import os
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 from .._files import MIB
+from .._records.build import FileEntry, Files
 from .._records.finding import Refusal, finding
-from .._typing import Json
 
 
-def unpack(payload: str, files: Json, folder: str) -> None:
+def unpack(payload: str, files: Files, folder: str) -> None:
     for name in files:
         if os.path.isabs(name) or ".." in name.split("/"):
             raise Refusal(finding("bad_archive", "The cached build holds the path {}.".format(name)))
@@ -29,7 +25,7 @@ def unpack(payload: str, files: Json, folder: str) -> None:
             os.symlink(entry["link"], os.path.join(folder, name))
 
 
-def flush(files: Json, folder: str) -> None:
+def flush(files: Files, folder: str) -> None:
     """Get the files onto the disk, so that a power cut after the switch finds them whole."""
     for name, entry in files.items():
         if "size" in entry:
@@ -37,7 +33,7 @@ def flush(files: Json, folder: str) -> None:
                 os.fsync(stream.fileno())
 
 
-def _write(source: int, entry: Json, path: str) -> None:
+def _write(source: int, entry: FileEntry, path: str) -> None:
     inflater = zlib.decompressobj()
     end = entry["offset"] + entry["length"]
     with open(path, "xb") as stream:

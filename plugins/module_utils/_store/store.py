@@ -11,19 +11,31 @@ Only what a record or the journal names is ever changed or deleted.
 import contextlib
 import glob
 import os
-from typing import Dict, Iterator, List, Optional, cast
+from typing import Dict, Iterator, List, Mapping, Optional, Union, cast
 
 from .._board.identity import architecture
 from .._deletion import remove_tree
 from .._elf.sysroot import Sysroot
-from .._files import locked, missing_folders, names_like, read_rebuildable, remove_file, write_json
+from .._files import locked, missing_folders, names_like, read_over, read_rebuildable, remove_file, write_json
 from .._paths import RECORDS_DIR, Paths, resolve
 from .._records.board import BoardFacts
-from .._records.build import Install, InstalledBuild, with_paths
+from .._records.build import Files, Install, InstalledBuild, with_paths
 from .._records.finding import Finding, Refusal, bad_input, finding
-from .._typing import Json
+from .._typing import TypedDict
 
 _READABLE = 0o644
+
+
+class Journal(TypedDict):
+    """What was done besides installing."""
+
+    # The builds in the order of their last use.
+    history: List[str]
+    links: List[str]
+    folders: List[str]
+    packages: List[str]
+    # perf_event_paranoid as it was before, and whether counter_access is ours.
+    settings: Dict[str, Union[int, str, None]]
 
 
 class Store:
@@ -65,7 +77,7 @@ class Store:
         return sorted(name[: -len(".json")] for name in files)
 
     def record(self, name: str) -> Optional[InstalledBuild]:
-        record = self._read("builds", name)
+        record = read_rebuildable(self._path("builds", name))
         return cast(InstalledBuild, record) if record and record.get("name") == name else None
 
     def require_record(self, name: str) -> InstalledBuild:
@@ -87,14 +99,14 @@ class Store:
         installs = (record["install"] for record in map(self.current, sorted(tools)) if record)
         return {install["tool"]: install["version"] for install in installs}
 
-    def files(self, name: str) -> Optional[Json]:
+    def files(self, name: str) -> Optional[Files]:
         """A build's files as they were installed. The list is long, so it is kept apart from the record."""
-        return (self._read("contents", name) or {}).get("files")
+        return (read_rebuildable(self._path("contents", name)) or {}).get("files")
 
     def save_record(self, record: InstalledBuild) -> None:
-        self._write("builds", record["name"], dict(record))
+        self._write("builds", record["name"], record)
 
-    def save_files(self, name: str, files: Json) -> None:
+    def save_files(self, name: str, files: Files) -> None:
         self._write("contents", name, {"files": files})
 
     def delete(self, name: str) -> None:
@@ -103,10 +115,9 @@ class Store:
         remove_file(self._path("contents", name))
         remove_file(self._path("builds", name))
 
-    def journal(self) -> Json:
-        """What was done besides installing: `history`, `links`, `folders` made, `packages` and `settings`."""
-        empty: Json = {"history": [], "links": [], "folders": [], "packages": [], "settings": {}}
-        return {**empty, **(read_rebuildable(os.path.join(self.records_dir, "journal.json")) or {})}
+    def journal(self) -> Journal:
+        empty: Journal = {"history": [], "links": [], "folders": [], "packages": [], "settings": {}}
+        return read_over(os.path.join(self.records_dir, "journal.json"), empty)
 
     def note(self, **entries: object) -> None:
         write_json(os.path.join(self.records_dir, "journal.json"), {**self.journal(), **entries}, _READABLE)
@@ -136,10 +147,7 @@ class Store:
     def _path(self, kind: str, name: str) -> str:
         return os.path.join(self.records_dir, kind, name + ".json")
 
-    def _read(self, kind: str, name: str) -> Optional[Json]:
-        return read_rebuildable(self._path(kind, name))
-
-    def _write(self, kind: str, name: str, document: Json) -> None:
+    def _write(self, kind: str, name: str, document: Mapping[str, object]) -> None:
         os.makedirs(os.path.join(self.records_dir, kind), exist_ok=True)
         write_json(self._path(kind, name), document, _READABLE)
 

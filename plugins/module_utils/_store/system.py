@@ -1,29 +1,41 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The opt-in changes to a board's permissions. Each is one file of ours, and is undone when no longer asked for."""
+"""The opt-in changes to a board: permissions, and system libraries. Each is noted, so that it can be undone."""
 
 import os
-from typing import List, Optional, Tuple
+import re
+from typing import List, Optional, Set, Tuple
 
+from .._commands import run
+from .._diagnosis.packages import provider
 from .._files import read_text, remove_file, write_atomically
-from .._paths import Paths
+from .._paths import Paths, resolve
 from .._records.board import BoardFacts
 from .._records.finding import Finding, Refusal, finding
-from .._typing import Json
+from .._typing import TypedDict
 from .store import Store, store_of
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 PARANOID_FILE = "/etc/sysctl.d/99-zz-boardlab-nsight.conf"
 COUNTERS_FILE = "/etc/modprobe.d/boardlab-nsight.conf"
 DRIVER_PARAMETERS = "/proc/driver/nvidia/params"
-UNCHANGED: Json = {"perf_event_paranoid": None, "counter_access": False}
+
 
 # In an image there is no earlier value to note.
 _UNBOOTED = "the default at the next boot"
 _HEADER = "# Written by boardlab.nsight.setup, and taken away by boardlab.nsight.remove.\n"
 _COUNTERS = _HEADER + "options nvidia NVreg_RestrictProfilingToAdminUsers=0\n"
+_APT_TIMEOUT_S = 900
 
 
-def pending_settings(store: Store, board: BoardFacts, settings: Json) -> Tuple[List[str], List[Finding]]:
+class Settings(TypedDict):
+    perf_event_paranoid: Optional[int]
+    counter_access: bool
+
+
+UNCHANGED: Settings = {"perf_event_paranoid": None, "counter_access": False}
+
+
+def pending_settings(store: Store, board: BoardFacts, settings: Settings) -> Tuple[List[str], List[Finding]]:
     """What `apply_settings` would change, and what the user should know."""
     findings = []
     if settings["counter_access"] and not _has_counter_option(board):
@@ -35,7 +47,7 @@ def pending_settings(store: Store, board: BoardFacts, settings: Json) -> Tuple[L
     return change_settings(store, _possible(board, settings), check_mode=True), findings
 
 
-def apply_settings(paths: Paths, board: BoardFacts, settings: Json) -> List[str]:
+def apply_settings(paths: Paths, board: BoardFacts, settings: Settings) -> List[str]:
     store = store_of(paths)
     if os.geteuid() != 0 and not store.is_image:
         raise Refusal(finding("needs_privileges", "nsight_perf_event_paranoid and nsight_counter_access need root."))
@@ -43,7 +55,7 @@ def apply_settings(paths: Paths, board: BoardFacts, settings: Json) -> List[str]
         return change_settings(store, _possible(board, settings), check_mode=False)
 
 
-def change_settings(store: Store, settings: Json, check_mode: bool) -> List[str]:
+def change_settings(store: Store, settings: Settings, check_mode: bool) -> List[str]:
     paranoid = _change_paranoid(store, settings["perf_event_paranoid"], check_mode)
     return paranoid + _change_counters(store, settings["counter_access"], check_mode)
 
@@ -56,7 +68,7 @@ def _change_paranoid(store: Store, level: Optional[int], check_mode: bool) -> Li
         if not check_mode:
             remove_file(store.place(PARANOID_FILE))
             if earlier != _UNBOOTED and not store.is_image:
-                _set_paranoid(earlier)
+                _set_paranoid(int(earlier))
             _note(store, perf_event_paranoid=None)
         return ["perf_event_paranoid back to {}".format(earlier)]
     text = "{}kernel.perf_event_paranoid = {}\n".format(_HEADER, level)
@@ -90,7 +102,7 @@ def _has_counter_option(board: BoardFacts) -> bool:
     return board["family"] not in ("jetson", "drive") or (board["family"], board["soc"]) == ("jetson", "tegra264")
 
 
-def _possible(board: BoardFacts, settings: Json) -> Json:
+def _possible(board: BoardFacts, settings: Settings) -> Settings:
     return {**settings, "counter_access": settings["counter_access"] and _has_counter_option(board)}
 
 
@@ -115,3 +127,54 @@ def _note(store: Store, **settings: object) -> None:
 def _write(store: Store, path: str, text: str) -> None:
     store.make_folder(os.path.dirname(path))
     write_atomically(store.place(path), text.encode(), 0o644)
+
+
+def packages_for(findings: List[Finding]) -> List[str]:
+    """The packages that would cure the missing libraries which cost a capability."""
+    evidence = "\n".join(item["evidence"] for item in findings if item["code"] == "library_missing" and item["blocks"])
+    advice = (provider(library) or "" for library in re.findall(r"(\S+): cannot open shared object file", evidence))
+    # NVIDIA's driver and CUDA are described in words, and are the user's to install.
+    return sorted({package for package in advice if re.fullmatch(r"[a-z0-9+.-]+", package)})
+
+
+def install_packages(paths: Paths, packages: List[str]) -> List[str]:
+    """Returns the packages that the board gained."""
+    if os.geteuid() != 0:
+        raise Refusal(finding("needs_privileges", "nsight_system_libraries needs root."))
+    store = Store(resolve(paths)["prefix"])
+    command = ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", "--no-upgrade", *packages]
+    with store.changing():
+        # A repository that is out of reach fails the update, though the one that matters may have answered.
+        run(["apt-get", "update"], _APT_TIMEOUT_S)
+        planned = set(re.findall(r"^Inst (\S+) \(", _apt([*command, "--simulate"]), re.MULTILINE))
+        store.note(packages=sorted(planned.union(store.journal()["packages"])))
+        _apt(command)
+    return sorted(planned)
+
+
+def remove_packages(store: Store, check_mode: bool) -> List[str]:
+    """Remove the packages that setup added, except those that something else has come to depend on."""
+    ours = set() if store.is_image else set(store.journal()["packages"])
+    ours &= _installed() if ours else set()
+    if ours and not check_mode:
+        # Unlike apt, dpkg refuses to take dependants along.
+        run(["dpkg", "--purge", *sorted(ours)], _APT_TIMEOUT_S)
+        kept = ours & _installed()
+        if kept:
+            # The refusal left them marked for removal.
+            run(["apt-mark", "install", *sorted(kept)])
+        ours -= kept
+    return ["package " + name for name in sorted(ours)]
+
+
+def _installed() -> Set[str]:
+    listing = run(["dpkg-query", "--show", "--showformat", "${db:Status-Status} ${Package}\n"]).output
+    return set(re.findall(r"^installed (\S+)$", listing, re.MULTILINE))
+
+
+def _apt(command: List[str]) -> str:
+    done = run(command, _APT_TIMEOUT_S, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
+    if done.status:
+        last = done.output.strip().splitlines()[-1:]
+        raise Refusal(finding("apt_failed", "apt-get failed: " + "".join(last), evidence=done.output[-2000:]))
+    return done.output

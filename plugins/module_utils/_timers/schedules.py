@@ -8,14 +8,14 @@ from typing import Dict, Optional
 
 from .. import _clock
 from .._board.systemd import OOM_SETTING, UNIT_SETTINGS, exec_setting
-from .._files import MIB, free_bytes, locked, read_rebuildable, read_text, write_atomically, write_json
+from .._files import MIB, free_bytes, locked, read_over, read_text, write_atomically, write_json
 from .._paths import home
 from .._records.finding import Refusal
 from .._records.job import read_order
 from .._spool.batch import Batch
-from .._spool.spool import Spool, runner_command, spool_of
+from .._spool.spool import Schedule, Spool, runner_command, spool_of
 from .._spool.uploads import make_room
-from .._typing import Json
+from .._typing import TypedDict
 from .calendars import is_second_firing, next_elapse, read_calendar
 
 # A run that is later than this is a catch-up, and is filed under the time it ran.
@@ -23,7 +23,16 @@ _ON_TIME_S = 6 * 3600
 MARK = "# Written by boardlab.nsight.schedule, which replaces or removes this file."
 
 
-def next_firing(schedule: Json) -> Optional[str]:
+class Firings(TypedDict):
+    next: Optional[str]
+    last: Optional[str]
+    last_status: Optional[str]
+    # How many runs were left out since that time.
+    skipped: int
+    first_skipped: Optional[str]
+
+
+def next_firing(schedule: Schedule) -> Optional[str]:
     """None if never."""
     extra = [moment for moment in schedule.get("skipped_times", []) if moment > _clock.now()]
     return min(filter(None, [next_elapse(schedule["calendar"]), *extra]), default=None)
@@ -33,10 +42,9 @@ def record_path(spool: Spool, job_name: str) -> str:
     return os.path.join(spool.schedules, job_name + ".record")
 
 
-def read_record(spool: Spool, job_name: str) -> Json:
-    """`next` and `last` are times; `skipped` counts runs since `first_skipped`."""
-    empty = {"next": None, "last": None, "last_status": None, "skipped": 0, "first_skipped": None}
-    return {**empty, **(read_rebuildable(record_path(spool, job_name)) or {})}
+def read_record(spool: Spool, job_name: str) -> Firings:
+    empty = Firings(next=None, last=None, last_status=None, skipped=0, first_skipped=None)
+    return read_over(record_path(spool, job_name), empty)
 
 
 def update_record(spool: Spool, job_name: str, **changes: object) -> None:
@@ -82,30 +90,23 @@ def note_outcome(batch: Batch, job_name: str) -> None:
             update_record(spool_of(batch), job_name, last_status="ok" if good else "failed")
 
 
-def unit_folder() -> str:
-    return "/etc/systemd/system" if os.geteuid() == 0 else os.path.join(home(), ".config/systemd/user")
-
-
-def timer_name(spool: Spool, job_name: str) -> str:
-    return _stem(spool, job_name) + ".timer"
-
-
-def service_name(spool: Spool, job_name: str) -> str:
-    return _stem(spool, job_name) + ".service"
-
-
-def _stem(spool: Spool, job_name: str) -> str:
+def unit_name(spool: Spool, job_name: str, kind: str) -> str:
     # Neither a project's name nor a job's can hold a colon.
-    return "nsight-{}:{}".format(spool.project, job_name) if spool.project else "nsight-" + job_name
+    return "nsight-{}{}.{}".format(spool.project and spool.project + ":", job_name, kind)
+
+
+def unit_path(spool: Spool, job_name: str, kind: str) -> str:
+    folder = "/etc/systemd/system" if os.geteuid() == 0 else os.path.join(home(), ".config/systemd/user")
+    return os.path.join(folder, unit_name(spool, job_name, kind))
 
 
 def stamp_path(spool: Spool, job_name: str) -> str:
     """Where systemd remembers the last firing, to catch up a missed one."""
     folder = "/var/lib/systemd/timers" if os.geteuid() == 0 else os.path.join(home(), ".local/share/systemd/timers")
-    return os.path.join(folder, "stamp-" + timer_name(spool, job_name))
+    return os.path.join(folder, "stamp-" + unit_name(spool, job_name, "timer"))
 
 
-def unit_texts(spool: Spool, schedule: Json) -> Dict[str, str]:
+def unit_texts(spool: Spool, schedule: Schedule) -> Dict[str, str]:
     """The text of each unit, by its path."""
     job_name, runner = schedule["name"], schedule["runner"]
     extra = ["OnCalendar=" + moment.replace("T", " ").replace("Z", " UTC") for moment in schedule["skipped_times"]]
@@ -133,15 +134,15 @@ def unit_texts(spool: Spool, schedule: Json) -> Dict[str, str]:
         "[Install]",
         "WantedBy=timers.target",
     ]
-    units = {service_name(spool, job_name): service, timer_name(spool, job_name): timer}
-    return {os.path.join(unit_folder(), name): "\n".join([MARK, *lines, ""]) for name, lines in units.items()}
+    units = {"service": service, "timer": timer}
+    return {unit_path(spool, job_name, kind): "\n".join([MARK, *lines, ""]) for kind, lines in units.items()}
 
 
 def keep_for_this_run(spool: Spool, job_name: str) -> None:
     """Without its file, a service that runs loses the settings that clean up after a killed runner."""
     runtime = "/run/systemd/system" if os.geteuid() == 0 else "/run/user/{}/systemd/user".format(os.geteuid())
-    name = service_name(spool, job_name)
-    text, copy = read_text(os.path.join(unit_folder(), name)), os.path.join(runtime, name)
+    path = unit_path(spool, job_name, "service")
+    text, copy = read_text(path), os.path.join(runtime, os.path.basename(path))
     if text:
         os.makedirs(runtime, exist_ok=True)
         write_atomically(

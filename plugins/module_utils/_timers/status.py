@@ -3,7 +3,7 @@
 
 import os
 import time
-from typing import List
+from typing import List, Optional
 
 from .. import _clock
 from .._board.accounts import account_of, own_account
@@ -11,16 +11,36 @@ from .._board.systemd import lingers, properties
 from .._files import MIB, locked, tree_bytes
 from .._paths import PERSONAL, SYSTEM, Call, Paths, resolve
 from .._records.finding import Finding, finding
-from .._spool.spool import Spool, is_whole_runner, locate_spool
+from .._spool.spool import Schedule, Spool, is_whole_runner, locate_spool
 from .._store.builds import current
-from .._typing import Json
+from .._typing import TypedDict
 from .._wording import counted
 from . import schedules
 
 _LATE_S = 120
 
 
-def timer_status(paths: Paths) -> Json:
+class Timer(TypedDict):
+    job: str
+    schedule: str
+    next: Optional[str]
+    last: Optional[str]
+    last_status: Optional[str]
+
+
+class SpoolUse(TypedDict):
+    path: str
+    used_mb: float
+    waiting: int
+
+
+class TimerStatus(TypedDict):
+    timers: List[Timer]
+    spool: Optional[SpoolUse]
+    findings: List[Finding]
+
+
+def timer_status(paths: Paths) -> TimerStatus:
     """For doctor. The paths are resolved."""
     spool = locate_spool(paths["spool"], paths["project"])
     findings = _hidden_spools(spool)
@@ -30,12 +50,12 @@ def timer_status(paths: Paths) -> Json:
     timers = []
     for schedule in spool.stored_schedules():
         record = schedules.read_record(spool, schedule["name"])
-        shown = {key: record[key] for key in ("next", "last", "last_status")}
-        timers.append({"job": schedule["name"], "schedule": schedule["calendar"], **shown})
+        name, due, last, status = schedule["name"], record["next"], record["last"], record["last_status"]
+        timers.append(Timer(job=name, schedule=schedule["calendar"], next=due, last=last, last_status=status))
         findings += _trouble(spool, schedule, record) + _drift(spool, schedule, paths["prefix"])
     if timers and os.geteuid() != 0 and not lingers(own_account().name):
         findings.append(finding("session_bound", "Lingering is off, so the timers fire only during a login."))
-    use = {"path": spool.folder, "used_mb": round(tree_bytes(spool.folder) / MIB, 1), "waiting": spool.waiting_count()}
+    use = SpoolUse(path=spool.folder, used_mb=round(tree_bytes(spool.folder) / MIB, 1), waiting=spool.waiting_count())
     return {"timers": timers, "spool": use, "findings": findings}
 
 
@@ -84,7 +104,7 @@ def _hidden_spools(own: Spool) -> List[Finding]:
     return [finding("spool_hidden", message, remedy="Run the playbook again without --become.")]
 
 
-def _trouble(spool: Spool, schedule: Json, record: Json) -> List[Finding]:
+def _trouble(spool: Spool, schedule: Schedule, record: schedules.Firings) -> List[Finding]:
     name = schedule["name"]
     findings = []
     if record["skipped"]:
@@ -94,16 +114,16 @@ def _trouble(spool: Spool, schedule: Json, record: Json) -> List[Finding]:
     if not is_whole_runner(schedule["runner"]):
         findings.append(finding("timer_missing", "The runner of {} is damaged or gone.".format(name)))
     overdue = record["next"] and time.time() - _clock.seconds_of(record["next"]) > _LATE_S
-    if properties(schedules.timer_name(spool, name), "ActiveState")["ActiveState"] != "active":
+    if properties(schedules.unit_name(spool, name, "timer"), "ActiveState")["ActiveState"] != "active":
         findings.append(
             finding("timer_missed", "The timer of {} is off; it was due at {}.".format(name, record["next"]))
         )
-    elif overdue and properties(schedules.service_name(spool, name), "ActiveState")["ActiveState"] != "active":
+    elif overdue and properties(schedules.unit_name(spool, name, "service"), "ActiveState")["ActiveState"] != "active":
         findings.append(finding("timer_missed", "{} was due at {} and has not run.".format(name, record["next"])))
     return findings
 
 
-def _drift(spool: Spool, schedule: Json, prefix: str) -> List[Finding]:
+def _drift(spool: Spool, schedule: Schedule, prefix: str) -> List[Finding]:
     behind = []
     if schedule["runner"] != spool.runner_path(Call.bundle):
         behind.append("the runner of another release of the collection")

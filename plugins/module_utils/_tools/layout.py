@@ -3,18 +3,16 @@
 
 import fnmatch
 import os
-from typing import TYPE_CHECKING, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
+from .._board.gpu import Gpu
 from .._commands import Completed, run
 from .._elf.sysroot import names_in, subfolders
 from .._files import read_text, remove_if_empty
+from .._records.board import BoardFacts
 from .._records.build import Install
 from .._records.finding import Finding, finding
 from .._versions import version_in
-
-if TYPE_CHECKING:
-    from .._board.gpu import Gpu
-    from .._records.board import BoardFacts
 
 SAYS_VERSION = "[Vv]ersion:? "
 _ARCH_ENDINGS = {"x64": "x86_64", "armv8": "aarch64", "a64": "aarch64", "sbsa": "aarch64", "ppc64le": "ppc64le"}
@@ -61,7 +59,7 @@ class Layout:
             return self._install(os.path.dirname(parent) if parent.endswith("/target") else parent, executable)
         return None
 
-    def target_dirs(self, board: "BoardFacts") -> List[str]:
+    def target_dirs(self, board: BoardFacts) -> List[str]:
         """The right names for the board; empty if that is not established."""
         raise NotImplementedError
 
@@ -91,10 +89,10 @@ class Layout:
         """What goes wrong when the build is run by hand, where it lies."""
         return []
 
-    def check_gpu(self, install: Install, gpu: "Gpu") -> List[Finding]:
+    def check_gpu(self, install: Install, gpu: Gpu) -> List[Finding]:
         return []
 
-    def check_chip(self, gpu: "Gpu") -> List[Finding]:
+    def check_chip(self, gpu: Gpu) -> List[Finding]:
         """What no build of the tool can do on this GPU."""
         return []
 
@@ -138,7 +136,7 @@ def is_script(path: str) -> bool:
     return read_text(path, 2) == "#!"
 
 
-def driver_finding(code: str, message: str, gpu: "Gpu", blocks: Sequence[str], certain: bool) -> Finding:
+def driver_finding(code: str, message: str, gpu: Gpu, blocks: Sequence[str], certain: bool) -> Finding:
     """Without a driver in sight, its CUDA version is only what the release came with."""
     return finding(code, message, severity="error" if certain and gpu.driver_visible else "warning", blocks=blocks)
 

@@ -10,7 +10,7 @@ from ...module_utils._api import build_state
 from ...module_utils._api.build_state import StoredBuild
 from ...module_utils._api.removal import Removed
 from ...module_utils._records.finding import Finding, as_warnings, bad_input
-from ...module_utils._store.system import UNCHANGED
+from ...module_utils._store.system import Settings
 from .._config.boards import ImageSettings, ViewerSettings
 from .._config.builds import BuildSettings, SetupSettings, ToolRequest
 from .._remote.board import BoardWork
@@ -32,7 +32,9 @@ class BoardSetup:
             message = "nsight_system_libraries needs the image's apt, and setup runs nothing inside an image."
             raise bad_input(message, "Add the packages when you build the image. Setup names those that it lacks.")
         self.viewer_version = ViewerSettings(given).viewer_version
-        self._system = {name: getattr(self.settings, name) for name in UNCHANGED}
+        self._system = Settings(
+            perf_event_paranoid=self.settings.perf_event_paranoid, counter_access=self.settings.counter_access
+        )
         self.state = work.board.call(
             build_state.read_state,
             paths=self.paths,

@@ -13,19 +13,16 @@ import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from ...module_utils._deletion import remove_tree
-from ...module_utils._files import locked, write_json
-from ...module_utils._records.build import Install
+from ...module_utils._files import locked, read_rebuildable, write_json
+from ...module_utils._records.build import Build, Install
 from ...module_utils._records.finding import bad_input
 from ...module_utils._store.builds import build_files
-from .._sources.fetcher import Fetcher, key_of, stored
+from .._sources.fetcher import Fetcher, key_of
 from .._sources.offers import Package
 from .lock_file import Entry
-
-if TYPE_CHECKING:
-    from ...module_utils._records.build import Build
 
 _MAX_FOLDER_FILES = 200_000
 
@@ -36,15 +33,14 @@ class Cache:
 
     def build(self, digest: str) -> Build | None:
         """The build, if the cache has all of it."""
-        build = cast("Build | None", stored(self.payload(digest).with_name("build.json")))
         payload = self.payload(digest)
-        return (
-            build if build and payload.is_file() and self.fetcher.checksum(payload) == build["payload_sha256"] else None
-        )
+        build = cast("Build | None", read_rebuildable(str(payload.with_name("build.json"))))
+        is_whole = build and payload.is_file() and self.fetcher.checksum(payload) == build["payload_sha256"]
+        return build if is_whole else None
 
     def builds(self) -> list[Build]:
         """Every build's description, whether or not its payload is whole."""
-        documents = map(stored, self.fetcher.folder("builds").glob("[0-9a-f]*/build.json"))
+        documents = map(read_rebuildable, map(str, self.fetcher.folder("builds").glob("[0-9a-f]*/build.json")))
         return [cast("Build", document) for document in documents if document]
 
     def payload(self, digest: str) -> Path:
@@ -72,33 +68,33 @@ class Contents:
         self._cache = cache
         self._fetcher = cache.fetcher
         self._key = key_of(*(package.sha256 or self._folder_state(package) for package in packages))
-        self._memo = self._fetcher.folder("holdings") / f"{self._key}.json"
+        self._memo = str(self._fetcher.folder("holdings") / f"{self._key}.json")
 
     def installs(self, tool: str) -> list[Install]:
         """Every target directory of the tool, with paths relative to the tree."""
         with locked(f"{self._memo}.lock"):
-            memo = stored(self._memo) or {}
+            memo = read_rebuildable(self._memo) or {}
             if tool not in memo:
                 from .slimming import relative_installs
 
                 memo[tool] = relative_installs(tool, self.tree())
-                write_json(str(self._memo), memo, 0o644)
+                write_json(self._memo, memo, 0o644)
             return cast("list[Install]", memo[tool])
 
     def build(self, install: Install, version: str = "") -> Build:
         """`version` is what the source says, for a build whose folder does not."""
         with locked(f"{self._memo}.lock"):
-            memo = stored(self._memo) or {}
+            memo = read_rebuildable(self._memo) or {}
             digests = memo.setdefault("digests", {})
             build = self._cache.build(digests.get(install["executable"], "none"))
             if not build:
                 build = self._make({**install, "version": install["version"] or version or None})
                 digests[install["executable"]] = build["digest"]
-                write_json(str(self._memo), memo, 0o644)
+                write_json(self._memo, memo, 0o644)
             return build
 
     def digest(self, install: Install) -> str:
-        known = (stored(self._memo) or {}).get("digests", {}).get(install["executable"])
+        known = (read_rebuildable(self._memo) or {}).get("digests", {}).get(install["executable"])
         return str(known or self.build(install)["digest"])
 
     def tree(self) -> Path:
@@ -129,7 +125,7 @@ class Contents:
         self._fetcher.progress.tell(f"packing {install['tool']} for {install['target_dir']}")
         with unfinished(builds / f"part-{self._key}") as partial:
             build = make_build(install, tree, partial)
-            write_json(str(partial / "build.json"), dict(build), 0o644)
+            write_json(str(partial / "build.json"), build, 0o644)
             with locked(str(builds)):
                 # Another package may have brought the same build, which some board is being sent just now.
                 existing = self._cache.build(build["digest"])

@@ -9,8 +9,7 @@ from ...module_utils._compat.system import require_usable
 from ...module_utils._files import MIB
 from ...module_utils._records.build import Build
 from ...module_utils._records.finding import Finding, Refusal, bad_input, finding
-from ...module_utils._store import libraries
-from ...module_utils._typing import Json
+from ...module_utils._store import system
 from .._config.builds import ToolRequest
 from .._remote.transfer import upload
 from .._sources.fetcher import Fetcher, WouldDownload
@@ -137,7 +136,7 @@ class Delivery:
             build_state.look_for, paths=self._paths, digest=build["digest"], keep=keep, check_mode=check_mode
         )
 
-    def _preflight(self, request: ToolRequest, build: Build) -> Json:
+    def _preflight(self, request: ToolRequest, build: Build) -> builds.Checked:
         return self._call(
             builds.preflight,
             paths=self._paths,
@@ -150,7 +149,7 @@ class Delivery:
 
     def _add_libraries(self, findings: list[Finding]) -> bool:
         """Answers whether the board's libraries changed."""
-        packages = libraries.packages_for(findings) if self._setup.settings.system_libraries else []
+        packages = system.packages_for(findings) if self._setup.settings.system_libraries else []
         if not packages:
             return False
         if not self._work.check_mode:
@@ -163,7 +162,7 @@ class Delivery:
             )
         return bool(packages) and not self._work.check_mode
 
-    def _install(self, request: ToolRequest, build: Build, checked: Json) -> builds.Installed:
+    def _install(self, request: ToolRequest, build: Build, checked: builds.Checked) -> builds.Installed:
         if build["payload_size"]:
             self._work.progress.tell(f"sending {request.tool} ({build['payload_size'] // MIB} MiB)")
             progress = self._work.progress.meter(f"sending {request.tool}")
@@ -171,7 +170,7 @@ class Delivery:
             # It is deleted once it is unpacked, so it need never reach the disk.
             upload(self._work.board, payload, checked["upload"], build["payload_sha256"], progress, durable=False)
         options = self._setup.install_options(request)
-        build = {**build, "needs": {}}
+        build = {**build, "needs": {"parts": [], "findings": []}}
         return self._call(builds.install, paths=self._paths, build=build, checked=checked, options=options)
 
 

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -126,7 +127,7 @@ class LockFile:
             raise self._damaged(f"must have a mapping at {place}")
         return value
 
-    def _known_keys(self, fields: Json, known: tuple[str, ...], place: str) -> None:
+    def _known_keys(self, fields: Iterable[str], known: tuple[str, ...], place: str) -> None:
         for key in fields:
             if key not in known:
                 raise self._damaged(f"has the unknown key {key} at {place}", suggestion(key, known))
@@ -135,6 +136,6 @@ class LockFile:
         return Refusal(finding("damaged_file", f"{self.path} {fault}.", remedy=remedy))
 
 
-def _fields(entry: Entry) -> Json:
+def _fields(entry: Entry) -> dict[str, str | list[dict[str, str]]]:
     packages = [{key: value for key, value in package._asdict().items() if value} for package in entry.packages]
     return {key: value for key, value in {**entry._asdict(), "packages": packages}.items() if value}

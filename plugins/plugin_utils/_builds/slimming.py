@@ -15,10 +15,9 @@ from pathlib import Path
 from ...module_utils._compat.abi import describe
 from ...module_utils._elf.elf import read_elf
 from ...module_utils._files import MIB, sha256_of
-from ...module_utils._records.build import Build, Install, rooted, with_paths
+from ...module_utils._records.build import Build, FileEntry, Files, Install, Needs, rooted, with_paths
 from ...module_utils._store.builds import build_files, digest_of
 from ...module_utils._tools.registry import layout_of
-from ...module_utils._typing import Json
 from .._sources.catalog import tool_facts
 
 # Higher levels take several times as long for a few per cent.
@@ -49,7 +48,7 @@ def make_build(found: Install, tree: Path, folder: Path) -> Build:
     }
 
 
-def _needs(install: Install, slim: Path, files: Json) -> Json:
+def _needs(install: Install, slim: Path, files: Files) -> Needs:
     """A link to a system library leads to the controller's here. On a board it stands for a need of that library."""
     outside = {name: entry["link"] for name, entry in files.items() if os.path.isabs(entry.get("link", ""))}
     for name in outside:
@@ -57,7 +56,8 @@ def _needs(install: Install, slim: Path, files: Json) -> Json:
     text = json.dumps(describe(rooted(install, str(slim))))
     for name, library in outside.items():
         text = text.replace(json.dumps(os.path.basename(name)), json.dumps(os.path.basename(library)))
-    return dict(json.loads(text))
+    needs: Needs = json.loads(text)
+    return needs
 
 
 def _gather(found: Install, tree: Path, slim: Path) -> Install:
@@ -119,8 +119,8 @@ def _take(path: Path, source: Path, destination: Path) -> None:
                 _take(inner, real, copy)
 
 
-def _pack(slim: Path, names: list[str], payload: Path) -> Json:
-    files: Json = {name: {"link": os.readlink(slim / name)} for name in names if (slim / name).is_symlink()}
+def _pack(slim: Path, names: list[str], payload: Path) -> Files:
+    files: Files = {name: {"link": os.readlink(slim / name)} for name in names if (slim / name).is_symlink()}
     regular = [name for name in names if name not in files]
     with payload.open("wb") as stream, ThreadPoolExecutor(os.cpu_count()) as pool:
         for name, (entry, packed) in zip(regular, pool.map(_compress, (slim / name for name in regular)), strict=True):
@@ -128,7 +128,7 @@ def _pack(slim: Path, names: list[str], payload: Path) -> Json:
     return files
 
 
-def _compress(path: Path) -> tuple[Json, bytes]:
+def _compress(path: Path) -> tuple[FileEntry, bytes]:
     digest, deflater, blocks = hashlib.sha256(), zlib.compressobj(_COMPRESSION_LEVEL), []
     with path.open("rb") as stream:
         while block := stream.read(MIB):

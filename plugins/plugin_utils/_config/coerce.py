@@ -19,6 +19,7 @@ from typing import Any
 from ansible.module_utils.common.validation import check_type_bool, check_type_float
 
 from ...module_utils._records.finding import bad_input
+from ...module_utils._records.units import SIZES
 from .._command_lines.pasting import split_command
 from .._command_lines.words import split
 
@@ -86,10 +87,9 @@ def percent(value: object, name: str) -> float:
 
 def seconds(value: object, name: str) -> float:
     """A number of seconds, or one with a unit: 500ms, 30s, 5m, 2h, 7d."""
-    units = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
     match = re.fullmatch(r"([0-9.]+) *([a-z]+)", str(value).strip().lower())
-    if match and match[2] in units:
-        return number(match[1], name) * units[match[2]]
+    if match and (size := SIZES["time"].get({"m": "min", "d": "day"}.get(match[2], match[2]))):
+        return number(match[1], name) * (size / 1e9)
     return number(value, name)
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar, cast
 from ansible.release import __version__ as running_core
 
 from ...module_utils._api.importer import NOT_KEPT
-from ...module_utils._api.serve import ANSWER_MARK
+from ...module_utils._api.serve import ANSWER_MARK, Code
 from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._versions import version_key
 from .._task_result import TaskResult
@@ -66,7 +66,7 @@ class RemoteBoard:
     def __init__(self, transport: Transport, python: str, prefix: str = "", may_keep: bool = False) -> None:
         """The board may have the code in its `prefix` already. With `may_keep`, a call leaves it there."""
         self.transport = transport
-        self._code = {"digest": bundle_digest(), "folders": code_folders(prefix), "may_keep": may_keep}
+        self._code: Code = {"digest": bundle_digest(), "folders": code_folders(prefix), "may_keep": may_keep}
         self._sends_code = not prefix
         self._python = python
         # What the calls so far have shown of the board's clock.

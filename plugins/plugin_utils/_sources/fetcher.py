@@ -70,7 +70,7 @@ class Fetcher:
         """What `read` makes of a repository's index. Offline, it is what it made the last time."""
         path = self.folder("indexes") / f"{key_of(name)}.json"
         with locked(f"{path}.lock"):
-            held = stored(path)
+            held = read_rebuildable(str(path))
             if held and (self.settings.offline or (self._play_id and held["run"] == self._play_id)):
                 return held["content"]
             if self.settings.offline:
@@ -137,8 +137,3 @@ def is_remote(package: Package) -> bool:
 
 def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
-
-
-def stored(path: Path) -> dict[str, Any] | None:
-    """A document of the cache. A damaged one is simply made again."""
-    return read_rebuildable(str(path))

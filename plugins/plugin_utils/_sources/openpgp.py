@@ -83,17 +83,19 @@ def _packets(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _verifies(content: bytes, signature: bytes, key: bytes) -> bool:
+    if len(signature) < 6 or len(key) < 7:
+        return False
+    kind, algorithm, hash_id = signature[1:4]
+    if kind not in (_OF_BINARY, _OF_TEXT) or algorithm != key[5] or hash_id not in _HASHES:
+        return False
+    hashed_end = 6 + _number(signature[4:6])
+    unhashed_end = hashed_end + 2 + _number(signature[hashed_end : hashed_end + 2])
+    digest = hashes.Hash(_HASHES[hash_id]())
+    digest.update(re.sub(rb"\r?\n", b"\r\n", content) if kind == _OF_TEXT else content)
+    digest.update(signature[:hashed_end] + b"\4\xff" + hashed_end.to_bytes(4, "big"))
     try:
-        kind, algorithm, hash_id = signature[1:4]
-        if kind not in (_OF_BINARY, _OF_TEXT) or algorithm != key[5] or hash_id not in _HASHES:
-            return False
-        hashed_end = 6 + _number(signature[4:6])
-        unhashed_end = hashed_end + 2 + _number(signature[hashed_end : hashed_end + 2])
-        digest = hashes.Hash(_HASHES[hash_id]())
-        digest.update(re.sub(rb"\r?\n", b"\r\n", content) if kind == _OF_TEXT else content)
-        digest.update(signature[:hashed_end] + b"\4\xff" + hashed_end.to_bytes(4, "big"))
         _check(digest.finalize(), _HASHES[hash_id](), _integers(signature[unhashed_end + 2 :]), key)
-    except (InvalidSignature, UnsupportedAlgorithm, ValueError, IndexError, KeyError):
+    except (InvalidSignature, UnsupportedAlgorithm, ValueError):  # The last is for numbers that make no key.
         return False
     return True
 
@@ -101,7 +103,7 @@ def _verifies(content: bytes, signature: bytes, key: bytes) -> bool:
 def _check(digest: bytes, algorithm: hashes.HashAlgorithm, signature: list[bytes], key: bytes) -> None:
     """Raises unless the signature is the key's."""
     if key[5] in _RSA:
-        modulus, exponent = _integers(key[6:])[:2]
+        modulus, exponent = _integers(key[6:])
         public = rsa.RSAPublicNumbers(_number(exponent), _number(modulus)).public_key()
         if public.key_size < _MIN_RSA_BITS:
             raise InvalidSignature
@@ -111,7 +113,7 @@ def _check(digest: bytes, algorithm: hashes.HashAlgorithm, signature: list[bytes
     if key[5] == _EDDSA:
         halves = signature[0].rjust(32, b"\0") + signature[1].rjust(32, b"\0")
         ed25519.Ed25519PublicKey.from_public_bytes(point[1:]).verify(halves, digest)
-    elif key[5] == _ECDSA:
+    elif key[5] == _ECDSA and curve.hex() in _CURVES:
         encoded = utils.encode_dss_signature(_number(signature[0]), _number(signature[1]))
         on_curve = ec.EllipticCurvePublicKey.from_encoded_point(_CURVES[curve.hex()](), point)
         on_curve.verify(encoded, digest, ec.ECDSA(utils.Prehashed(algorithm)))
@@ -120,9 +122,9 @@ def _check(digest: bytes, algorithm: hashes.HashAlgorithm, signature: list[bytes
 
 
 def _integers(data: bytes) -> list[bytes]:
-    """A run of multiprecision integers, each behind its length in bits."""
+    """The first two of a run of integers, each behind its length in bits. One that is missing is empty."""
     found = []
-    while data:
+    for _ in range(2):
         end = 2 + (_number(data[:2]) + 7) // 8
         found.append(data[2:end])
         data = data[end:]

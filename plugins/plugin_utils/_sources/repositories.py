@@ -3,10 +3,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import importlib.util
 import json
 import re
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._board import releases
@@ -20,9 +25,23 @@ from .._config.builds import ToolRequest
 from .._config.sources import AptSource, is_url, portable
 from .catalog import JetsonPackage, catalog, jetson_packages, tool_facts
 from .fetcher import Fetcher
-from .offers import Offer, Package, offer
+from .offers import Offer, Package, needing, offer
 
 _NOT_FOR_TEGRA = "its Arm builds are for servers and JetPack 7"
+# In a process of its own: rattler asks macOS for proxies and certificates, and that kills a forked worker.
+_CONDA_QUERY = """
+import asyncio, json, os, sys, rattler
+cache, channel, subdir, name = json.load(sys.stdin)
+try:
+    found = asyncio.run(rattler.Gateway(cache_dir=cache).query([channel], [subdir], [name], recursive=False))
+except Exception as error:  # rattler's errors have no common base.
+    sys.exit(str(error))
+records = sorted((r for records in found for r in records if r.sha256), key=lambda r: (r.version, r.build_number))
+json.dump([[str(r.version), r.file_name, r.sha256.hex(), r.depends + r.constrains] for r in records], sys.stdout)
+sys.stdout.flush()
+os._exit(0)  # Its threads can crash an interpreter that is shutting down.
+"""
+_FOR_TEGRA = re.compile(r"arm-variant\b.*\btegra")
 
 
 class OfferQuery(NamedTuple):
@@ -159,7 +178,7 @@ def _redist(query: OfferQuery) -> Iterator[Offer]:
         )
 
 
-def _later_releases(query: OfferQuery, newest: str) -> list[Json]:
+def _later_releases(query: OfferQuery, newest: str) -> list[dict[str, str]]:
     """The manifests that are newer than the catalog, from the repository's listing. A mirror need not have one."""
     from . import download
 
@@ -182,11 +201,12 @@ def _component(query: OfferQuery, cuda: str) -> Json:
     address = f"{query.fetcher.mirror('cuda-redist')}/redistrib_{cuda}.json"
     _check_trusted(address)
 
-    def read() -> Json:
-        try:
-            return dict(json.loads(download.read(address)))
-        except (ValueError, TypeError):
-            raise Refusal(finding("download_failed", f"{portable(address)} is not a CUDA manifest.")) from None
+    def read() -> object:
+        content = download.read(address)
+        with contextlib.suppress(ValueError):
+            if isinstance(manifest := json.loads(content), dict):
+                return manifest
+        raise Refusal(finding("download_failed", f"{portable(address)} is not a CUDA manifest."))
 
     return dict(query.fetcher.index(portable(address), read).get(tool_facts(query.request.tool)["redist"], {}))
 
@@ -199,8 +219,6 @@ def _redist_packages(query: OfferQuery, cuda: str) -> list[Package]:
 
 
 def _conda(query: OfferQuery) -> Iterator[Offer]:
-    from . import conda
-
     name = tool_facts(query.request.tool)["conda"]
     if query.is_tegra_flavour:
         yield offer("conda-forge", "", [], "", _NOT_FOR_TEGRA)
@@ -209,13 +227,33 @@ def _conda(query: OfferQuery) -> Iterator[Offer]:
         channel = query.fetcher.settings.mirrors.get("conda-forge", "conda-forge")
         _check_trusted(channel)
         index = f"{portable(channel)} {subdir} {name} for servers"
-        read = functools.partial(conda.read_index, query.fetcher.folder("indexes") / "conda", channel, subdir, name)
+        read = functools.partial(_conda_index, query.fetcher.folder("indexes") / "conda", channel, subdir, name)
         for version, file, sha256 in query.fetcher.index(index, read):
             # The nsys inside has the same version, up to the build number.
             shared = ".".join(version.split(".")[:3])
             yield offer(
                 file, shared, [Package(f"conda-forge:{subdir}/{file}", sha256)], "the newest that fits in conda-forge"
             )
+
+
+def _conda_index(cache: Path, channel: str, subdir: str, name: str) -> list[tuple[str, str, str]]:
+    """The version, file and checksum of each package for servers, newest first."""
+    from .download import without_secrets
+
+    with needing("py-rattler", "for the conda-forge source"):
+        if not importlib.util.find_spec("rattler"):
+            raise ModuleNotFoundError(name="rattler")
+    request = json.dumps([str(cache), channel, subdir, name])
+    done = subprocess.run(
+        [sys.executable, "-c", _CONDA_QUERY], input=request, capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        reason = without_secrets(done.stderr.strip()[-500:], channel)
+        raise Refusal(finding("download_failed", f"The index of {portable(channel)}: {reason}"))
+    records = reversed(json.loads(done.stdout))
+    return [
+        (version, file, sha256) for version, file, sha256, needs in records if not any(map(_FOR_TEGRA.match, needs))
+    ]
 
 
 def _check_trusted(address: str) -> None:

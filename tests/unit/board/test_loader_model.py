@@ -12,6 +12,7 @@ import pytest
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat import abi
 from ansible_collections.boardlab.nsight.plugins.module_utils._compat.path_checks import abi_info
 from ansible_collections.boardlab.nsight.plugins.module_utils._diagnosis.packages import provider
+from ansible_collections.boardlab.nsight.plugins.module_utils._elf import elf as elf_reader
 from ansible_collections.boardlab.nsight.plugins.module_utils._elf.elf import read_elf
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of
@@ -183,3 +184,9 @@ def test_damaged_files_give_a_finding_or_nothing(tmp_path):
             seen.update(found)
         assert time.process_time() - started < 2
     assert {"damaged_binary", "library_missing", "symbol_missing"} <= seen
+
+
+def test_a_bug_in_the_reader_is_not_called_damage(monkeypatch):
+    monkeypatch.setattr(elf_reader._Reader, "_texts", lambda self, tag: {}[tag])
+    with pytest.raises(KeyError):
+        read_elf("/bin/sh")

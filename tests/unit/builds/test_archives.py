@@ -1,8 +1,10 @@
 """Every kind of package unpacks to the same tree, and a hostile or damaged one is refused."""
 
+import contextlib
 import gzip
 import io
 import os
+import random
 import shutil
 import subprocess
 import tarfile
@@ -11,7 +13,7 @@ import time
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding import Refusal
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import extraction
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import archives
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources.archives import unpack
 from tests.support import packaging
 
@@ -110,7 +112,7 @@ def test_a_hostile_archive_is_refused_quickly(members, fault, tmp_path):
 
 
 def test_too_many_members(tmp_path, monkeypatch):
-    monkeypatch.setattr(extraction, "MAX_MEMBERS", 2)
+    monkeypatch.setattr(archives, "MAX_MEMBERS", 2)
     assert "limit of 2 files" in refusal_of(archive_of(*((name, tarfile.REGTYPE, 0) for name in "abc")), tmp_path)
 
 
@@ -144,3 +146,28 @@ def test_a_truncated_package(kind, bench):
 )
 def test_what_is_no_package_is_named(content, fault, tmp_path):
     assert fault in refusal_of(content, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["tar.", "deb ", "run", "conda"])
+def test_a_garbled_package_is_unpacked_or_refused(kind, tmp_path):
+    (tmp_path / "tree").mkdir()
+    (tmp_path / "tree" / ("long name " * 12)).write_text("content")
+    (tmp_path / "tree/link").symlink_to("long target " * 12)
+    whole, chance, refused = MAKERS[kind](tmp_path / "tree"), random.Random(1), 0
+    places = [place for place, byte in enumerate(whole) if byte]
+    for attempt in range(300):
+        content = bytearray(whole)
+        content[chance.choice(places)] = chance.choice(b"\0 -x9\xff")
+        (tmp_path / "package").write_bytes(content)
+        refused += 1
+        with contextlib.suppress(Refusal):
+            unpack([tmp_path / "package"], tmp_path / str(attempt))
+            refused -= 1
+    assert refused
+
+
+def test_a_bug_in_unpacking_is_not_called_damage(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "_inside", lambda name, package: int(name))
+    (tmp_path / "package").write_bytes(archive_of(("file", tarfile.REGTYPE, 0)))
+    with pytest.raises(ValueError, match="invalid literal"):
+        unpack([tmp_path / "package"], tmp_path / "tree")

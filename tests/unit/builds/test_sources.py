@@ -11,7 +11,7 @@ import pytest
 
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._builds.local import local_install
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._config.builds import BuildSettings
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import conda, download
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._sources import download, repositories
 from tests.support import packaging
 from tests.support.mirror import Mirror
 from tests.support.packaging import Signer, sha256
@@ -238,5 +238,5 @@ def test_conda_is_read_outside_the_worker_and_a_server_gets_no_tegra_build(tmp_p
         for build, (number, need) in variants.items()
     }
     mirror.files["/conda-forge/linux-aarch64/repodata.json"] = json.dumps({"packages.conda": packages}).encode()
-    found = conda.read_index(tmp_path, mirror.mirrors["conda-forge"], "linux-aarch64", "nsight-compute")
+    found = repositories._conda_index(tmp_path, mirror.mirrors["conda-forge"], "linux-aarch64", "nsight-compute")
     assert [file for _, file, _ in found] == ["nsight-compute-2025.2.1.3-h1_0.conda"]

@@ -14,6 +14,7 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding i
 from ansible_collections.boardlab.nsight.plugins.module_utils._runner import smoke
 from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds, links, payload, system
 from ansible_collections.boardlab.nsight.plugins.module_utils._store import builds as store_builds
+from ansible_collections.boardlab.nsight.plugins.module_utils._store.store import Store
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.nsys.layout import NsysLayout
 from tests.support import packaging
 
@@ -30,7 +31,7 @@ def trees(bench):
 
 
 def versions(bench):
-    return sorted(install["version"] for install in builds.installed(str(bench.prefix)))
+    return sorted(record["install"]["version"] for record in Store(str(bench.prefix)).records())
 
 
 def remove(bench, check_mode=False):

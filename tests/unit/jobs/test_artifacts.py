@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.boardlab.nsight.plugins.module_utils._files import MIB
-from ansible_collections.boardlab.nsight.plugins.module_utils._runner.launches import container_files
+from ansible_collections.boardlab.nsight.plugins.module_utils._runner.launches import (
+    running_container,
+)
 from tests.integration.jobs.helpers import eventually
 from tests.support.slow_steps import SLOW_FOLDERS
 
@@ -144,5 +146,5 @@ def test_a_file_that_is_cut_on_its_way_out_of_a_container_does_not_arrive(tmp_pa
     (tmp_path / "work").mkdir()
     (tmp_path / "work/big").write_bytes(bytes(3 * MIB))
     cut = ["sh", "-c", 'tar -cf - -C "$0" work | head -c 2M', str(tmp_path)]
-    failure = container_files.receive_files(cut, {"work": str(tmp_path / "here")})
+    failure = running_container._receive_files(cut, {"work": str(tmp_path / "here")})
     assert sizes(tmp_path / "here") == {} and "broke off" in failure

@@ -10,7 +10,7 @@ import subprocess
 from typing import IO, Dict, List, Optional
 
 from ..._board.accounts import SHOW_OWN, Privileges, of_process, own_account
-from ..._commands import Completed, run, wait_until
+from ..._commands import Completed, export_line, run, wait_until
 from ..._compat.abi import check_needs, describe
 from ..._diagnosis.reasons import with_reason
 from ..._files import read_text
@@ -162,12 +162,7 @@ class ContainerLaunch(Launch):
 
 def with_variables(variables: Dict[str, str]) -> List[str]:
     """A prefix that sets the profiler's variables and keeps the image's own library path."""
-    script = "".join(
-        ('export {0}="$1${{{0}:+:${0}}}"; shift; ' if name == "LD_LIBRARY_PATH" else 'export {}="$1"; shift; ').format(
-            name
-        )
-        for name in variables
-    )
+    script = "".join(export_line(name, '"$1"', name == "LD_LIBRARY_PATH") + "; shift; " for name in variables)
     return ["/bin/sh", "-c", script + 'exec "$@"', "sh", *variables.values()]
 
 

@@ -10,6 +10,7 @@ from typing import List, Optional
 
 from ..._board.accounts import Account, Privileges, account_of
 from ..._board.systemd import command_line, is_booted, properties, quoted, systemctl
+from ..._commands import export_line
 from ..._diagnosis.reasons import with_reason
 from ..._files import read_text, remove_file, remove_if_empty, write_atomically
 from ..._links import read_plain
@@ -154,9 +155,7 @@ class ServiceLaunch(Launch):
 
 def _launch_script(capture: Capture, command: List[str]) -> str:
     out = shlex.quote(capture.scratch.out)
-    lines = ["export TMPDIR=" + shlex.quote(capture.scratch.tmp)]
-    for name, value in capture.tool_env.items():
-        rest = '"${{{0}:+:${0}}}"'.format(name) if name == "LD_LIBRARY_PATH" else ""
-        lines.append("export {}={}{}".format(name, shlex.quote(value), rest))
+    variables = {"TMPDIR": capture.scratch.tmp, **capture.tool_env}
+    lines = [export_line(name, shlex.quote(value), name == "LD_LIBRARY_PATH") for name, value in variables.items()]
     lines.append('{} "$@" >{}/profiler.log 2>&1'.format(" ".join(map(shlex.quote, command)), out))
     return "\n".join([*lines, "echo $? >{}/status".format(out), capture.scratch.while_held(), ""])

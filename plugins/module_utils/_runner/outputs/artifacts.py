@@ -6,7 +6,7 @@ import errno
 import glob
 import os
 import stat
-from typing import BinaryIO, Dict, Iterator, List, Tuple, cast
+from typing import BinaryIO, Dict, Iterator, List, Tuple
 
 from ..._board.accounts import Account, account_of, acting_as
 from ..._deletion import is_on_same_mount
@@ -14,10 +14,10 @@ from ..._files import MIB, free_bytes, make_folder, read_rebuildable, remove_fil
 from ..._links import open_folder, open_plain
 from ..._records.finding import Finding, Refusal, as_warnings, error_findings, finding
 from ..._records.job import Job
+from ..._spool.batch import Current
 from ..._spool.recorder import BatchRecorder
 from ..._spool.spool import spool_of
 from ..._tools.registry import command_builder_of
-from ..._typing import Json
 from ..._wording import counted
 from ..deadlines import SAVING_GRACE_S, Deadline, Overdue, deadline_for, read_through
 from .matching import Matches, Stamps, changed, find_matches, is_inside, stamp_of
@@ -29,12 +29,11 @@ _BLOCK_BYTES = 512
 class Artifacts:
     """Of the start of a program that the recorder has as its current one."""
 
-    def __init__(self, recorder: BatchRecorder, job: Job, user: Account) -> None:
-        current = cast(Json, recorder.progress["current"])
-        self._recorder = recorder
-        self._job = job
-        self._user = user
-        self._folder: str = current["workdir"]
+    def __init__(self, recorder: BatchRecorder, job: Job, user: Account, current: Current) -> None:
+        self.recorder = recorder
+        self.job = job
+        self.user = user
+        self.folder = current["workdir"]
         self._patterns = [*job["artifacts"], *command_builder_of(job["tool"]).artifacts]
         self._figure_files = sorted({figure["file"] for figure in job["figures"].values() if figure["file"]})
         self._record = _record_path(recorder, current)
@@ -45,14 +44,14 @@ class Artifacts:
 
     def note_start(self) -> None:
         if self._patterns:
-            found = self._search(deadline_for(self._job, "listing the files that match artifacts"))
+            found = self._search(deadline_for(self.job, "listing the files that match artifacts"))
             self._at_start = {**found.stamps, **self.figure_stamps()}
             self._known = dict(self._at_start)
             write_json(self._record, {"stamps": self._known})
 
     def figure_stamps(self) -> Stamps:
         stamps = {}
-        with acting_as(self._user):
+        with acting_as(self.user):
             for name in self._figure_files:
                 with contextlib.suppress(OSError):
                     status = os.lstat(self._source(name))
@@ -64,10 +63,10 @@ class Artifacts:
         """Take what was written since the last time. `checksums` gains those of the files that arrive."""
         if not self._patterns:
             return []
-        deadline = deadline_for(self._job, "gathering the artifacts", SAVING_GRACE_S)
-        transfer = _Transfer(self._recorder, self._job, self._folder, self._user, result, deadline, has_ended)
+        deadline = deadline_for(self.job, "gathering the artifacts", SAVING_GRACE_S)
+        transfer = _Transfer(self, result, deadline, has_ended)
         self._unmatched = []
-        self._recorder.free_reserve_if_full()
+        self.recorder.free_reserve_if_full()
         try:
             # Before the search, so that no limit keeps them out.
             for_figures = self.figure_stamps()
@@ -89,12 +88,12 @@ class Artifacts:
 
     def _gather_matches(self, found: Matches, transfer: "_Transfer") -> None:
         written = set(changed(self._at_start, found.stamps))
-        spare_bytes = self._recorder.order["policy"]["min_free_mb"] // 2 * MIB
+        spare_bytes = self.recorder.order["policy"]["min_free_mb"] // 2 * MIB
         taken = {os.path.realpath(self._source(name)) for name in self._figure_files}
         due = sorted(changed(self._known, found.stamps))
         for place, name in enumerate(name for name in due if not taken or self._real(name) not in taken):
-            is_link = os.path.islink(os.path.join(self._folder, name))
-            source = self._source(name) if is_link else os.path.join(self._folder, name)
+            is_link = os.path.islink(os.path.join(self.folder, name))
+            source = self._source(name) if is_link else os.path.join(self.folder, name)
             if place < MAX_ARTIFACTS:
                 transfer.take(name, source, spare_bytes)
             else:
@@ -105,36 +104,27 @@ class Artifacts:
         self._unmatched = [key for key, names in found.by_pattern.items() if key not in exempt and not names & written]
 
     def _search(self, deadline: Deadline) -> Matches:
-        with acting_as(self._user):
-            return find_matches(self._folder, self._patterns, deadline)
+        with acting_as(self.user):
+            return find_matches(self.folder, self._patterns, deadline)
 
     def _real(self, name: str) -> str:
-        return os.path.realpath(os.path.join(self._folder, name))
+        return os.path.realpath(os.path.join(self.folder, name))
 
     def _source(self, name: str) -> str:
         """A link is followed to another file of the working folder, and to no other."""
         real = self._real(name)
-        return real if is_inside(real, self._folder) else os.path.join(self._folder, name)
+        return real if is_inside(real, self.folder) else os.path.join(self.folder, name)
 
 
 class _Transfer:
     """One gathering. Only a fresh working folder is deleted later, so only its files are ever moved."""
 
-    def __init__(
-        self,
-        recorder: BatchRecorder,
-        job: Job,
-        folder: str,
-        user: Account,
-        result: str,
-        deadline: Deadline,
-        ended: bool,
-    ) -> None:
-        batch = recorder.batch
+    def __init__(self, owner: Artifacts, result: str, deadline: Deadline, ended: bool) -> None:
+        batch = owner.recorder.batch
         self.checksums: Dict[str, str] = {}
-        self._folder = folder
-        self._is_fresh = not job["cwd"]
-        self._user = user
+        self._folder = owner.folder
+        self._is_fresh = not owner.job["cwd"]
+        self._user = owner.user
         self._result = result
         self._deadline = deadline
         self._has_ended = ended
@@ -252,13 +242,13 @@ def rescue_artifacts(recorder: BatchRecorder, job: Job, checksums: Dict[str, str
     if not current or not os.path.exists(_record_path(recorder, current)):
         return []
     try:
-        artifacts = Artifacts(recorder, job, account_of(job["run_as"]))
+        artifacts = Artifacts(recorder, job, account_of(job["run_as"]), current)
         return artifacts.gather(recorder.next_folder(job), checksums, has_ended=True)
     except (Refusal, OSError) as error:
         return error_findings(error)
 
 
-def _record_path(recorder: BatchRecorder, current: Json) -> str:
+def _record_path(recorder: BatchRecorder, current: Current) -> str:
     return os.path.join(recorder.batch.private, current["session"] + ".json")
 
 

@@ -199,9 +199,10 @@ def _in_file(figure: Figure, files: Dict[str, str]) -> List[object]:
         raise _missing("{} is larger than {} MiB.".format(name, _MAX_FILE_BYTES // MIB))
     try:
         with open(path, "rb") as stream:
-            value = _at(json.loads(stream.read()), key, name)
+            document = json.loads(stream.read())
     except (ValueError, RecursionError) as error:
         raise _missing("{} is not JSON: {}.".format(name, error)) from None
+    value = _at(document, key, name)
     items = value if isinstance(value, list) else [value]
     if not items or not all(type(item) in (int, float, str) for item in items):
         raise _missing("In {}, {} is neither a number nor a list of numbers.".format(name, key))

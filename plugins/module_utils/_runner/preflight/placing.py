@@ -11,13 +11,12 @@ from typing import BinaryIO, Dict, Iterator, List, Optional, Tuple
 from ..._board.accounts import Account, acting_as, hand_to
 from ..._deletion import remove_tree
 from ..._files import make_folder, nearest_existing, read_rebuildable, remove_file, require_room, write_json
-from ..._links import open_folder, open_plain
+from ..._links import has_entry, open_folder, open_plain
 from ..._records.finding import Finding, Refusal, finding
 from ..._records.job import Job, Upload
 from ..._spool.recorder import BatchRecorder
 from ..._spool.spool import spool_of
 from ..._spool.uploads import missing, placed_path, stored_path
-from ..._typing import Json
 from ..deadlines import Deadline, copy_stream, deadline_for, read_through
 
 _ASIDE = ".before-nsight"
@@ -78,7 +77,9 @@ class _UsersFolder:
         self._account = account
         self._deadline = deadline
         # The size and checksum of each file that was put into a user's folder, by its real path.
-        self._placed: Json = (read_rebuildable(placed_path(self._spool)) or {}).get("placed", {})
+        self._placed: Dict[str, Tuple[Optional[int], str]] = (read_rebuildable(placed_path(self._spool)) or {}).get(
+            "placed", {}
+        )
         self._set_aside: List[Tuple[str, str]] = []
 
     def bring_up_to_date(self) -> None:
@@ -112,7 +113,7 @@ class _UsersFolder:
             if not self._holds(stream, upload["size"], upload["sha256"]):
                 return False
             mode = stat.S_IMODE(os.fstat(stream.fileno()).st_mode)
-            is_own = self._placed.get(self._real_path(upload)) == [upload["size"], upload["sha256"]]
+            is_own = tuple(self._placed.get(self._real_path(upload), ())) == (upload["size"], upload["sha256"])
             # The user's equal file stays the user's, and is only made to run if the upload does.
             wanted = upload["mode"] if is_own else mode | (upload["mode"] & 0o111)
             if wanted != mode:
@@ -173,17 +174,17 @@ class _UsersFolder:
                 raise OSError(error.errno, error.strerror, self._path(upload)) from None
             finally:
                 remove_file(_UNFINISHED, dir_fd=parent)
-            self._placed[self._real_path(upload)] = [upload["size"], upload["sha256"]]
+            self._placed[self._real_path(upload)] = upload["size"], upload["sha256"]
 
     def _clear(self, parent: int, upload: Upload, over_own: bool) -> None:
         """Free the upload's name. No earlier file that was set aside is replaced, and none is made twice."""
         path = self._path(upload)
         above, name = os.path.split(path)
-        if over_own or not _exists(parent, name):
+        if over_own or not has_entry(parent, name):
             remove_file(name, dir_fd=parent)
             return
         for aside in _names_aside(name):
-            if not _exists(parent, aside):
+            if not has_entry(parent, aside):
                 os.rename(name, aside, src_dir_fd=parent, dst_dir_fd=parent)
             elif self._are_equal(path, os.path.join(above, aside)):
                 os.unlink(name, dir_fd=parent)
@@ -215,11 +216,3 @@ def _opened(path: str) -> Iterator[BinaryIO]:
 def _names_aside(name: str) -> Iterator[str]:
     stem = os.fsdecode(os.fsencode(name)[:_LONGEST_STEM]) + _ASIDE
     return itertools.chain([stem], ("{}.{}".format(stem, number) for number in itertools.count(2)))
-
-
-def _exists(parent: int, name: str) -> bool:
-    try:
-        os.lstat(name, dir_fd=parent)
-    except FileNotFoundError:
-        return False
-    return True

@@ -95,7 +95,7 @@ class OtherServers:
         every = {*near, *tcp_sockets(os.getpid())}
         others = self._of_others([item for item in every if item.listens], workload)
         held = held_by({workload} | descendants(workload) | group_members(workload))
-        unseen = not shows_sockets(workload)
+        unseen = not os.access("/proc/{}/fd".format(workload), os.R_OK)
         own = [item for item in near if item.listens and item not in others and (unseen or item.inode in held)]
         own_ports = {item.port for item in own}
         return Traffic(
@@ -185,10 +185,6 @@ def held_by(pids: Iterable[int]) -> Set[str]:
                 with contextlib.suppress(OSError):
                     targets.append(os.readlink(folder + name))
     return {target[len("socket:[") : -1] for target in targets if target.startswith("socket:[")}
-
-
-def shows_sockets(pid: int) -> bool:
-    return os.access("/proc/{}/fd".format(pid), os.R_OK)
 
 
 def _rows(pid: int, *tables: str) -> Iterator[List[str]]:

@@ -1,23 +1,25 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Watches one capture from its start to its report. Exit statuses do not say why it ended, so our own clock does."""
 
+import contextlib
 import functools
 import math
+import os
 import signal
 import time
-from typing import Callable, List, NamedTuple, Optional, Set, Tuple
+from typing import Callable, List, NamedTuple, Optional, Set, Tuple, TypeVar
 
 from ..._commands import wait_until
 from ..._diagnosis.reasons import with_reason
-from ..._files import MIB, free_bytes, read_text, tree_bytes
-from ..._records.finding import Finding, errors, finding
+from ..._files import MIB, free_bytes, read_text, remove_file, tree_bytes
+from ..._records.finding import Finding, Refusal, errors, finding
 from ..._records.job import DEFAULT_TIMEOUT_S, Job, time_limit
 from ..._records.manifest import Stop
 from ..._tools.registry import command_builder_of
 from ..._wording import end_of
 from ..deadlines import Deadline
 from ..launches.launch import Capture, Launch
-from ..processes import group_members, is_alive
+from ..processes import descendants, group_members, is_alive, sweep
 from .watches import ForkWatch, MemoryWatch, ProcessTree
 
 _START_LIMIT_S = 120
@@ -26,6 +28,8 @@ _FINISH_S_PER_MIB = 1
 _KILL_LIMIT_S = 5
 # What is left of any grace once the runner is told to stop. It is itself killed after 300 s.
 _AFTER_STOP_S = 120
+_START_ATTEMPTS = 3
+Value = TypeVar("Value")
 
 
 class Ending(NamedTuple):
@@ -243,3 +247,37 @@ def describe_status(status: int) -> str:
 
 def signal_name(number: int) -> str:
     return {int(known): known.name for known in signal.Signals}.get(number, "")
+
+
+class FalseStart(Refusal):
+    """The profiler failed by chance, and the workload has not run."""
+
+
+def despite_false_starts(attempt: Callable[[], Value]) -> Value:
+    """Each attempt needs a session name of its own: nsys 2022.4 refuses a recent one."""
+    for _ in range(_START_ATTEMPTS - 1):
+        with contextlib.suppress(FalseStart):
+            return attempt()
+    return attempt()
+
+
+def record(capture: Capture, launch: Launch, supervisor: Supervisor, started: Callable[[List[str]], None]) -> Ending:
+    """Run it, and leave its report in the scratch folder. `started` is told the command line."""
+    builder = command_builder_of(capture.install["tool"])
+    output = os.path.join(capture.scratch.out, "report")
+    # What a false start said must not count against this attempt.
+    remove_file(capture.log)
+    earlier = descendants(os.getpid())
+    try:
+        started(launch.start(capture, builder.command(capture.install, capture.plan, capture.session, output)))
+        ending = supervisor.watch()
+    finally:
+        closing = launch.close(capture)
+        sweep(spare=earlier)
+    # Asked only after the sweep, since an agent that was cut off may still start the workload.
+    if capture.scratch.workload_pid() is None and not closing:
+        said = (read_text(capture.log) or "").strip()
+        if builder.lost_agent(said):
+            message = "The profiler lost its agent before the workload started, {} times.".format(_START_ATTEMPTS)
+            raise FalseStart(finding("agent_lost", message, evidence=end_of(said, 1000)))
+    return ending._replace(findings=ending.findings + closing)

@@ -3,16 +3,14 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, List
+from typing import List
 
+from ..._board.gpu import Gpu
+from ..._records.board import BoardFacts
 from ..._records.build import Install
 from ..._records.finding import Finding, finding
 from ..._versions import version_key
 from ..layout import Layout, Part, driver_finding, is_script, label
-
-if TYPE_CHECKING:
-    from ..._board.gpu import Gpu
-    from ..._records.board import BoardFacts
 
 _VOLTA = (7, 0)
 _FIRST_FOR_CUDA_12 = (2022, 4)
@@ -36,7 +34,7 @@ class NcuLayout(Layout):
         "/usr/lib/*/nsight-compute",
     )
 
-    def target_dirs(self, board: "BoardFacts") -> List[str]:
+    def target_dirs(self, board: BoardFacts) -> List[str]:
         return [board["ncu_target_dir"]] if board["ncu_target_dir"] else []
 
     def check_contents(self, install: Install) -> List[Finding]:
@@ -47,16 +45,16 @@ class NcuLayout(Layout):
         remedy = "Install the whole tool. Debian splits it into nsight-compute and nsight-compute-target."
         return [finding("broken_launcher", message, blocks=self.capabilities, evidence=sections, remedy=remedy)]
 
-    def check_gpu(self, install: Install, gpu: "Gpu") -> List[Finding]:
+    def check_gpu(self, install: Install, gpu: Gpu) -> List[Finding]:
         return self.check_chip(gpu) or self._check_listed(install, gpu) + self._check_driver(install, gpu)
 
-    def check_chip(self, gpu: "Gpu") -> List[Finding]:
+    def check_chip(self, gpu: Gpu) -> List[Finding]:
         if not gpu.chips or any(version_key(chip.compute_capability) >= _VOLTA for chip in gpu.chips):
             return []
         message = "ncu needs Volta, Xavier or later; the GPU is {}.".format(gpu.chips[0].label)
         return [finding("gpu_unsupported", message, blocks=self.capabilities, remedy="Use nsys on this board.")]
 
-    def _check_listed(self, install: Install, gpu: "Gpu") -> List[Finding]:
+    def _check_listed(self, install: Install, gpu: Gpu) -> List[Finding]:
         if not gpu.chips:
             return []
         listing = re.search(r"^\w+(, \w+)+$", self.ask(install, "--list-chips").output, re.MULTILINE)
@@ -80,7 +78,7 @@ class NcuLayout(Layout):
             )
         ]
 
-    def _check_driver(self, install: Install, gpu: "Gpu") -> List[Finding]:
+    def _check_driver(self, install: Install, gpu: Gpu) -> List[Finding]:
         """Only from 2025.3 on do the release notes state a minimum."""
         version = version_key(install["version"])
         major = 13 if version >= _FIRST_FOR_CUDA_13 else 12 if version >= _FIRST_FOR_CUDA_12 else 0

@@ -4,20 +4,18 @@
 import glob
 import os
 import re
-from typing import TYPE_CHECKING, Dict, List, Optional
+from typing import Dict, List, Optional
 
 from ..._board import releases
+from ..._board.gpu import Gpu
 from ..._elf.elf import read_elf
 from ..._elf.sysroot import names_in
 from ..._files import read_text
+from ..._records.board import BoardFacts
 from ..._records.build import Install
 from ..._records.finding import Finding, finding
 from ..._versions import version_key
 from ..layout import Layout, Part, arch_of, driver_finding, is_script, label
-
-if TYPE_CHECKING:
-    from ..._board.gpu import Gpu
-    from ..._records.board import BoardFacts
 
 IMPORTER = "QdstrmImporter"
 
@@ -59,7 +57,7 @@ class NsysLayout(Layout):
             return None
         return self._install(os.path.dirname(directory), executable, _find_importer(executable))
 
-    def target_dirs(self, board: "BoardFacts") -> List[str]:
+    def target_dirs(self, board: BoardFacts) -> List[str]:
         # The directory was renamed in the course of JetPack 4, and not every release's name is known.
         if board["arch"] == "aarch64" and board["family"] == "jetson" and () < version_key(board["release"]) < (33,):
             return sorted((releases.TEGRA, releases.EARLY_TEGRA), key=lambda name: name != board["target_dir"])
@@ -99,10 +97,10 @@ class NsysLayout(Layout):
         message = message.format(label(install), install["root"], host)
         return [finding("importer_missing", message, severity="warning", remedy=remedy)]
 
-    def check_gpu(self, install: Install, gpu: "Gpu") -> List[Finding]:
+    def check_gpu(self, install: Install, gpu: Gpu) -> List[Finding]:
         return _check_cupti(install, gpu) + _check_chips(install, gpu) + self.check_chip(gpu)
 
-    def check_chip(self, gpu: "Gpu") -> List[Finding]:
+    def check_chip(self, gpu: Gpu) -> List[Finding]:
         if gpu.chips and all(version_key(chip.compute_capability) < _TURING for chip in gpu.chips):
             message = "GPU and SoC metrics need Turing, Orin or later; the GPU is {}.".format(gpu.chips[0].label)
             remedy = "Leave gpu_metrics and soc_metrics out of this board's jobs. On a Jetson, see telemetry.csv."
@@ -139,7 +137,7 @@ def _misses_its_neighbours(path: str) -> bool:
     return any(os.path.lexists(os.path.join(os.path.dirname(path), name)) for name in elf.needed)
 
 
-def _check_cupti(install: Install, gpu: "Gpu") -> List[Finding]:
+def _check_cupti(install: Install, gpu: Gpu) -> List[Finding]:
     """nsys takes the CUPTI of the driver's major version. For a newer driver it tries its newest, often in vain."""
     names = " ".join(names_in(os.path.dirname(install["executable"])))
     bundled = sorted(set(re.findall(r"libcupti[\w-]*\.so\.([0-9]+\.[0-9]+)", names)), key=version_key)
@@ -160,7 +158,7 @@ def _check_cupti(install: Install, gpu: "Gpu") -> List[Finding]:
     return [driver_finding(code, message, gpu, ["cuda_trace"], certain=not same_major)]
 
 
-def _check_chips(install: Install, gpu: "Gpu") -> List[Finding]:
+def _check_chips(install: Install, gpu: Gpu) -> List[Finding]:
     version = version_key(install["version"])
     modern = [chip for chip in gpu.chips if version_key(chip.compute_capability) >= _TURING]
     if gpu.chips and not modern and version >= _FIRST_WITHOUT_VOLTA:

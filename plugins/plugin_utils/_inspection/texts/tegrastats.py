@@ -11,10 +11,9 @@ from array import array
 from collections.abc import Iterator, MutableSequence, Sequence
 from datetime import datetime
 
-from ....module_utils._board.tegrastats import INPUT_RAILS, LONGEST_SAMPLE, parse_line
+from ....module_utils._board.tegrastats import INPUT_RAILS, LONGEST_SAMPLE, Sample, parse_line
 from ....module_utils._board.telemetry_csv import TELEMETRY_FILE, Columns, summarise_telemetry
 from ....module_utils._records.finding import finding
-from ....module_utils._typing import Json
 from ....module_utils._wording import counted
 from .text_file import TextFile, TextFormat
 
@@ -63,7 +62,7 @@ def _read(file: TextFile) -> None:
         file.findings.append(finding("telemetry_gaps", f"{file.path.name} has {counted(gaps, 'gap')}, {outcome}."))
 
 
-def _samples(file: TextFile, unread: MutableSequence[int]) -> Iterator[Json]:
+def _samples(file: TextFile, unread: MutableSequence[int]) -> Iterator[Sample]:
     """Where the rails are summed, a line that lacks some would give too little power."""
     rails: set[str] = set()
     for number, line in _whole_lines(file):

@@ -50,7 +50,7 @@ class Lane(TypedDict):
 def _series_in(path: Path, clock: str, *columns: str) -> dict[str, Points]:
     """A page is still written where the file is damaged."""
     try:
-        return {name: samples for name, samples in read_series(str(path), clock, columns).items() if samples[1:]}
+        return {name: samples for name, samples in read_series(str(path), clock, columns).items() if samples.times[1:]}
     except (OSError, csv.Error):
         return {}
 
@@ -61,13 +61,13 @@ def telemetry_charts(path: Path) -> list[Chart]:
 
 
 def _over_time(title: str, unit: str, samples: Points) -> Chart:
-    values = [value for _, value in samples]
+    times, values = samples
     low, high = (0, max(100, *values)) if unit == "%" else axis(values)
-    start, length = samples[0][0], samples[-1][0] - samples[0][0]
-    step = math.ceil(len(samples) / _MOST_POINTS)
+    start, length = times[0], times[-1] - times[0]
+    step = math.ceil(len(times) / _MOST_POINTS)
     points = [
-        (100 * (samples[index][0] - start) / (length or 1), statistics.fmean(values[index : index + step]))
-        for index in range(0, len(samples), step)
+        (100 * (times[index] - start) / (length or 1), statistics.fmean(values[index : index + step]))
+        for index in range(0, len(times), step)
     ]
     return {
         "title": title,
@@ -86,7 +86,8 @@ def overview_of(stored: Curves, steady_ns: int | None, telemetry: Path) -> Json 
     lanes = [_curve_lane(name, curves[name]) for name in _CURVES if max(curves.get(name, [0])) >= _VISIBLE]
     if stored["unix_time"]:
         columns = [column for column, (_, _, hue) in _SENSORS.items() if hue not in curves]
-        for column, samples in _series_in(telemetry, "unix_time", *columns).items():
+        for column, (times, values) in _series_in(telemetry, "unix_time", *columns).items():
+            samples = zip(times, values, strict=True)
             placed = [(100e9 * (time - stored["unix_time"]) / length_ns, value) for time, value in samples]
             lanes += _sensor_lanes(column, [point for point in placed if 0 <= point[0] <= 100])
     if not lanes:
