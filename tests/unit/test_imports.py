@@ -77,6 +77,7 @@ ORDER = {
 }
 # The same for the folders inside a package.
 INNER_ORDER = {"module_utils._runner": ["launches", "outputs", "preflight", "supervision"]}
+MOST_FILES = 25
 # What code outside _ansible may take from ansible-core.
 PLAIN_ANSIBLE = ("ansible.release.", "ansible.module_utils.")
 FOR_PLUGINS = ("ansible.constants", "ansible.errors.", "ansible.plugins.", "ansible.utils.display.")
@@ -161,6 +162,11 @@ def neighbours_imported(package):
 def test_the_parts_of_a_private_folder_import_in_one_direction(folder):
     """A sub-folder counts as one part, so a file beside it lies wholly below it or wholly above it."""
     graphlib.TopologicalSorter(neighbours_imported(".".join(folder.relative_to(CHECKOUT).parts))).prepare()
+
+
+def test_no_private_folder_has_too_many_files():
+    files = {folder: [path for path in folder.glob("*.py") if path.name != "__init__.py"] for folder in PRIVATE_FOLDERS}
+    assert not {folder: len(paths) for folder, paths in files.items() if len(paths) > MOST_FILES}
 
 
 @pytest.mark.parametrize("package", INNER_ORDER)
