@@ -32,7 +32,7 @@ class ActionModule(BoardTask):
         self.result.findings += answer["findings"] + check_python(answer["board"]["python"])
         entry = {key: value for key, value in answer.items() if key != "findings"}
         self.result.details["examined"] = entry
-        self.result.lines += describe_board(entry)
+        self.result.lines += describe_board(answer)
 
     def close(self) -> None:
         if self.later:

@@ -8,7 +8,6 @@ from ..plugin_utils._ansible.task import Task
 from ..plugin_utils._config.boards import OutputSettings
 from ..plugin_utils._pages.publishing import publish_doctor
 from ..plugin_utils._pages.terminal.boards import say_examined
-from ..plugin_utils._runs.board_notes import entry_of
 from ..plugin_utils._terminal import shown
 
 
@@ -21,8 +20,8 @@ class ActionModule(Task):
             if visible := {left.board: left.result for left in examined if not left.hidden}:
                 say_examined(self.terminal, visible)
             if examined and not self.check_mode:
-                entries = {left.board: entry_of(left.result) for left in examined}
-                page = publish_doctor(OutputSettings(self.given).results_dir, entries)
+                results = {left.board: left.result for left in examined}
+                page = publish_doctor(OutputSettings(self.given).results_dir, results)
                 self.terminal.say_lines(["", f"Report: {shown(page)}"])
 
     def close(self) -> None:

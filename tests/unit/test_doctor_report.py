@@ -7,10 +7,9 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._records.finding i
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.publishing import publish_doctor
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.boards import by_boards
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._remote.board import check_clock, check_python
-from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.board_notes import entry_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._task_result import TaskResult
 
-BLANK = entry_of(TaskResult())
+BLANK = TaskResult()
 
 
 @pytest.mark.parametrize(
@@ -38,8 +37,8 @@ def test_a_slow_connection_is_not_a_wrong_clock():
 
 def test_a_fault_that_boards_share_is_said_once():
     shared, own = finding("driver_missing", "No driver."), finding("disk_space", "Full.")
-    entries = {"a": {"findings": [shared]}, "b": {"findings": [shared, own]}}
-    said = [(boards, [item["message"] for item in items]) for boards, items in by_boards(entries).items()]
+    results = {"a": TaskResult(findings=[shared]), "b": TaskResult(findings=[shared, own])}
+    said = [(boards, [item["message"] for item in items]) for boards, items in by_boards(results).items()]
     assert said == [("b", ["Full."]), ("a, b", ["No driver."])]
 
 

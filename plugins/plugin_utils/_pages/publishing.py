@@ -6,10 +6,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...module_utils._files import locked, write_atomically, write_json
-from ...module_utils._typing import Json
-from .._runs.board_notes import stored_hosts
+from .._runs.board_notes import entry_of, stored_hosts
 from .._runs.layout import JUNIT, MARKDOWN, METRICS, TABLE, make_private, timestamp
 from .._runs.results_folder import ResultsFolder
+from .._task_result import TaskResult
 from .exports.markdown import markdown_of
 from .exports.metrics import metrics_of
 from .exports.tables import csv_of, junit_of
@@ -33,11 +33,12 @@ def publish(results_folder: ResultsFolder) -> None:
         write_index_page(history, accepted)
 
 
-def publish_doctor(results_dir: Path, entries: dict[str, Json]) -> Path:
+def publish_doctor(results_dir: Path, results: dict[str, TaskResult]) -> Path:
     """Update these hosts in doctor.json, keep those that --limit or a slice left out, and give the page."""
     make_private(results_dir)
     path = str(results_dir / "doctor.json")
     with locked(str(results_dir)):
-        hosts = stored_hosts(path) | {host: {**entry, "checked": timestamp()} for host, entry in entries.items()}
+        hosts = stored_hosts(path)
+        hosts |= {host: {**entry_of(result), "checked": timestamp()} for host, result in results.items()}
         write_json(path, {"hosts": hosts})
         return write_doctor_page(results_dir, {"hosts": hosts})

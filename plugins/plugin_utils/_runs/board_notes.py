@@ -67,7 +67,7 @@ def _path(results_dir: Path, host: str) -> Path:
 def entry_of(result: TaskResult) -> Json:
     """A host's entry in doctor.json, also for one that could not be examined."""
     unknown = dict.fromkeys(CAPABILITIES, "unknown")
-    blank: Json = {"board": None, "tools": [], "capabilities": unknown, "timers": [], "spool": None}
+    blank = {"board": None, "tools": (), "capabilities": unknown, "timers": (), "spool": None}
     return {**blank, **result.details.get("examined", {}), "findings": distinct(result.findings)}
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ....module_utils._board.telemetry_csv import TELEMETRY_FILE
 from ....module_utils._typing import Json
 from ..._analysis.parts import number
-from ..._analysis.summary import METRIC_TABLES, Process
+from ..._analysis.summary import METRIC_TABLES
 from ..._figures.causes import cause_subject, difference_ns, telling_causes, work_ratio
 from ..._figures.explanation import advice_of, explain
 from ..._figures.outline import sections_of
@@ -35,6 +35,9 @@ def profile_view(profile: Profile, results: int = 1) -> Json:
     sections = sections_of(summary)
     overview = overview_of(sections.overview, sections.steady_ns, telemetry) if sections.overview else None
     drawn = [lane["title"] for lane in overview["lanes"]] if overview else []
+    working = process_listings(summary)
+    # A single one has the rows that the page shows already.
+    processes = working[:_PROCESSES] if len(working) > 1 else []
     return {
         "sections": sections,
         "answer": explain(summary),
@@ -43,17 +46,9 @@ def profile_view(profile: Profile, results: int = 1) -> Json:
         "advice": advice_of(summary),
         "tables": [table_view(table, _ROWS_OF_A_TABLE // results) for table in listings_of(summary)],
         "flame": flame_graph(profile.folder) if sections.has_samples and results <= _FLAME_GRAPHS else [],
-        "processes": _processes(process_listings(summary)),
+        "processes": [(process, [table_view(table, 0) for table in tables]) for process, tables in processes],
         "telemetry": [chart for chart in telemetry_charts(telemetry) if chart["title"] not in drawn],
     }
-
-
-def _processes(working: list[tuple[Process, list[Listing]]]) -> list[Json]:
-    """A single one has the rows that the page shows already."""
-    return [
-        {"name": process.name, "pid": process.pid, "tables": [table_view(table, 0) for table in tables]}
-        for process, tables in (working[:_PROCESSES] if len(working) > 1 else ())
-    ]
 
 
 def changes_view(

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TypedDict
 
 from ....module_utils._board.telemetry_csv import Points, read_series
-from ....module_utils._typing import Json
 from ..._analysis.parts import Curves
 from ..._runs.wording import amount, share
 from .charts import axis, height
@@ -47,6 +46,13 @@ class Lane(TypedDict):
     mean: str
 
 
+class Overview(TypedDict):
+    lanes: list[Lane]
+    start_ns: float
+    stop_ns: float
+    loading_percent: float
+
+
 def _series_in(path: Path, clock: str, *columns: str) -> dict[str, Points]:
     """A page is still written where the file is damaged."""
     try:
@@ -80,7 +86,7 @@ def _over_time(title: str, unit: str, samples: Points) -> Chart:
     }
 
 
-def overview_of(stored: Curves, steady_ns: int | None, telemetry: Path) -> Json | None:
+def overview_of(stored: Curves, steady_ns: int | None, telemetry: Path) -> Overview | None:
     curves = stored["curves"]
     length_ns = stored["step_ns"] * max(map(len, curves.values()))
     lanes = [_curve_lane(name, curves[name]) for name in _CURVES if max(curves.get(name, [0])) >= _VISIBLE]

@@ -3,18 +3,22 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ....module_utils._board.identity import board_name
 from ....module_utils._records.finding import CAPABILITIES, Finding, distinct
-from ....module_utils._typing import Json
 from ..._runs.board_notes import entry_of
 from ..._runs.wording import aligned, grouped_findings
 from ..._task_result import TaskResult
 from ..._terminal import Terminal
 
+if TYPE_CHECKING:  # Every board's task loads this file, and only doctor needs that one.
+    from ....module_utils._api.doctor import Examined, ToolCopy
 
-def describe_board(entry: Json) -> list[str]:
+
+def describe_board(entry: Examined) -> list[str]:
     board = entry["board"]
-    versions = [f"{name} {board[name.lower()]}" for name in ("glibc", "CUDA", "driver") if board[name.lower()]]
+    versions = [f"{name} {value}" for name in ("glibc", "CUDA", "driver") if (value := board.get(name.lower()))]
     lines = [", ".join(filter(None, (board["model"], board_name(board), *versions)))]
     lines += map(_describe_tool, sorted(entry["tools"], key=lambda tool: not tool["selected"]))
     for timer in entry["timers"]:
@@ -25,7 +29,7 @@ def describe_board(entry: Json) -> list[str]:
     return lines
 
 
-def _describe_tool(tool: Json) -> str:
+def _describe_tool(tool: ToolCopy) -> str:
     if tool["origin"] == "collection":
         role = "in use" if tool["selected"] else "kept"
     else:
@@ -33,28 +37,29 @@ def _describe_tool(tool: Json) -> str:
     return f"{tool['tool']} {tool['version'] or 'of unknown version'} ({role}): {tool['executable']}"
 
 
-def _capability_table(entries: dict[str, Json]) -> list[str]:
+def _capability_table(results: dict[str, TaskResult]) -> list[str]:
     """Each capability's name takes two lines, so that the table fits a terminal."""
     rows = [["", *(name.split("_")[0] for name in CAPABILITIES)], ["", *(name.split("_")[1] for name in CAPABILITIES)]]
-    rows += [[host, *(entry["capabilities"][name] for name in CAPABILITIES)] for host, entry in entries.items()]
+    rows += [
+        [host, *(entry_of(result)["capabilities"][name] for name in CAPABILITIES)] for host, result in results.items()
+    ]
     return aligned(rows)
 
 
-def by_boards(entries: dict[str, Json]) -> dict[str, list[Finding]]:
+def by_boards(results: dict[str, TaskResult]) -> dict[str, list[Finding]]:
     """The findings, gravest first, under the boards that share them. A fleet's common fault is said once."""
     grouped: dict[str, list[Finding]] = {}
-    for item in grouped_findings((host, item) for host, entry in entries.items() for item in entry["findings"]):
+    for item in grouped_findings((host, item) for host, result in results.items() for item in result.findings):
         grouped.setdefault(", ".join(item["places"]), []).append(item)
     return grouped
 
 
 def say_examined(terminal: Terminal, results: dict[str, TaskResult]) -> None:
-    entries = {host: entry_of(result) for host, result in results.items()}
     for host, result in results.items():
         first, *rest = result.lines or ["not examined"]
         terminal.say_block(f"{host}: {first}", rest, None if result.ok else "red")
-    terminal.say_lines(["", *_capability_table(entries)])
-    for hosts, findings in by_boards(entries).items():
+    terminal.say_lines(["", *_capability_table(results)])
+    for hosts, findings in by_boards(results).items():
         if any(map(terminal.shows, findings)):
             terminal.say_lines(["", f"{hosts}:"])
             terminal.say_findings(findings)
