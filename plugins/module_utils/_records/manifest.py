@@ -1,7 +1,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """manifest.json: what one repeat of a job was, and how it ended."""
 
-from typing import Dict, List, Optional, cast
+from typing import Dict, List, Optional, Tuple, cast
 
 from .. import _clock
 from .._typing import Json, TypedDict
@@ -104,12 +104,24 @@ class Unfinished(TypedDict):
     tried: bool
 
 
+class Hidden(TypedDict):
+    """The names in the job's env, and where the result's files hold its secrets."""
+
+    names: List[str]
+    # Each is a file, an offset and a length.
+    values: List[Tuple[str, int, int]]
+    words: List[Tuple[str, int, int]]
+    # Each is a report, the number of one of its unpacked parts, an offset and a length.
+    reported: List[Tuple[str, int, int, int]]
+
+
 class _Occasional(TypedDict, total=False):
     # The controller adds the first and takes away the second.
     host: str
     unfinished: Unfinished
     # Of a repeat whose program ran.
     analysis_inputs: AnalysisInputs
+    hidden: Hidden
 
 
 class Manifest(_Occasional):
@@ -215,7 +227,8 @@ def read_manifest(stored: Json) -> Manifest:
     manifest = {
         **{key: None for key in Manifest.__annotations__ if key not in _Occasional.__annotations__},
         **stored,
-        **{key: dict(stored.get(key) or {}) for key in ("matrix", "labels", "files", "figures", "patterns")},
+        **{key: dict(stored.get(key) or {}) for key in ("labels", "files", "figures", "patterns")},
+        "matrix": {axis: str(value) for axis, value in dict(stored.get("matrix") or {}).items()},
         "tool": section("tool", Profiler),
         "board": section("board", BoardFacts),
         "conditions": section("conditions", Conditions),
@@ -230,7 +243,15 @@ def read_manifest(stored: Json) -> Manifest:
         "ordered": None if stored.get("ordered") is None else int(stored["ordered"]),
         "method": section("method", Method) if stored.get("method") else None,
     }
+    if "hidden" in stored:
+        manifest["hidden"] = _read_hidden(dict(stored["hidden"]))
     return cast(Manifest, manifest)
+
+
+def _read_hidden(stored: Json) -> Hidden:
+    values, words = ([(str(a), int(b), int(c)) for a, b, c in stored.get(kind, ())] for kind in ("values", "words"))
+    reported = [(str(a), int(b), int(c), int(d)) for a, b, c, d in stored.get("reported", ())]
+    return {"names": list(map(str, stored.get("names", ()))), "values": values, "words": words, "reported": reported}
 
 
 def set_findings(manifest: Manifest, findings: List[Finding]) -> None:

@@ -10,14 +10,12 @@ import json
 import mmap
 import os
 import re
-from typing import Any, Iterable, Iterator, List, Mapping, Set, cast
+from typing import Any, Iterable, Iterator, List, Mapping, Set, Tuple, cast
 
 from .._records.manifest import Manifest
 from .._secrets.known import FILE_NAME, Secrets, commands_in
 from .._typing import Json
 
-# The names in the job's env, and a file, an offset and a length for each of the Secrets' values and words.
-HIDDEN = "hidden"
 # A result is found, dated and judged by these. Every other field is masked, also one that is added later.
 _UNMASKED_FIELDS = frozenset(
     "id job job_name matrix versus host run_id trigger due started finished clock status "  # noqa: SIM905
@@ -37,7 +35,7 @@ def secrets_of_job(job: Mapping[str, Any], manifest: Manifest) -> Secrets:
 
 
 def shown_text(manifest: Manifest) -> str:
-    return json.dumps([cast(Json, manifest)[key] for key in ("labels", "matrix", "gate")], ensure_ascii=False)
+    return json.dumps([manifest["labels"], manifest["matrix"], manifest["gate"]], ensure_ascii=False)
 
 
 def hide_secrets(manifest: Manifest, job: Mapping[str, Any], folder: str) -> None:
@@ -46,37 +44,38 @@ def hide_secrets(manifest: Manifest, job: Mapping[str, Any], folder: str) -> Non
     add_secrets_of(secrets, manifest, folder)
     files = [name for name in manifest["files"] if not re.search(_REPORT, name)]
     if secrets.names or secrets.values or secrets.words:
-        cast(Json, manifest)[HIDDEN] = {
+        manifest["hidden"] = {
             "names": sorted(secrets.names),
             "values": list(_places(secrets.values, folder, files)),
             "words": list(_places(secrets.words, folder, files)),
+            "reported": [],
         }
     mask_manifest(manifest, secrets)
 
 
 def add_secrets_of(secrets: Secrets, manifest: Manifest, folder: str) -> None:
     """All that a stored result tells of its own secrets."""
-    hidden = cast(Json, manifest).get(HIDDEN) or {}
-    secrets.names.update(hidden.get("names", ()))
-    for kind in ("values", "words"):
-        for name, offset, length in hidden.get(kind, ()):
+    hidden = manifest.get("hidden")
+    secrets.names.update(hidden["names"] if hidden else ())
+    for are_words, places in ((False, hidden["values"]), (True, hidden["words"])) if hidden else ():
+        for name, offset, length in places:
             for value in _values_at(os.path.join(folder, name), offset, length) if name in manifest["files"] else ():
-                if kind == "words" or _names_a_file(value, manifest):
+                if are_words or _names_a_file(value, manifest):
                     secrets.add_known(words=[value])
                 else:
                     secrets.add_known(values=[value])
     for command in commands_of(manifest):
         secrets.add_command(command)
     # Earlier releases put a matrix's secrets into the job's name.
-    job = "job" if Secrets().mask_labels(manifest["matrix"]) == manifest["matrix"] else "job_name"
+    job = manifest["job"] if Secrets().mask_labels(manifest["matrix"]) == manifest["matrix"] else manifest["job_name"]
     # A job's env may well hold the board's name. Masked, it would match nothing.
-    for key in (job, "run_id", "host"):
-        secrets.add_public(cast(Json, manifest).get(key) or "")
+    for public in (job, manifest["run_id"], manifest.get("host")):
+        secrets.add_public(str(public or ""))
 
 
 def files_with_secrets(manifest: Manifest) -> Set[str]:
-    hidden = cast(Json, manifest).get(HIDDEN) or {}
-    return {place[0] for kind in ("values", "words") for place in hidden.get(kind, ())}
+    hidden = manifest.get("hidden")
+    return {name for name, _, _ in hidden["values"] + hidden["words"]} if hidden else set()
 
 
 def _names_a_file(value: str, manifest: Manifest) -> bool:
@@ -93,7 +92,7 @@ def mask_manifest(manifest: Manifest, secrets: Secrets) -> None:
         document[key] = secrets.mask_document(document[key], key, prose=key not in _RECORD_FIELDS)
 
 
-def _places(values: Iterable[str], folder: str, files: List[str]) -> Iterator[List[Any]]:
+def _places(values: Iterable[str], folder: str, files: List[str]) -> Iterator[Tuple[str, int, int]]:
     """One in each file that has the value, since any of them may be edited or deleted."""
     wanted = {value.encode("utf-8", "surrogateescape") for value in values}
     for name in files if wanted else ():
@@ -101,7 +100,7 @@ def _places(values: Iterable[str], folder: str, files: List[str]) -> Iterator[Li
         with contextlib.suppress(OSError, ValueError), open(os.path.join(folder, name), "rb") as stream:
             with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 offsets = {value: content.find(value) for value in wanted}
-            yield from sorted([name, offset, len(value)] for value, offset in offsets.items() if offset >= 0)
+            yield from sorted((name, offset, len(value)) for value, offset in offsets.items() if offset >= 0)
 
 
 def _values_at(path: str, offset: int, length: int) -> Iterator[str]:

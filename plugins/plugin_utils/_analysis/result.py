@@ -21,8 +21,8 @@ from ...module_utils._records.manifest import AnalysisInputs, Manifest
 from ...module_utils._tools.registry import TOOLS, reader_of
 from .export import analyse_export
 from .latency import ndld_latency
+from .ncu.counters import Rules
 from .ncu.kernels import launch_records, read_kernels
-from .ncu.rules import Rules
 from .summary import Summary
 from .tables.registry import TABLES
 from .trtexec.result import read_result

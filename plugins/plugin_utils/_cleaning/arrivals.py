@@ -15,17 +15,23 @@ from ...module_utils._formats.reports import FileInfo, identify
 from ...module_utils._records.finding import finding
 from ...module_utils._records.manifest import Manifest
 from ...module_utils._secrets.known import Secrets
-from ...module_utils._spool.hiding import hide_secrets
+from ...module_utils._spool.hiding import add_secrets_of, hide_secrets, secrets_of_job
 from ...module_utils._typing import Json
 from .._runs.layout import UNCLEAN
 from .cleaner import UNEXPECTED, ReportCleaner, reason
-from .kinds import cleaner_of
+from .ncu_report import NcuCleaner
 from .nsys_export import ExportCleaner, is_export
 from .nsys_report import NsysCleaner
-from .reported import note_reported
+from .wire import as_text
 
 # What a profiler wrote, however little of it can be recognised.
 _OWN_REPORT = re.compile(r"report\.(nsys-rep|qdrep|qdstrm|ncu-rep|sqlite)(\.damaged)?")
+_CLEANERS: dict[str, type[ReportCleaner]] = {"nsys-rep": NsysCleaner, "qdrep": NsysCleaner, "ncu-rep": NcuCleaner}
+_UNCLEANABLE = {
+    None: "it is in none of the profilers' formats",
+    "qdstrm": "it is a raw stream, and only a report that was converted from one can be cleaned",
+    "sqlite": "it is a database, and an export can be made again from the cleaned report",
+}
 
 
 def clean_result(folder: Path, manifest: Manifest, job: Json) -> None:
@@ -89,3 +95,33 @@ def _set_apart(folder: Path, name: str, manifest: Manifest, why: str) -> None:
     if name in manifest["files"]:
         manifest["files"][moved] = manifest["files"].pop(name)
     manifest["findings"].append(finding("unclean_file", f"{name} is kept uncleaned, as {moved}: {why}."))
+
+
+def note_reported(manifest: Manifest, job: Json, folder: Path, name: str, cleaner: ReportCleaner) -> None:
+    """Where a report holds a secret that no other file has, for share to mask. The place alone tells nothing."""
+    if "hidden" not in manifest or isinstance(cleaner, ExportCleaner):
+        return
+    placed = Secrets()
+    add_secrets_of(placed, manifest, str(folder))
+    values = {*secrets_of_job(job, manifest).values} - {*placed.values}
+    wanted = {value.encode("utf-8", "surrogateescape") for value in values}
+    for number, data in enumerate(cleaner.unpacked(folder / name) if wanted else ()):
+        for value in sorted(value for value in wanted if value in data):
+            manifest["hidden"]["reported"].append((name, number, data.find(value), len(value)))
+            wanted.remove(value)
+
+
+def add_reported(secrets: Secrets, manifest: Manifest, name: str, cleaner: ReportCleaner) -> None:
+    reported = manifest["hidden"]["reported"] if "hidden" in manifest else []
+    places = [place[1:] for place in reported if place[0] == name]
+    for number, data in enumerate(cleaner.unpacked(cleaner.source) if places else ()):
+        secrets.add_known(as_text(data[offset : offset + size]) for part, offset, size in places if part == number)
+
+
+def cleaner_of(path: Path, info: FileInfo, secrets: Secrets, for_others: bool = False) -> ReportCleaner:
+    """Raises one of `UNEXPECTED` for a file that cannot be cleaned."""
+    if info.format in _UNCLEANABLE:
+        raise ValueError(_UNCLEANABLE[info.format])
+    if not info.complete:
+        raise ValueError("it is not whole")
+    return _CLEANERS[str(info.format)](path, secrets, for_others)

@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...module_utils._formats.export import quoted
 from .cleaner import ReportCleaner
 from .nsys_report import NsysCleaner
 from .wire import blanked
@@ -51,10 +52,8 @@ class ExportCleaner(ReportCleaner):
         changed = {text: cleaned for text in texts if (cleaned := self._cleaned(text)) != text}
         if changed:
             database.create_function("cleaned", 1, changed.get)
-            new = f"cleaned(CAST({_quoted(column)} AS BLOB))"
-            database.execute(
-                f"UPDATE {_quoted(table)} SET {_quoted(column)} = CAST({new} AS TEXT) WHERE {new} NOT NULL"
-            )
+            new = f"cleaned(CAST({quoted(column)} AS BLOB))"
+            database.execute(f"UPDATE {quoted(table)} SET {quoted(column)} = CAST({new} AS TEXT) WHERE {new} NOT NULL")
 
     def _cleaned(self, text: bytes) -> bytes:
         if masked := self._known.get(_plain(text)):
@@ -77,7 +76,7 @@ def texts_of_export(path: Path) -> Iterator[bytes]:
 
 
 def _distinct(database: sqlite3.Connection, table: str, column: str) -> Iterator[list[bytes]]:
-    rows = database.execute(f"SELECT DISTINCT CAST({_quoted(column)} AS BLOB) FROM {_quoted(table)}")
+    rows = database.execute(f"SELECT DISTINCT CAST({quoted(column)} AS BLOB) FROM {quoted(table)}")
     while batch := rows.fetchmany(_ROWS):
         yield [text for (text,) in batch if text]
 
@@ -85,10 +84,6 @@ def _distinct(database: sqlite3.Connection, table: str, column: str) -> Iterator
 def _plain(text: bytes) -> bytes:
     """Some tables join an environment with semicolons."""
     return text.replace(b"\0", b";").rstrip(b";")
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 @contextlib.contextmanager

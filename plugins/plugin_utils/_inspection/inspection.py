@@ -8,12 +8,19 @@ from pathlib import Path
 
 from ...module_utils._formats.reports import viewer_for
 from ...module_utils._records.finding import Finding
+from ...module_utils._secrets.known import Secrets
 from ...module_utils._typing import Json
 from .._analysis.summary import Summary
 from .._figures.causes import cause_sentence, telling_causes
 from .._figures.explanation import explain, has_activity
 from .._figures.outline import outline
+from .._pages.html.pages import write_html
+from .._pages.html.profile_view import changes_view, profile_view
 from .._runs.comparison import Cause
+from .._runs.layout import PAGE
+from .._runs.result import Profile
+from .._runs.secrets import add_rows
+from .._runs.wording import grouped_findings
 from .._terminal import shown
 from .limits import LOG_END_BYTES, size_in_words
 from .texts.registry import FORMATS
@@ -104,3 +111,28 @@ class Inspection:
         if self.folder and made:
             lines.append(f"wrote {', '.join(made)} in {shown(self.folder)}")
         return lines
+
+
+def write_page(inspection: Inspection) -> None:
+    """Only for a file that has figures."""
+    profile, baseline = _profile(inspection), inspection.baseline
+    if not profile:
+        return
+    before = _profile(baseline) if baseline else None
+    view = {
+        "name": inspection.path.name,
+        "about": [inspection.description(), *inspection.viewer_lines()],
+        "files": sorted(path.name for path in profile.folder.iterdir()),
+        "profile": profile_view(profile),
+        "baseline": baseline and baseline.path.name,
+        "changes": before and changes_view(inspection.causes, [before], [profile]),
+        "no_difference": NO_DIFFERENCE,
+        "findings": grouped_findings(("", item) for item in inspection.findings),
+    }
+    secrets = Secrets()
+    add_rows(secrets, [side.summary for side in (profile, before) if side])
+    write_html(profile.folder / PAGE, view, secrets, "inspection.html")
+
+
+def _profile(inspection: Inspection) -> Profile | None:
+    return Profile(inspection.summary, inspection.folder) if inspection.summary and inspection.folder else None

@@ -28,9 +28,8 @@ from .._figures.causes import causes_of
 from .._runs.layout import INSPECTED, SUMMARY, make_private
 from .._task_result import controller_findings
 from .._terminal import shown
-from .inspection import RECORD, Inspection
+from .inspection import RECORD, Inspection, write_page
 from .limits import LOG_END_BYTES, check_lines, check_size
-from .page import write_page
 from .texts.registry import formats_in, read_text
 from .texts.tegrastats import without_later_samples
 from .texts.text_file import TextFile

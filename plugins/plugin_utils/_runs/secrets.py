@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable
 
 from ...module_utils._secrets.known import Secrets
@@ -17,10 +16,8 @@ from .wording import CUT, short_name
 def secrets_of(repeats: Iterable[Repeat]) -> Secrets:
     secrets, repeats = Secrets(), list(repeats)
     for repeat in repeats:
-        # A damaged manifest has failed its result already.
-        with contextlib.suppress(AttributeError, TypeError, ValueError):
-            add_secrets_of(secrets, repeat.manifest, str(repeat.folder))
-            _add_matrix(secrets, repeat)
+        add_secrets_of(secrets, repeat.manifest, str(repeat.folder))
+        _add_matrix(secrets, repeat)
         secrets.add_public(str(repeat.folder.parents[2]))
     secrets.add_names(str(repeat.manifest["job"]) for repeat in repeats)
     add_rows(secrets, [repeat.summary for repeat in repeats])

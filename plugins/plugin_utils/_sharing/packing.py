@@ -15,12 +15,11 @@ from ...module_utils._formats.reports import identify
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import MASK
-from ...module_utils._spool.hiding import HIDDEN, add_secrets_of, commands_of, files_with_secrets, mask_manifest
+from ...module_utils._spool.hiding import add_secrets_of, commands_of, files_with_secrets, mask_manifest
 from .._analysis.result import KEPT_EXPORTS
+from .._cleaning.arrivals import add_reported, cleaner_of
 from .._cleaning.cleaner import UNEXPECTED, ReportCleaner, reason
-from .._cleaning.kinds import cleaner_of
 from .._cleaning.nsys_report import NsysCleaner
-from .._cleaning.reported import add_reported
 from .._config.builds import BuildSettings
 from .._runs.layout import UNCLEAN
 from .export_check import checked_by_export
@@ -169,5 +168,5 @@ def _renew_manifest(folder: Path, manifest: Manifest, copies: dict[Path, Path], 
     listed = [copies[folder / name] for name in manifest["files"] if folder / name in copies]
     files = {os.path.relpath(copy, path.parent): sha256_of(str(copy)) for copy in listed}
     mask_manifest(manifest, secrets)
-    masked = secrets.mask_document({key: part for key, part in manifest.items() if key not in (HIDDEN, "files")})
+    masked = secrets.mask_document({key: part for key, part in manifest.items() if key not in ("hidden", "files")})
     write_json(str(path), {**masked, "files": files})

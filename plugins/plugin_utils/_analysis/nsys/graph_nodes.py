@@ -8,9 +8,8 @@ from collections.abc import Callable
 
 from ....module_utils._formats.export import Export
 from ..tensorrt import layer_of
-from .layers import Layers, Operation
 from .operations import Interval, covered_ns, merged
-from .range_figures import RangeFigures
+from .range_figures import Layers, Operation, RangeFigures
 
 _EVENTS = "CUDA_GRAPH_NODE_EVENTS"
 

@@ -7,9 +7,8 @@ import collections
 import sys
 
 from ..tensorrt import INFERENCE, layer_name
-from .layers import Layers, Operation
 from .operations import Interval, covered_ns, merged
-from .range_figures import RangeFigures
+from .range_figures import Layers, Operation, RangeFigures
 
 # Ranges that a program never closes would otherwise pile up.
 _DEEPEST = 128

@@ -14,9 +14,8 @@ from ..summary import MAX_NAMES
 from .analysis import Analysis
 from .events import timings
 from .graph_nodes import GraphNodes
-from .layers import Layers
 from .nesting import ENDLESS, Nesting
-from .range_figures import RangeFigures, extend_row
+from .range_figures import Layers, RangeFigures, extend_row
 
 _MOST_FOLLOWED = 10 * MAX_NAMES
 _MOST_ONLY_OPEN = 200

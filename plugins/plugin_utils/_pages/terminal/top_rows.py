@@ -19,7 +19,7 @@ from ..._runs.wording import aligned, amount, change, function_name, short_name
 from ..._terminal import Terminal
 
 _ROWS = 5
-_ROWS_OF_LATER_MOST_TABLES = 3
+_ROWS_OF_LATER_TABLES = 3
 _MOST_TABLES = 3
 _WORTH_A_WORD = 0.05
 _SCALED = "; the change is for equal work"
@@ -69,6 +69,6 @@ def _rows(now: list[Summary], before: list[Summary], scale: float) -> Iterator[t
         old = earlier.values if before and earlier.unit == table.unit else {}
         factor = scale if table.are_totals else 1
         yield "", "", table.title + (_SCALED if old and factor != 1 else "")
-        for row, value in list(table.values.items())[: _ROWS_OF_LATER_MOST_TABLES if place else _ROWS]:
+        for row, value in list(table.values.items())[: _ROWS_OF_LATER_TABLES if place else _ROWS]:
             moved = change(100 * (value / old[row] / factor - 1)) if old.get(row) else "new" if old else ""
             yield amount(value, table.unit), moved, short_name(name, function_name(row) if name == "functions" else row)
