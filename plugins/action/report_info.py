@@ -26,24 +26,18 @@ class ActionModule(BoardTask):
     def work(self) -> None:
         if not (path := str(self.options.get("path") or "")):
             raise bad_input("missing required arguments: path.", "Name a report on the host.")
-        info = self.board_work.board.call(report_api.report_info, path=path)
-        summary = {}
-        if (
-            info["format"] == "sqlite"
-            and info["complete"]
-            and all(item["code"] != "unverified" for item in info["findings"])
-        ):
-            try:
-                summary = {"summary": self._summarise(path).document()}
-            except Refusal as refusal:
-                if refusal.findings[0]["code"] not in ("report_truncated", "export_failed"):
-                    raise
-                info["complete"], info["findings"] = False, refusal.findings
-        self._info = {**info, **summary}
+        info = self.board_work.board.call(report_api.report_info, path=path, copies=True)
+        copy = info.pop("copy", "")
+        self._info: dict[str, object] = {**info}
+        try:
+            self._info |= {"summary": self._summarise(copy, Path(path).name).document()} if copy else {}
+        except Refusal as refusal:
+            if refusal.findings[0]["code"] not in ("report_truncated", "export_failed"):
+                raise
+            self._info |= {"complete": False, "findings": refusal.findings}
 
-    def _summarise(self, path: str) -> Summary:
+    def _summarise(self, copy: str, name: str) -> Summary:
         board = self.board_work.board
-        copy = board.call(report_api.slim_copy, path=path)
         with tempfile.NamedTemporaryFile(suffix=".gz") as fetched:
             try:
                 while piece := board.call(chunks.read, path=copy, offset=fetched.tell(), length=4 * MIB):
@@ -52,7 +46,7 @@ class ActionModule(BoardTask):
                 board.call(report_api.drop_copy, copy=copy)
             fetched.flush()
             with unpacked(Path(fetched.name)) as export:
-                return analyse_export(export, {}, name=Path(path).name)
+                return analyse_export(export, {}, name=name)
 
     def close(self) -> None:
         """The findings are for the play to use."""

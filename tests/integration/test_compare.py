@@ -89,7 +89,7 @@ def test_real_profiles_on_a_board_are_gated_and_thinned_out(project, new_board, 
         r"bookworm demo:\n  error regression: range infer \(median\) went from 2\d\.\d ms to 8\d\.\d ms", result.output
     )
     assert (stored_run(project)["verdict"], stored_run(project)["labels"]) == ("regressed", {"commit": "abc"})
-    assert [path.parts[-5] for path in project.results.glob("[qs]*/*/*/*/report.*")] == ["slow"]
+    assert [path.parts[-5] for path in project.results.glob("[qs]*/*/*/*/report.*")] == ["slow"] * 2
 
 
 def test_a_drift_warns_fails_on_request_and_is_settled_by_accept(project):

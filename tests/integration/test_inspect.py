@@ -11,8 +11,8 @@ import yaml
 
 from tests.support.made_up_export import gpu_work, write_export
 from tests.support.streams import record_stream
+from tests.unit.analysis.test_results import TRTEXEC
 from tests.unit.analysis.test_trtexec import PROFILE
-from tests.unit.board.test_readers import DETAILS, TRTEXEC
 from tests.unit.board.test_tegrastats import NANO, THOR
 from tests.unit.inspection.test_tables import STATS
 
@@ -51,7 +51,10 @@ def contents(folder):
 def test_text_and_exports_need_no_tool(project, sent):
     (sent / "trtexec.log").write_text(TRTEXEC)
     (sent / "tegrastats.log").write_text("\n".join([THOR, THOR.replace(":52 ", ":54 ")]))
-    (sent / "metrics, old.csv").write_text(DETAILS + '"0","gemm","SOL","Duration","us","12.5"\n')
+    (sent / "metrics, old.csv").write_text(
+        '"ID","Kernel Name","Section Name","Metric Name","Metric Unit","Metric Value"\n'
+        + '"0","gemm","SOL","Duration","us","12.5"\n'
+    )
     (sent / "stats.csv").write_text(STATS.replace(",", ";").replace(".", ","), encoding="utf-16")
     (sent / "layers.json").write_text(PROFILE)
     write_export(sent / "export.db", ["void fft<8>(int)"], CUPTI_ACTIVITY_KIND_KERNEL=[gpu_work(0, 2000, 0)])

@@ -76,7 +76,10 @@ ORDER = {
     ],
 }
 # The same for the folders inside a package.
-INNER_ORDER = {"module_utils._runner": ["launches", "outputs", "preflight", "supervision"]}
+INNER_ORDER = {
+    "module_utils._runner": ["launches", "outputs", "preflight", "supervision"],
+    "plugin_utils._analysis": ["nsys", "tables", "ncu", "trtexec"],
+}
 MOST_FILES = 25
 # What code outside _ansible may take from ansible-core.
 PLAIN_ANSIBLE = ("ansible.release.", "ansible.module_utils.")
@@ -235,3 +238,12 @@ def test_the_controller_calls_boards_only_through_the_api():
 def test_a_room_of_the_pages_imports_no_other(room):
     names = (name for path in (PLUGINS / "plugin_utils/_pages" / room).glob("*.py") for name in imports(path))
     assert {name.split(".")[3] for name in names if "._pages." in name} <= {room, "check_rows"}
+
+
+def test_the_architecture_page_lists_the_packages_in_order_and_names_only_what_exists():
+    page = (CHECKOUT / "docs/architecture.md").read_text()
+    folders = [name for side, names in ORDER.items() for name in names if (PLUGINS / side / name).is_dir()]
+    assert re.findall(r"(?m)^  (_\w+)/ ", page) == folders
+    paths = [path.as_posix() for top in (PLUGINS, CHECKOUT / "tests") for path in top.rglob("*")]
+    named = re.findall(r"`([\w/]+)(?:(\.py)|/)`", page)
+    assert [name for name in map("".join, named) if not any(path.endswith(f"/{name}") for path in paths)] == []

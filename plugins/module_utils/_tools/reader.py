@@ -10,6 +10,7 @@ from .._board.telemetry_csv import TELEMETRY_FILE, mark_window, summarise_teleme
 from .._commands import SYSTEM_PATH, TIMED_OUT, Completed, run
 from .._diagnosis.diagnose import consequences_in, diagnose, read_log, reasons_in
 from .._diagnosis.reasons import with_reason
+from .._files import remove_file
 from .._formats.reports import identify, viewer_for
 from .._records.build import Install
 from .._records.finding import Finding, Refusal, as_warnings, distinct, error_findings, errors, finding
@@ -19,6 +20,7 @@ from .layout import Layout
 
 SCRATCH_PREFIX = ".scratch-"
 MOVE_THE_WORK = "Set nsight_process_on: controller."
+IN_PLACE = ReadOptions(expect=[], traced=[], needs_data=False, keep_export=True, read_in_place=True, timeout=3600)
 
 
 class Reading:
@@ -107,6 +109,16 @@ class Reader:
         except (Refusal, OSError) as error:
             reading.findings += error_findings(error)
         return distinct(_explanations(reading) + reading.findings)
+
+    def export(self, report: str, folder: str, install: Install) -> bool:
+        """Into a temporary folder, for a caller that reads the exports at once. Says whether they are there."""
+        # A tool goes by the extension, and a file that someone sent may have any.
+        presented = os.path.join(folder, "report.{}".format(identify(report).format))
+        for name in (presented, *self.exports):
+            remove_file(os.path.join(folder, name))
+        os.symlink(os.path.abspath(report), presented)
+        self.finish(folder, install, IN_PLACE)
+        return all(os.path.isfile(os.path.join(folder, name)) for name in self.exports)
 
     def report_in(self, folder: str) -> Optional[str]:
         paths = (os.path.join(folder, name) for name in self.report_names)

@@ -71,17 +71,17 @@ class Ndld(Tool):
     bundles_others = False
 
     def layout(self) -> "Layout":
-        from .ndld.layout import NdldLayout
+        from .ndld import NdldLayout
 
         return NdldLayout()
 
     def command_builder(self) -> "CommandBuilder":
-        from .ndld.command import NdldCommandBuilder
+        from .ndld import NdldCommandBuilder
 
         return NdldCommandBuilder(self.layout())
 
     def reader(self) -> "Reader":
-        from .ndld.reader import NdldReader
+        from .ndld import NdldReader
 
         return NdldReader(self.layout())
 
@@ -93,13 +93,13 @@ class NoProfiler(Tool):
 
     def command_builder(self) -> "CommandBuilder":
         from .layout import Layout
-        from .none.plain import PlainCommandBuilder
+        from .none import PlainCommandBuilder
 
         return PlainCommandBuilder(Layout())
 
     def reader(self) -> "Reader":
         from .layout import Layout
-        from .none.plain import PlainReader
+        from .none import PlainReader
 
         return PlainReader(Layout())
 

@@ -7,6 +7,7 @@ import itertools
 import math
 import operator
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from ...module_utils._records.figure import ranks
 from .parts import Row
@@ -43,20 +44,15 @@ def timing_row(name: str, count: int, ascending: Iterable[float]) -> Row:
     }
 
 
+def blank_row(name: str, count: int, total: float) -> Row:
+    """Its other statistics are not known."""
+    return cast(Row, {**dict.fromkeys(timing_row(name, 1, [0])), "name": name, "count": count, "total_ns": total})
+
+
 def summed_row(name: str, count: int, total: float, extremes: Sequence[float]) -> Row:
     """Of durations that a tool had grouped already, which leaves no median."""
-    return {
-        "name": name,
-        "count": count,
-        "total_ns": total,
-        "median_ns": None,
-        "mean_ns": round(total / count, 1),
-        "min_ns": min(extremes, default=None),
-        "max_ns": max(extremes, default=None),
-        "stddev_ns": None,
-        "p95_ns": None,
-        "p99_ns": None,
-    }
+    least, most = min(extremes, default=None), max(extremes, default=None)
+    return {**blank_row(name, count, total), "mean_ns": round(total / count, 1), "min_ns": least, "max_ns": most}
 
 
 def layer_row(name: str, busy: Sequence[float], kernels: Iterable[tuple[str, int, float]]) -> Row:

@@ -11,11 +11,6 @@ class _Named(TypedDict):
     name: str
 
 
-class KernelShare(_Named):
-    count: int
-    total_ns: float
-
-
 class Utilisation(TypedDict, total=False):
     """Counted by ncu, or sampled by nsys."""
 
@@ -65,7 +60,7 @@ class Row(_Named, Utilisation, total=False):
     # Of a row that stands for numbered ranges.
     members: list[str]
     # Of a layer.
-    kernels: list[KernelShare]
+    kernels: list[Row]
     host_ns: float | None
     time_ns: float
     # Of a copy.

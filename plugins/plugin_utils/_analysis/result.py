@@ -51,7 +51,8 @@ class ResultAnalysis:
         self.findings += read_result(str(self._folder), printed)
         is_read = has_exports(exports_in, self._tool) and self._read_exports(exports_in)
         summary = self.summary
-        summary.latency = summary.latency or printed.latency
+        is_ndld = self._tool == "ndld"
+        summary.latency = ndld_latency(read_log(str(self._folder / "output.log"))) if is_ndld else printed.latency
         self._choose_layers(printed)
         summary.telemetry = summarise_telemetry(str(self._folder / TELEMETRY_FILE))
         summary.figures = dict(self._inputs.get("values", {}))
@@ -61,7 +62,7 @@ class ResultAnalysis:
         return summary
 
     def _read_exports(self, folder: Path) -> bool:
-        readers: dict[str, Callable[..., None]] = {"nsys": self._nsys, "ncu": self._ncu, "ndld": self._ndld}
+        readers: dict[str, Callable[..., None]] = {"nsys": self._nsys, "ncu": self._ncu}
         try:
             with contextlib.ExitStack() as stack:
                 names = reader_of(self._tool).exports.items()
@@ -93,9 +94,6 @@ class ResultAnalysis:
         for record in launch_records(str(details)):
             rules.add(record)
         self.summary.advice = rules.advice(self.summary.tables["kernels"])
-
-    def _ndld(self) -> None:
-        self.summary.latency = ndld_latency(read_log(str(self._folder / "output.log")))
 
     def _choose_layers(self, printed: Summary) -> None:
         """trtexec times every layer of every inference, also where a graph hides them from nsys. ncu has counters."""

@@ -14,7 +14,6 @@ from pathlib import Path
 from ...module_utils._files import write_json
 from ...module_utils._formats.reports import identify
 from ...module_utils._records.finding import Refusal, errors
-from ...module_utils._records.manifest import ReadOptions
 from ...module_utils._tools.registry import JOB_TOOLS, reader_of
 from ...module_utils._wording import counted
 from .._analysis.result import ResultAnalysis, has_exports, inputs_of
@@ -28,8 +27,6 @@ from .._runs.run import Run
 from .._terminal import ProgressLog
 from .change_points import RUNS_SEARCHED
 
-_EXPORTING = ReadOptions(expect=[], traced=[], needs_data=False, keep_export=True, read_in_place=True, timeout=3600)
-
 
 @dataclass
 class Reanalysis:
@@ -42,16 +39,10 @@ class Reanalysis:
     def renew_trends(self, pairs: Collection[Pair]) -> None:
         """The points that trends, creeps and change points read. The history keeps them, so this happens once."""
         history = self.results_folder.history
-        series = history.by_pair(experiments=True)
-        points = [(run["run_id"], digest) for pair in pairs for run, digest in series.get(pair, [])]
-        ordinary = history.by_pair()
-        read = {
-            run["run_id"]
-            for each in (series, ordinary)
-            for pair in pairs
-            for run, _ in each.get(pair, [])[-RUNS_SEARCHED:]
-        }
-        for run_id in sorted(read & {run_id for run_id, digest in points if digest["analysis"] != ANALYSIS}):
+        with_and_without_experiments = history.by_pair(True), history.by_pair(False)
+        series = (each.get(pair, [])[-RUNS_SEARCHED:] for each in with_and_without_experiments for pair in pairs)
+        due = {run["run_id"] for points in series for run, digest in points if digest["analysis"] != ANALYSIS}
+        for run_id in sorted(due):
             try:
                 run = Run.read(self.results_folder.results_dir / run_id)
                 self.renew(run.results)
@@ -62,10 +53,6 @@ class Reanalysis:
     def renew(self, results: Iterable[JobResults]) -> None:
         """A repeat that cannot be analysed here keeps the summary that it has."""
         repeats = [repeat for result in results for repeat in result.every_repeat if self._is_due(repeat)]
-        if not repeats:
-            return
-        run_id = repeats[0].folder.parents[2].name
-        self.progress.tell(f"Analysing {counted(len(repeats), 'result')} of run {run_id} again, as this release does")
         # SQLite and the profilers' exports do much of the work, outside Python's lock.
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for repeat, analysing in [(repeat, pool.submit(self._analyse, repeat)) for repeat in repeats]:
@@ -73,15 +60,12 @@ class Reanalysis:
                     self._keep(repeat, analysing.result())
                 except Exception as error:
                     self.results_folder.history.warn(error)
+        if done := [repeat.folder for repeat in repeats if repeat.analysis == ANALYSIS]:
+            self.progress.tell(f"Analysed {counted(len(done), 'result')} of run {done[0].parents[2].name} again.")
 
     def _is_due(self, repeat: Repeat) -> bool:
         tool = repeat.manifest["tool"]
-        if (
-            not repeat.ok
-            or repeat.analysis == ANALYSIS
-            or repeat.folder in self._tried
-            or tool["name"] not in JOB_TOOLS
-        ):
+        if repeat.analysis == ANALYSIS or repeat.folder in self._tried or not (repeat.ok and tool["name"] in JOB_TOOLS):
             return False
         if "analysis_inputs" not in repeat.manifest:
             # The report has the secret that this summary masks, and nothing else is left to tell it by.
@@ -113,15 +97,9 @@ class Reanalysis:
         from .._builds.local import candidates
 
         tool, report = repeat.manifest["tool"], self._report_of(repeat)
-        if not report:
-            return False
-        (scratch / Path(report).name).symlink_to(Path(report).absolute())
         settings = BuildSettings({"nsight_cache_dir": str(self.cache_dir)} if self.cache_dir else {})
-        for install in candidates(settings, tool["name"], tool["version"], exact=False, fetches=False):
-            reader_of(tool["name"]).finish(str(scratch), install, _EXPORTING)
-            if has_exports(scratch, tool["name"]):
-                return True
-        return False
+        builds = candidates(settings, tool["name"], tool["version"], exact=False, fetches=False)
+        return bool(report) and any(reader_of(tool["name"]).export(str(report), str(scratch), each) for each in builds)
 
     def _keep(self, repeat: Repeat, made: Summary | None) -> None:
         if made is None:

@@ -20,6 +20,7 @@ from ...module_utils._formats.reports import FileInfo, damage, identify
 from ...module_utils._formats.text import without_colours
 from ...module_utils._records.finding import Finding, bad_input, distinct, errors
 from ...module_utils._records.manifest import ReadOptions
+from ...module_utils._tools.reader import IN_PLACE
 from ...module_utils._tools.registry import reader_of
 from .._analysis.result import KEPT_EXPORTS, ResultAnalysis
 from .._builds.local import bare_install, candidates
@@ -37,14 +38,7 @@ from .texts.text_file import TextFile
 _TOOL_OF = {"nsys-rep": "nsys", "qdrep": "nsys", "qdstrm": "nsys", "sqlite": "nsys", "ncu-rep": "ncu"}
 _ANOTHER_BUILD_MAY_HELP = {"export_failed", "import_failed", "importer_missing"}
 # What the capture was meant to hold is unknown, so nothing is expected; a report without GPU work is worth a word.
-_READ_OPTIONS: ReadOptions = {
-    "expect": [],
-    "traced": ["cuda"],
-    "needs_data": False,
-    "keep_export": True,
-    "read_in_place": True,
-    "timeout": 3600,
-}
+_READ_OPTIONS: ReadOptions = {**IN_PLACE, "traced": ["cuda"]}
 
 
 def _text_of(path: Path) -> str | None:

@@ -6,23 +6,27 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._files import MANIFEST, MIB, sha256_of, write_json
-from ...module_utils._formats.reports import identify
+from ...module_utils._formats.reports import identify, viewer_for
 from ...module_utils._records.manifest import Manifest, read_manifest
 from ...module_utils._secrets.known import Secrets
 from ...module_utils._secrets.named import MASK
 from ...module_utils._spool.hiding import add_secrets_of, commands_of, files_with_secrets, mask_manifest
+from ...module_utils._tools.nsys.reader import EXPORT
+from ...module_utils._tools.registry import reader_of
 from .._analysis.result import KEPT_EXPORTS
+from .._builds.local import candidates
 from .._cleaning.arrivals import add_reported, cleaner_of
-from .._cleaning.cleaner import UNEXPECTED, ReportCleaner, reason
+from .._cleaning.cleaner import UNEXPECTED, ReportCleaner, holds_secret, reason
+from .._cleaning.nsys_export import texts_of_export
 from .._cleaning.nsys_report import NsysCleaner
 from .._config.builds import BuildSettings
 from .._runs.layout import UNCLEAN
-from .export_check import checked_by_export
 from .scratch import PACKED
 from .texts import copy_masked, document_in
 
@@ -157,7 +161,7 @@ class Packing:
         item.cleaner.check(target)
         item.masked, item.checks = {**item.masked, **item.cleaner.masked}, ["search"]
         exportable = self.runs_profilers and isinstance(item.cleaner, NsysCleaner)
-        if exportable and checked_by_export(item.source, target, self.builds, self.secrets, self.scratch):
+        if exportable and _checked_by_export(item.source, target, self.builds, self.secrets, self.scratch):
             item.checks.append("export")
 
 
@@ -170,3 +174,16 @@ def _renew_manifest(folder: Path, manifest: Manifest, copies: dict[Path, Path], 
     mask_manifest(manifest, secrets)
     masked = secrets.mask_document({key: part for key, part in manifest.items() if key not in ("hidden", "files")})
     write_json(str(path), {**masked, "files": files})
+
+
+def _checked_by_export(original: Path, copy: Path, builds: BuildSettings, secrets: Secrets, scratch: Path) -> bool:
+    """Has nsys export the cleaned copy, and searches that. False where no nsys at hand opens even the original."""
+    for install in candidates(builds, "nsys", viewer_for(identify(str(original)).version), exact=False):
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            if reader_of("nsys").export(str(copy), folder, install):
+                if any(holds_secret(texts, secrets) for texts in texts_of_export(Path(folder, EXPORT))):
+                    raise ValueError("the export of its cleaned copy holds a secret")
+                return True
+            if reader_of("nsys").export(str(original), folder, install):
+                raise ValueError("nsys does not open its cleaned copy")
+    return False

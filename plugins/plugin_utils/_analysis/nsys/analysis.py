@@ -9,8 +9,8 @@ from pathlib import Path
 from ....module_utils._formats.export import Export
 from ..parts import Row
 from ..summary import Summary
+from .events import WITH_OPEN_CALLS
 from .metrics import SampledMetrics
-from .nvtx import WITH_OPEN_CALLS
 from .open_ranges import CaptureEnd
 from .overview import Overview
 

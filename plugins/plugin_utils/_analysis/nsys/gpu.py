@@ -1,15 +1,16 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""How busy the GPU was, what it waited for, and what bounds the steady part of the run."""
+"""How busy the GPU was, what it waited for, what bounds the steady part of the run, and how its copies went."""
 
 from __future__ import annotations
 
 import heapq
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from ..parts import Gap, Steady
+from ..durations import rate
+from ..parts import Advice, Gap, Steady
 from .analysis import Analysis
 from .events import name_of
-from .operations import DOWNLOAD, GRAPH, KERNEL, ON_DEVICE, UPLOAD
+from .operations import COPY_NAME, DOWNLOAD, FILL_NAME, GRAPH, KERNEL, ON_DEVICE, UPLOAD
 
 _LONG_GAP_NS = 1000000
 # A launch takes some tens of microseconds on a board. A longer gap has other work of the host in it.
@@ -43,17 +44,9 @@ class _Stretch:
             heapq.heapreplace(self.longest, _Idle(duration, start, thread))
 
     def figures(self) -> Steady:
-        window, parts = self.stop - self.start, self.parts
-        return Steady(
-            start_ns=self.start,
-            window_ns=window,
-            busy_ns=window - parts["host"] - parts["launch"],
-            compute_ns=parts["compute"],
-            upload_ns=parts["upload"],
-            download_ns=parts["download"],
-            host_ns=parts["host"],
-            launch_ns=parts["launch"],
-        )
+        window, parts = self.stop - self.start, {f"{part}_ns": time for part, time in self.parts.items()}
+        busy_ns = window - parts["host_ns"] - parts["launch_ns"]
+        return cast(Steady, {"start_ns": self.start, "window_ns": window, "busy_ns": busy_ns, **parts})
 
     def bound(self) -> str | None:
         largest = max(self.parts, key=self.parts.__getitem__)
@@ -149,3 +142,33 @@ def _covering(analysis: Analysis, table: str, gaps: list[_Idle]) -> dict[_Idle, 
             if 2 * (min(stop, gap.start_ns + gap.duration_ns) - max(start, gap.start_ns)) >= gap.duration_ns:
                 names[gap] = name
     return {gap: name_of(analysis.export, name) for gap, name in names.items()}
+
+
+_COPIES = "CUPTI_ACTIVITY_KIND_MEMCPY"
+_FILLS = "CUPTI_ACTIVITY_KIND_MEMSET"
+_PAGEABLE = "(srcKind = 0 OR dstKind = 0)"
+_ASYNC = "call.value GLOB 'cu*Memcpy*Async*'"
+# CUDA returns at once from an upload of up to 64 KiB.
+_BLOCKS = f"call.value GLOB 'cu*Memcpy*' AND NOT {_ASYNC} AND NOT (kind = {UPLOAD} AND bytes <= 65536)"
+_ADVICE = {"pageable_copies": f"{_ASYNC} AND {_PAGEABLE}", "blocking_copies": _BLOCKS}
+_TALLY = f"""
+SELECT count(*), sum(copy.end - copy.start), sum((copy.end - copy.start) * (copy.start >= ?)), sum(bytes)
+FROM operations CROSS JOIN {_COPIES} AS copy ON copy.rowid = source_row
+CROSS JOIN StringIds AS call ON call.id = call_name WHERE kind IN ({UPLOAD}, {DOWNLOAD}) AND {{}}
+"""
+
+
+def analyse_copies(analysis: Analysis) -> None:
+    export = analysis.export
+    rows = {row["name"]: row for row in analysis.summary.tables["memcpy"]}
+    for table, name in ((_COPIES, COPY_NAME), (_FILLS, FILL_NAME)):
+        if export.column(table, "bytes") != "NULL":
+            for kind, size in export.rows(f"SELECT {name}, sum(bytes) FROM {table} GROUP BY 1"):
+                rows[kind].update({"bytes": size, "bytes_per_s": rate(size, rows[kind]["total_ns"])})
+    if export.column(_COPIES, "srcKind") == "NULL":
+        return
+    for name, condition in _ADVICE.items():
+        steady_start = analysis.steady[0] if analysis.steady else 0
+        count, total, steady, size = export.rows(_TALLY.format(condition), steady_start).fetchone()
+        if count:
+            analysis.summary.advice.append(Advice(name=name, count=count, total_ns=total, steady_ns=steady, bytes=size))

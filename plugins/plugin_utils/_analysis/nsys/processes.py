@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from ....module_utils._commands import SHELLS
 from ....module_utils._formats.export import Export, program_in
 from ..summary import Process
 from .analysis import Analysis
@@ -10,7 +11,7 @@ from .analysis import Analysis
 _MOST_PROCESSES = 64
 _ROWS_OF_A_PROCESS = 200
 # What a process was called before it became the workload.
-_LAUNCHER, _SHELLS = "nsys-launcher", ("sh", "bash", "dash")
+_LAUNCHER = "nsys-launcher"
 _NAMES = {
     "PROCESSES": "SELECT name FROM PROCESSES WHERE pid = ?",
     "ThreadNames": (
@@ -26,7 +27,7 @@ def process_name(export: Export, pid: int) -> str:
             name = program_in(title)
             if name and name != _LAUNCHER:
                 names.append(name)
-    return min(names, key=_SHELLS.__contains__, default="process")
+    return min(names, key=SHELLS.__contains__, default="process")
 
 
 def list_processes(analysis: Analysis) -> None:

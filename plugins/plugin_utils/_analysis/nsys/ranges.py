@@ -6,9 +6,9 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
-from ..durations import timing_row
+from ..durations import blank_row
 from ..parts import Row
 from ..summary import MAX_NAMES
 from .analysis import Analysis
@@ -34,7 +34,7 @@ def analyse_ranges(analysis: Analysis) -> None:
     if "nvtx" not in analysis.queries:
         return
     summary, layers, nodes = analysis.summary, Layers(analysis.sampled), GraphNodes(analysis.export)
-    summary.tables["nvtx"] += map(_row_without_calls, _only_open_names(analysis))
+    summary.tables["nvtx"] += (blank_row(name, 0, 0) for name in _only_open_names(analysis))
     figures: Figures = {name: {} for name in _followed_names(analysis)}
     _follow(analysis, figures, Nesting(layers), nodes)
     nodes.attribute(lambda process, name: figures.get(name, {}).get(process & _PID), layers)
@@ -50,7 +50,7 @@ def _extend_processes(analysis: Analysis, figures: Figures) -> None:
     for name, parts in figures.items():
         for process, part in parts.items():
             if not part.has_whole_calls:
-                analysis.rows_of(process, "nvtx").append(_row_without_calls(name))
+                analysis.rows_of(process, "nvtx").append(blank_row(name, 0, 0))
     for process, tables in analysis.by_process.items():
         rows = tables.get("nvtx", [])
         for index, row in enumerate(rows):
@@ -72,10 +72,6 @@ def _only_open_names(analysis: Analysis) -> list[str]:
         "GROUP BY name HAVING min(is_open) ORDER BY max(stop - start) DESC, name LIMIT ?"
     )
     return [name for (name,) in analysis.export.rows(query, _MOST_ONLY_OPEN)]
-
-
-def _row_without_calls(name: str) -> Row:
-    return cast(Row, {**dict.fromkeys(timing_row(name, 1, [0])), "name": name, "count": 0, "total_ns": 0})
 
 
 def _followed_names(analysis: Analysis) -> list[str]:

@@ -4,9 +4,8 @@
 from __future__ import annotations
 
 from ....module_utils._formats.export import IS_OS_CALL
-from ..nsys.events import calls
+from ..nsys.events import RANGES, calls
 from ..nsys.functions import analyse_functions
-from ..nsys.nvtx import RANGES
 from ..nsys.ranges import analyse_ranges
 from ..table import COUNT, HOST_TIME, MEDIAN, TIMING_STATS, Column, Table
 

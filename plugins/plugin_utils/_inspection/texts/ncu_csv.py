@@ -7,7 +7,7 @@ import re
 
 from ....module_utils._records.finding import Refusal, finding
 from ..._analysis.ncu.counters import Rules
-from ..._analysis.ncu.layers import is_ranges_column
+from ..._analysis.ncu.kernels import is_ranges_column
 from .delimited import Header, is_sum
 from .ncu_launches import REMEDY, KernelLaunch, Metric, field_of, summarise
 from .numbers import NS_PER_UNIT, is_number

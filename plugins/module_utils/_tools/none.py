@@ -3,10 +3,10 @@
 
 from typing import List
 
-from ..._records.build import Install
-from ..._records.job import Job
-from ..command import CommandBuilder, Plan
-from ..reader import Reader, Reading
+from .._records.build import Install
+from .._records.job import Job
+from .command import CommandBuilder, Plan
+from .reader import Reader, Reading
 
 
 class PlainCommandBuilder(CommandBuilder):
