@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.boardlab.nsight.plugins.module_utils._files import sha256_of
 from ansible_collections.boardlab.nsight.plugins.module_utils._formats.reports import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._tools.registry import layout_of, reader_of
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.result import ResultAnalysis
@@ -121,6 +122,7 @@ def test_an_old_baseline_is_analysed_again_from_its_report(
     shutil.copyfile(samples / sample, tmp_path / name)
     _, true = finish(tool, tmp_path, install, [])
     results, fields = tmp_path / "results", {"tool": {"name": tool, "version": version}, "method": None}
+    fields["files"] = {name: sha256_of(str(samples / sample))}
     add_run(results, "before", [{"kernels": [timed_row("misread", 1)]}], **fields)
     add_run(results, "now", [true], tool=fields["tool"])
     old = results / "before/orin/demo/1"

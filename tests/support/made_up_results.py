@@ -1,5 +1,7 @@
 """Writes results with chosen figures, as `profile` leaves them, and judges them without Ansible."""
 
+import hashlib
+
 from ansible_collections.boardlab.nsight.plugins.module_utils._board.identity import identify
 from ansible_collections.boardlab.nsight.plugins.module_utils._files import write_json
 from ansible_collections.boardlab.nsight.plugins.module_utils._records.job import new_job
@@ -16,6 +18,8 @@ from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.publishing 
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import open_run, result_folder
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.results_folder import open_results_folder
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.run import Run
+
+REPORT = b"not a real report"
 
 
 def row(name, each_ms, count=100):
@@ -37,7 +41,7 @@ def made_up_manifest(job, repeat, findings=(), **fields):
     )
     set_findings(manifest, list(findings))
     manifest["conditions"].update(power_mode="MAXN", clocks_locked=True)
-    manifest.update(duration_s=2.0, viewer="2024.5.4", files={"report.nsys-rep": "0" * 64})
+    manifest.update(duration_s=2.0, viewer="2024.5.4", files={"report.nsys-rep": hashlib.sha256(REPORT).hexdigest()})
     assert fields.keys() <= manifest.keys()
     return {**manifest, **fields}
 
@@ -50,7 +54,7 @@ def write_result(results_dir, run_id, summaries, host="orin", job="demo", first=
         folder.mkdir()
         content = made_up_manifest(job, number, **manifest)
         write_json(str(folder / "manifest.json"), content)
-        (folder / "report.nsys-rep").write_bytes(b"not a real report")
+        (folder / "report.nsys-rep").write_bytes(REPORT)
         if summary is not None:
             document = Summary.read(TABLES, summary).document()
             assert summary.keys() - {"format"} <= document.keys()

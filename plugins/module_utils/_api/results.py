@@ -142,7 +142,7 @@ def _private_parts(batch: Batch) -> Dict[str, Json]:
     """By job. From these the controller learns which secrets are the job's own, and it stores none of them."""
     order = batch.order()
     return {
-        job["name"]: {"env": job["env"], "commands": list(commands_of_job(job))}
+        job["name"]: {"env": job["env"], "commands": list(commands_of_job(job)), "true_figures": job["figures"]}
         for job in (order["jobs"] if order else ())
     }
 

@@ -90,6 +90,8 @@ def mask_manifest(manifest: Manifest, secrets: Secrets) -> None:
     document = cast(Json, manifest)
     for key in document.keys() - _UNMASKED_FIELDS:
         document[key] = secrets.mask_document(document[key], key, prose=key not in _RECORD_FIELDS)
+    for figure in manifest.get("analysis_inputs", {}).get("figures", {}).values():
+        figure["nvtx"], figure["counts"] = secrets.mask_all([figure.get("nvtx", ""), figure.get("counts", "")])
 
 
 def _places(values: Iterable[str], folder: str, files: List[str]) -> Iterator[Tuple[str, int, int]]:

@@ -18,6 +18,7 @@ from ...module_utils._formats.export import damaged
 from ...module_utils._records.figure import Figure, energy_figures, read_figure, to_a_second
 from ...module_utils._records.finding import Finding, Refusal, finding
 from ...module_utils._records.manifest import AnalysisInputs, Manifest
+from ...module_utils._secrets.named import MASK
 from ...module_utils._tools.registry import TOOLS, reader_of
 from .export import analyse_export
 from .latency import ndld_latency
@@ -151,7 +152,13 @@ def add_energy(summary: Summary, figures: dict[str, Figure]) -> None:
 
 def inputs_of(manifest: Manifest, summary: Summary) -> AnalysisInputs:
     """Of a result whose board analysed it, only its summary and its command tell them."""
-    return manifest.get("analysis_inputs") or {
+    if inputs := manifest.get("analysis_inputs"):
+        # A range whose name is masked cannot be counted again.
+        return {
+            **inputs,
+            "figures": {name: each for name, each in inputs.get("figures", {}).items() if MASK not in each["nvtx"]},
+        }
+    return {
         "warmup": max((row.get("warmup_calls", 0) for row in summary.tables["nvtx"]), default=0),
         "captures_range": any(word.startswith("--capture-range") for word in manifest["profiler_command"] or []),
         "values": summary.figures,

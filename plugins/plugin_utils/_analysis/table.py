@@ -30,17 +30,21 @@ SAMPLED = (
 )
 
 
-class Table(NamedTuple):
-    """Rows by name, the largest first."""
-
-    # The key in summary.json and in a gate.
-    name: str
+class Words(NamedTuple):
     title: str
     # What one event is called, and the word before a row's name in a figure's label.
     event: str
     label: str
     # How a sentence about a change in a row begins.
     subject: str
+
+
+class Table(NamedTuple):
+    """Rows by name, the largest first."""
+
+    # The key in summary.json and in a gate.
+    name: str
+    words: Words
     # A table with events gets a row for each name, with the statistics of their durations.
     events: tuple[Events, ...] = ()
     # Then this adds to those rows, or makes the rows. It may use the steps of the tables before it.

@@ -138,7 +138,7 @@ def cause_subject(cause: Cause) -> str:
     if cause["table"] == _IDLE:
         return "The GPU's idle time"
     # A later release may have stored the cause of a table that this one lacks.
-    subject = TABLES[cause["table"]].subject if cause["table"] in TABLES else "{}"
+    subject = TABLES[cause["table"]].words.subject if cause["table"] in TABLES else "{}"
     return subject.format(short_name(cause["table"], cause["name"]))
 
 

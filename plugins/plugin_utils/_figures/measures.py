@@ -54,7 +54,7 @@ class Measure:
             return f"{stat} {_words(self.subject)}".strip()
         name = f"{short_name(self.subject, self.formerly)}, now " if self.formerly else ""
         name += short_name(self.subject, self.name)
-        return f"{TABLES[self.subject].label} {name}{self._place} ({stat})".strip()
+        return f"{TABLES[self.subject].words.label} {name}{self._place} ({stat})".strip()
 
     @property
     def _place(self) -> str:

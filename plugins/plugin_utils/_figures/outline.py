@@ -69,7 +69,7 @@ def outline(summary: Summary) -> list[str]:
     lines = []
     for table, rows in summary.tables.items():
         if rows and TABLES[table].events:
-            events = counted(summary.count(table), TABLES[table].event)
+            events = counted(summary.count(table), TABLES[table].words.event)
             first = f"{short_name(table, rows[0]['name'])} ({amount(rows[0]['total_ns'], 'ns')})"
             lines.append(f"{events} in {amount(summary.total_ns(table), 'ns')}, most of all {first}")
     for table, metrics in summary.metrics.items():

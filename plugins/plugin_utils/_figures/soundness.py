@@ -3,8 +3,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 
+from ...module_utils._records.manifest import Manifest
 from ...module_utils._records.units import is_time
 from ...module_utils._runner.outputs.figures import misread_before
 from ...module_utils._secrets.named import MASK
@@ -22,8 +24,17 @@ from .work import ForEachCall, Sum
 # The profiler's clock starts and stops a little apart from the runner's.
 _SLACK_NS = 2e9
 _INTERVALS = ("interval_median_ns", "interval_max_ns")
-_MOVED_BY_ONE_CALL = ("min_ns", "max_ns", "interval_max_ns")
-_CALLS_FOR_A_MEDIAN = 3
+_CUT_OFF = "a call that the capture cut off was taken as whole"
+# With fewer calls than these, one can move a stat.
+_CALLS_FOR_A_TOTAL = 50
+_CALLS_TO_HIDE_ONE = {
+    **dict.fromkeys(("min_ns", "max_ns", "interval_max_ns"), math.inf),
+    "median_ns": 3,
+    "interval_median_ns": 3,
+    "p95_ns": 20,
+    "p99_ns": 100,
+    "count": _CALLS_FOR_A_TOTAL,
+}
 _SPANS = {"capture": "the capture alone", "all": "the profiler's start and import too"}
 
 
@@ -57,9 +68,13 @@ def impossible(measure: Measure, repeat: Repeat) -> str:
 
 
 def _cut_off_calls(measure: Measure, repeat: Repeat) -> str:
-    calls = measure.row_in(repeat).get("count") if measure.subject == "nvtx" and repeat.manifest["stopped"] else None
-    is_touched = calls is not None and (measure.stat in _MOVED_BY_ONE_CALL or calls < _CALLS_FOR_A_MEDIAN)
-    return "a call that the capture cut off was taken as whole" if is_touched else ""
+    row = measure.row_in(repeat)
+    if not (measure.subject == "nvtx" and repeat.manifest["stopped"] and "count" in row):
+        return ""
+    # Such a call is at most the longest.
+    weighs = (row.get("max_ns") or 0) * _CALLS_FOR_A_TOTAL > row["total_ns"]
+    is_touched = row["count"] < _CALLS_TO_HIDE_ONE[measure.stat] if measure.stat in _CALLS_TO_HIDE_ONE else weighs
+    return _CUT_OFF if is_touched else ""
 
 
 # For each version of the analysis: why a figure of the version before means something else, or nothing.
@@ -76,16 +91,18 @@ def outdated(measure: Measure, repeat: Repeat) -> str:
     )
 
 
-def _is_from_the_report(measure: Measure) -> bool:
-    return measure.subject in TABLES or bool(measure.subject in FIGURES and FIGURES[measure.subject].tools)
-
-
-def misread(measure: Measure, repeat: Repeat, pattern: str) -> str:
-    """Why an earlier release may have read a job's own figure wrongly with this pattern, or nothing."""
-    if not (is_of_an_earlier_release(repeat) and measure.subject == OWN and pattern):
+def misread(measure: Measure, repeat: Repeat, today: Manifest) -> str:
+    """Why an earlier release may have read a job's own figure wrongly, or nothing. `today` says what the figure is."""
+    if not (is_of_an_earlier_release(repeat) and measure.subject == OWN):
         return ""
+    if not (pattern := today["patterns"].get(measure.name)):
+        figure = today.get("analysis_inputs", {}).get("figures", {}).get(measure.name)
+        counts_few_calls = figure and figure["nvtx"] and (measure.of(repeat) or 0) < _CALLS_FOR_A_TOTAL
+        return _CUT_OFF if counts_few_calls and repeat.manifest["stopped"] else ""
     if repeat.findings("output_shortened"):
         return "it was read from a shortened log"
+    # The manifest has the pattern with its secrets masked.
+    pattern = re.sub(r"\*{3}\d*", "(?:.{1,200}?)", pattern)
     logs = (path.read_text("utf-8", "replace") for path in repeat.folder.glob("*.log"))
     is_wrong = any(misread_before(pattern, text, measure.unit_in(repeat), measure.name) for text in logs)
     return "the number was not read whole, with its unit" if is_wrong else ""
@@ -117,7 +134,7 @@ def lacks_lost_events(measure: Measure, repeat: Repeat) -> bool:
     losses = {"Sampling events" in item["evidence"] for item in repeat.findings("events_lost")}
     if measure.subject == "functions":
         return bool(losses) and measure.unit != "%"
-    from_the_report = _is_from_the_report(measure)
+    from_the_report = measure.subject in TABLES or bool(measure.subject in FIGURES and FIGURES[measure.subject].tools)
     return False in losses and from_the_report and (grows_with_the_capture(measure) or measure.stat in _INTERVALS)
 
 

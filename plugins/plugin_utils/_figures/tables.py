@@ -81,7 +81,7 @@ def process_listings(summary: Summary) -> list[tuple[Process, list[Listing]]]:
 
 
 def _listing(kind: str, rows: Sequence[Row]) -> Listing:
-    return Listing(kind, TABLES[kind].title, TABLES[kind].columns, rows)
+    return Listing(kind, TABLES[kind].words.title, TABLES[kind].columns, rows)
 
 
 def stored_rows(summary: Summary) -> Iterator[tuple[str, Row]]:
@@ -109,4 +109,6 @@ def _ranking(table: str, summary: Summary, period_ns: int) -> Ranking:
         return (
             Ranking("Functions, CPU time", "ns", samples) if period_ns else Ranking("Functions, samples", "", samples)
         )
-    return Ranking(f"{TABLES[table].title}, total time", "ns", values_by_name(summary, table, TABLES[table].value))
+    return Ranking(
+        f"{TABLES[table].words.title}, total time", "ns", values_by_name(summary, table, TABLES[table].value)
+    )

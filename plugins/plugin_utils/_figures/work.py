@@ -143,7 +143,7 @@ class ForEachCall(Measure):
 
     @property
     def label(self) -> str:
-        return f"{self.time.label} for each {TABLES[self.subject].label} {short_name(self.subject, self.name)}"
+        return f"{self.time.label} for each {TABLES[self.subject].words.label} {short_name(self.subject, self.name)}"
 
     @property
     def unit(self) -> str:

@@ -175,7 +175,9 @@ class Accounting:
             return
         more = not self._set_time and any(now > before for before, now in map(self._calls_of, outer))
         title = (
-            f"all {TABLES[self._table].label}s" if outer[1:] else self._row(outer[0], "count").label.rpartition(" (")[0]
+            f"all {TABLES[self._table].words.label}s"
+            if outer[1:]
+            else self._row(outer[0], "count").label.rpartition(" (")[0]
         )
         yield Account(*self._sum(title, outer, "median_ns", limit), more)
         yield Account(*self._sum(title, outer, "total_ns", wide_limit(limit)))
@@ -310,4 +312,4 @@ def _in_step(first: float, second: float) -> bool:
 
 def _title(table: str, added: list[str], gone: list[str]) -> str:
     parts = [f"{len(names)} {word}" for names, word in ((added, "new"), (gone, "gone")) if names]
-    return f"all {TABLES[table].label}s, {' and '.join(parts)}"
+    return f"all {TABLES[table].words.label}s, {' and '.join(parts)}"

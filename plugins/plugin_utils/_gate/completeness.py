@@ -24,11 +24,6 @@ from .conditions import FLAWS
 
 # Of the baseline's calls, by which a job that ended early shows that it had only got faster.
 _ALL_THE_WORK = 0.95
-_UPGRADE = "Upgrade the collection, or accept a run that this release made."
-_ANALYSE_AGAIN = (
-    "With the result's report, and its profiler on the controller's PATH, it is analysed again. Or accept a new "
-    "baseline, after running boardlab.nsight.schedule if a timer made it."
-)
 
 
 def weigh_evidence(
@@ -79,20 +74,16 @@ def _of_another_analysis(
             why = outdated(measure, repeat)
             if why and repeat.analysis > ANALYSIS:
                 _doubt(check, fails=True)
-                return finding(
-                    "newer_format", f"{check['label']} cannot be compared: in {side}, {why}.", remedy=_UPGRADE
-                )
+                return finding("newer_format", f"{check['label']} was not compared: in {side}, {why}.")
             if why:
                 skipped = _skip(check, f"in {side}, {why}")
-                skipped["remedy"] = _ANALYSE_AGAIN
                 return _impossible(measure, check, now, named=False) or skipped
     return None
 
 
 def _of_the_baseline(measure: Measure, check: Check, before: Sequence[Repeat], now: Sequence[Repeat]) -> Finding | None:
-    pattern = now[0].manifest["patterns"].get(measure.name, "")
     for repeat in before if check["baseline"] is not None else ():
-        why = impossible(measure, repeat) or misread(measure, repeat, pattern)
+        why = impossible(measure, repeat) or misread(measure, repeat, now[0].manifest)
         if not why and lacks_lost_events(measure, repeat) and not any(lacks_lost_events(measure, own) for own in now):
             why = "the profiler lost events"
         if why:

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils._files import write_json
+from ...module_utils._files import sha256_of, write_json
 from ...module_utils._formats.reports import identify
 from ...module_utils._records.finding import Refusal, errors
 from ...module_utils._tools.registry import JOB_TOOLS, reader_of
@@ -82,6 +82,11 @@ class Reanalysis:
 
     def _analyse(self, repeat: Repeat) -> Summary | None:
         tool, inputs = repeat.manifest["tool"]["name"], inputs_of(repeat.manifest, repeat.summary)
+        stored = {
+            repeat.folder / name: sha for name, sha in repeat.manifest["files"].items() if name.startswith("report.")
+        }
+        if any(path.is_file() and sha256_of(str(path)) != sha for path, sha in stored.items()):
+            return None
         with tempfile.TemporaryDirectory(prefix="nsight-export-") as scratch:
             for source in (repeat.folder, Path(scratch)):
                 if has_exports(source, tool) or (source != repeat.folder and self._export(repeat, source)):

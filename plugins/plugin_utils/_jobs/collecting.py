@@ -194,7 +194,7 @@ class Collector:
             if "analysis_inputs" in manifest:
                 if manifest["tool"]["name"] != NO_PROFILER:
                     self._work.progress.tell(f"analysing {manifest['job']}, repeat {manifest['repeat']}")
-                analyse_here(incoming, manifest)
+                analyse_here(incoming, manifest, job.pop("true_figures", None))
             if CleaningSettings(self._given).keep_environments:
                 hide_secrets(manifest, job, str(incoming))
             else:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ...module_utils._files import sha256_of, write_json
+from ...module_utils._records.figure import Figure
 from ...module_utils._records.finding import Refusal
 from ...module_utils._records.manifest import AnalysisInputs, Manifest, set_findings
 from ...module_utils._spool.recorder import checksums
@@ -37,8 +38,12 @@ def finish_here(folder: Path, manifest: Manifest, given: Mapping[str, Any]) -> N
     manifest["files"] = checksums(str(folder))
 
 
-def analyse_here(folder: Path, manifest: Manifest) -> None:
+def analyse_here(folder: Path, manifest: Manifest, true_figures: Mapping[str, Figure] | None = None) -> None:
     """The manifest is brought up to date. A bug fails the result, and a full disk leaves it on the board."""
+    # The manifest masks a secret in the name of a range that is counted. It is masked again before it is stored.
+    for name, figure in manifest["analysis_inputs"].get("figures", {}).items():
+        if (true := (true_figures or {}).get(name)) and true["nvtx"]:
+            figure["nvtx"], figure["counts"] = true["nvtx"], true["counts"]
     analysis = ResultAnalysis(folder, manifest["tool"]["name"], manifest["analysis_inputs"])
     try:
         write_json(str(folder / SUMMARY), analysis.run().document())

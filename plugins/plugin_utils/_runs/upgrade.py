@@ -19,6 +19,8 @@ def upgrade(name: str, document: Json) -> Json:
 
 def _manifest(manifest: Json) -> None:
     """Releases without `method` recorded the lock that was asked for, and the clocks of cores that were off."""
+    # A good result whose program ended with an error was stopped.
+    _fill(manifest, stopped=manifest.get("status") == "ok" and bool(manifest.get("exit_status")))
     for conditions in [] if manifest.get("method") else _parts(manifest, "conditions"):
         seen = {
             name: clock

@@ -56,6 +56,13 @@ def test_a_controller_with_no_profiler_analyses_and_writes_the_whole_page(user, 
     assert not list(tmp_path.glob("empty/local/*"))
 
 
+def test_a_range_with_a_secret_in_its_name_is_counted_and_stays_out_of_the_manifest(user):
+    profile(user, job(env={"API_TOKEN": "preprocess"}, figures={"prepared": {"nvtx": "preprocess"}}))
+    result = outcome(user)
+    assert result.summary["figures"] == {"prepared": result.ranges["preprocess"]}
+    assert not found_in([result.folder / "manifest.json"], ["preprocess"])
+
+
 def test_report_info_summarises_an_export_on_the_board_also_as_a_job(user, board):
     write_export(board.rootfs / "srv/export.sqlite", ["gemm"], CUPTI_ACTIVITY_KIND_KERNEL=[gpu_work(0, 5, 0)])
     task = {"boardlab.nsight.report_info": {"path": "/srv/export.sqlite"}, "register": "info"}

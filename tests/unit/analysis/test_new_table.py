@@ -9,10 +9,10 @@ from tests.support.checkout import CHECKOUT
 
 DECLARATION = """
 from ..nsys.events import calls
-from ..table import Table
+from ..table import Table, Words
 
 _EVENTS = (calls("CUBLAS_EVENTS", "value"),)
-CUBLAS = Table("cublas", "cuBLAS calls", "cuBLAS call", "cuBLAS", "The cuBLAS call {}", _EVENTS)
+CUBLAS = Table("cublas", Words("cuBLAS calls", "cuBLAS call", "cuBLAS", "The cuBLAS call {}"), _EVENTS)
 """
 USE = """
 import json, sys

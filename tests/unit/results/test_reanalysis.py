@@ -8,8 +8,10 @@ from ansible_collections.boardlab.nsight.plugins.module_utils._files import writ
 from ansible_collections.boardlab.nsight.plugins.module_utils._formats.export import open_export
 from ansible_collections.boardlab.nsight.plugins.module_utils._formats.slim_export import write_slim_export
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._analysis.summary import ANALYSIS
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._pages.terminal.top_rows import say_top_rows
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.history import History
 from ansible_collections.boardlab.nsight.plugins.plugin_utils._runs.layout import NEW_SUMMARY
+from ansible_collections.boardlab.nsight.plugins.plugin_utils._terminal import Terminal
 from tests.support.made_up_export import nvtx_range, write_export
 from tests.support.made_up_results import add_run, compare, infer, outcome, row
 
@@ -107,3 +109,54 @@ def test_a_name_that_was_masked_does_not_come_back(results):
     add_run(results, "now", infer(10, 10, 10))
     compare(results)
     assert not list(results.rglob(NEW_SUMMARY))
+
+
+def test_an_export_that_is_not_the_one_recorded_is_not_used(results):
+    add_other_version(results, "before", 0, stored_ms=10, true_ms=15, files={"report.slim.sqlite.gz": "0" * 64})
+    add_run(results, "now", infer(15, 15, 15))
+    assert compare(results)["verdict"] == "regressed"
+
+
+@pytest.mark.parametrize(("calls", "expected"), [(5, ["figure_skipped"]), (500, ["regression!"])])
+@pytest.mark.parametrize("stat", ["mean", "total", "p95", "p99"])
+def test_a_stat_that_one_cut_off_call_can_move_is_skipped(results, stat, calls, expected):
+    fields = {"stopped": True, "gate": [{"nvtx": "infer", "stat": stat}]}
+    add_run(results, "before", [{"nvtx": [row("infer", 1, calls)]}] * 3, method=None, **fields)
+    add_run(results, "now", [{"nvtx": [row("infer", 2, calls)]}] * 3, **fields)
+    assert outcome(compare(results))[1:] == expected
+
+
+def test_a_result_that_does_not_say_that_it_was_stopped_shows_it_by_its_status(results):
+    add_run(results, "before", infer(10, 10, 10), method=None, exit_status=143, gate=LONGEST)
+    for path in results.glob("before/*/*/*/manifest.json"):
+        edit(path, lambda manifest: manifest.pop("stopped"))
+    add_run(results, "now", infer(15, 15, 15), stopped=True, gate=LONGEST)
+    assert outcome(compare(results))[1:] == ["figure_skipped"]
+
+
+def own_figure(results, before, now, **today):
+    fields = {"stopped": True, "figures": {"n": {"better": "higher", "unit": ""}}, "gate": [{"figure": "n"}]}
+    add_run(results, "before", [{"figures": {"n": before}}] * 3, method=None, **fields)
+    add_run(results, "now", [{"figures": {"n": now}}] * 3, **fields)
+    for folder in results.glob("before/orin/demo/*"):
+        (folder / "output.log").write_text(f"lab-7.example.org fps {before}\n")
+    for path in results.glob("now/*/*/*/manifest.json"):
+        edit(path, lambda manifest: manifest.update(today))
+    return outcome(compare(results))[1:]
+
+
+@pytest.mark.parametrize(("before", "now", "expected"), [(5, 4, ["figure_skipped"]), (500, 400, ["regression!"])])
+def test_an_old_count_of_a_few_calls_held_the_one_that_was_cut_off(results, before, now, expected):
+    assert own_figure(results, before, now, analysis_inputs={"figures": {"n": {"nvtx": "infer"}}}) == expected
+
+
+def test_a_secret_in_a_figures_pattern_does_not_spare_it_the_comparison(results):
+    assert own_figure(results, 100, 50, patterns={"n": "*** fps ([0-9.]+)"}) == ["regression!"]
+
+
+def test_the_terminal_shows_no_change_against_another_analysis(results):
+    add_other_version(results, "before", 0, stored_ms=10)
+    add_run(results, "now", infer(15, 15, 15))
+    said = []
+    say_top_rows(Terminal(lambda text, colour: said.append(text)), results, "now", ("orin", "demo"))
+    assert "infer" in "".join(said) and "%" not in "".join(said)

@@ -53,7 +53,8 @@ CODES = {
     ),
     "figure_skipped": Code(
         "A result holds a figure in a form that cannot be compared, so that figure was not judged.",
-        "Nothing is needed, unless the baseline is an accepted one: then accept a newer run.",
+        "Accept a newer run if the baseline is an accepted one. Where another analysis made the figure, put its "
+        "profiler on the controller's PATH, so that the report is analysed again.",
         "warning",
     ),
     "reason_needed": Code("A run that has regressed was to be accepted without a reason.", "Give nsight_reason."),

@@ -64,8 +64,8 @@ def misread_before(pattern: str, text: str, unit: str = "", name: str = "") -> b
         if not stored:
             return False
         right = _Reader(name, read_figure({"pattern": pattern, "unit": unit})).read(Sources([text], [], {}))
-    except (Refusal, re.error):
-        return True
+    except (Refusal, re.error) as error:
+        return isinstance(error, Refusal)
     return not math.isclose(statistics.median(stored), right.stats["median"])
 
 

@@ -36,13 +36,6 @@ def calls(source: str, name: str, condition: str = "1") -> Events:
     return Events(source, f"SELECT {name} AS name, start, end AS stop, {ON_THREAD} FROM {named} WHERE {condition}")
 
 
-class Timings(NamedTuple):
-    rows: list[Row]
-    omitted: Omitted | None
-    # The process, if one has all the events.
-    only_process: int | None
-
-
 def event_query(export: Export, declared: Iterable[Events], end: CaptureEnd) -> str:
     """Empty if the export has none of these events."""
     present = [events for events in declared if events.source in export.tables]
@@ -56,14 +49,14 @@ def name_of(export: Export, name: int | str) -> str:
     return export.string(name) if isinstance(name, int) else str(name)
 
 
-def timings(export: Export, events: str) -> Timings:
-    """The statistics of the names that took the most time. SQLite sorts; Python sees one event at a time."""
+def timings(export: Export, events: str) -> tuple[list[Row], Omitted | None, int | None]:
+    """The rows of the names that took the most time, the rest, and the process if one has all the events."""
     rows = [row for _, row in _statistics(export, events, "0")]
     rest = "SELECT count(*), sum(events), sum(total) FROM totals WHERE name NOT IN (SELECT name FROM kept)"
     ((names, count, total),) = export.rows(rest).fetchall()
     ends = export.rows("SELECT min(lowest), max(highest) FROM totals").fetchone()
     omitted: Omitted = {"names": names, "count": count, "total_ns": total}
-    return Timings(rows, omitted if names else None, ends[0] if ends[0] == ends[1] else None)
+    return rows, omitted if names else None, ends[0] if ends[0] == ends[1] else None
 
 
 def timings_by_process(export: Export, events: str) -> list[tuple[int, Row]]:

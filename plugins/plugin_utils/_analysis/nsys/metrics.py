@@ -21,13 +21,12 @@ _TELLING = ("SMs? Active", "Tensor Active", "(DRAM|GPU) (Read|Write)", "SM Issue
 
 
 class _Samples(NamedTuple):
-    """Some consecutive ones of one metric."""
+    """Some consecutive ones of one metric. The times have commas, since few metrics need them."""
 
     source: int
     name: str
     slice: int
     start: int
-    # With commas, since few metrics need them.
     times: str
     values: list[float]
 

@@ -124,7 +124,7 @@ def _list_gpu_ranges(analysis: Analysis, figures: Figures) -> None:
         return
     export.rows("CREATE TEMP TABLE wanted (name PRIMARY KEY)")
     export.insert("INSERT INTO wanted VALUES (?)", ((name,) for name in wanted if name not in listed))
-    rows = timings(export, "SELECT * FROM ({}) WHERE name IN wanted".format(analysis.queries["nvtx"])).rows
+    rows, _, _ = timings(export, "SELECT * FROM ({}) WHERE name IN wanted".format(analysis.queries["nvtx"]))
     summary.tables["nvtx"] += rows
     omitted = summary.omitted["nvtx"]
     omitted["names"] -= len(rows)

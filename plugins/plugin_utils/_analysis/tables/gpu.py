@@ -7,7 +7,7 @@ from ..nsys.events import gpu_work
 from ..nsys.gpu import analyse_copies
 from ..nsys.operations import COPY_NAME, FILL_NAME, GRAPH_NAME
 from ..nsys.sampled import sample_kernels
-from ..table import COUNT, GPU_TIME, MEDIAN, SAMPLED, Column, Table
+from ..table import COUNT, GPU_TIME, MEDIAN, SAMPLED, Column, Table, Words
 
 _COUNTED = (
     Column("SM", "compute_percent", "%"),
@@ -23,10 +23,7 @@ _OF_A_LAYER = (Column("GPU time", "gpu_busy_ns"), Column("Each inference", "mean
 # The step of the ranges fills it, as do ncu and trtexec.
 LAYERS = Table(
     "layers",
-    "Layers",
-    "layer",
-    "layer",
-    "Layer {} on the GPU",
+    Words("Layers", "layer", "layer", "Layer {} on the GPU"),
     columns=(*_OF_A_LAYER, Column("Host time", "host_ns"), *_COUNTED, *SAMPLED),
     stats=("mean_ns", "median_ns", "p95_ns", "p99_ns", "gpu_busy_ns", "count"),
     weight=1.3,
@@ -34,10 +31,7 @@ LAYERS = Table(
 )
 KERNELS = Table(
     "kernels",
-    "Kernels",
-    "kernel",
-    "kernel",
-    "Kernel {}",
+    Words("Kernels", "kernel", "kernel", "Kernel {}"),
     # Kernel names run to kilobytes, so they stay ids while events are sorted.
     events=(gpu_work("KERNEL", "demangledName"),),
     step=sample_kernels,
@@ -47,20 +41,14 @@ KERNELS = Table(
 )
 GRAPHS = Table(
     "graphs",
-    "CUDA graphs",
-    "CUDA graph",
-    "",
-    "CUDA {}",
+    Words("CUDA graphs", "CUDA graph", "", "CUDA {}"),
     events=(gpu_work("GRAPH_TRACE", GRAPH_NAME),),
     columns=(GPU_TIME, COUNT, MEDIAN),
     weight=1.25,
 )
 MEMCPY = Table(
     "memcpy",
-    "Memory operations",
-    "memory operation",
-    "",
-    "{}",
+    Words("Memory operations", "memory operation", "", "{}"),
     events=(gpu_work("MEMCPY", COPY_NAME), gpu_work("MEMSET", FILL_NAME)),
     step=analyse_copies,
     columns=(GPU_TIME, COUNT, Column("Size", "bytes", "B"), Column("Rate", "bytes_per_s", "B/s")),

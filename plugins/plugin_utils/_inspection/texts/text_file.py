@@ -38,7 +38,7 @@ class TextFile:
 
     def set_table(self, table: str, rows: Iterable[Row]) -> None:
         if self.summary.tables[table]:
-            message = f"{self.path.name} has several tables of {TABLES[table].event}s. The last was read."
+            message = f"{self.path.name} has several tables of {TABLES[table].words.event}s. The last was read."
             self.findings.append(finding("figures_ambiguous", message))
         self.summary.set_rows(table, rows)
 

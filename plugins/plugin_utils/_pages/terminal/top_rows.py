@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..._analysis.summary import Summary
+from ..._analysis.summary import ANALYSIS, Summary
 from ..._analysis.tables.registry import TABLES
 from ..._figures.causes import cause_sentence, causes_of, work_ratio
 from ..._figures.measures import ran_for_a_set_time
@@ -35,7 +35,10 @@ def say_top_rows(terminal: Terminal, results_dir: Path, run_id: str, pair: Pair)
     rows = list(_rows(now, before, work_ratio(before, now) if set_time else 1))
     if not rows:
         return
-    lines = [f"{' '.join(pair)}, " + (f"against {earlier_id}:" if earlier else "first run:")]
+    lines = [
+        f"{' '.join(pair)}, "
+        + (f"against {earlier_id}:" if earlier else "no earlier run of this analysis:" if earlier_id else "first run:")
+    ]
     for (value, _, name), line in zip(rows, aligned(rows, numbers=2), strict=True):
         lines.append(f"    {line}" if value else f"  {name}")
     for cause in causes_of(before, now, set_time)[:1] if before else []:
@@ -52,7 +55,7 @@ def _run_before(results_dir: Path, run_id: str, pair: Pair) -> tuple[str, JobRes
         if run["run_id"] != run_id and digest["good_repeats"]:
             result = read_result(results_dir / run["run_id"], pair)
             if result and result.good:
-                return run["run_id"], result
+                return run["run_id"], result if result.representative.analysis == ANALYSIS else None
     return "", None
 
 
