@@ -24,6 +24,7 @@ from ...module_utils._spool.hiding import hide_secrets
 from ...module_utils._tools.registry import TOOLS, reader_of
 from ...module_utils._typing import Json
 from ...module_utils._wording import counted
+from .._analysis.result import KEPT_EXPORTS
 from .._cleaning.arrivals import clean_result
 from .._config.boards import BoardSettings, OutputSettings
 from .._config.jobs import WaitSettings
@@ -191,7 +192,7 @@ class Collector:
             if "unfinished" in manifest:
                 self._work.progress.tell(f"reading the report of {manifest['job']} on the controller")
                 finish_here(incoming, manifest, self._given)
-            if "analysis_inputs" in manifest:
+            if "analysis_inputs" in manifest or manifest["files"].keys() & KEPT_EXPORTS:
                 if manifest["tool"]["name"] != NO_PROFILER:
                     self._work.progress.tell(f"analysing {manifest['job']}, repeat {manifest['repeat']}")
                 analyse_here(incoming, manifest, job.pop("true_figures", None))

@@ -12,10 +12,10 @@ from ...module_utils._records.figure import Figure
 from ...module_utils._records.finding import Refusal
 from ...module_utils._records.manifest import AnalysisInputs, Manifest, set_findings
 from ...module_utils._spool.recorder import checksums
-from ...module_utils._tools.registry import reader_of
+from ...module_utils._tools.registry import TOOLS, reader_of
 from .._analysis.export import TIMELINE
 from .._analysis.nsys.functions import STACKS_FILE
-from .._analysis.result import ResultAnalysis
+from .._analysis.result import ResultAnalysis, has_exports
 from .._config.builds import BuildSettings
 from .._runs.layout import SUMMARY
 from .._task_result import controller_findings
@@ -40,11 +40,13 @@ def finish_here(folder: Path, manifest: Manifest, given: Mapping[str, Any]) -> N
 
 def analyse_here(folder: Path, manifest: Manifest, true_figures: Mapping[str, Figure] | None = None) -> None:
     """The manifest is brought up to date. A bug fails the result, and a full disk leaves it on the board."""
-    # The manifest masks a secret in the name of a range that is counted. It is masked again before it is stored.
-    for name, figure in manifest["analysis_inputs"].get("figures", {}).items():
+    # A manifest that was lost on the board names neither the inputs nor the tool.
+    tool = manifest["tool"]["name"] or next(name for name in TOOLS if has_exports(folder, name))
+    # It masks a secret in the name of a range that is counted, and does so again before it is stored.
+    for name, figure in manifest.setdefault("analysis_inputs", {}).get("figures", {}).items():
         if (true := (true_figures or {}).get(name)) and true["nvtx"]:
             figure["nvtx"], figure["counts"] = true["nvtx"], true["counts"]
-    analysis = ResultAnalysis(folder, manifest["tool"]["name"], manifest["analysis_inputs"])
+    analysis = ResultAnalysis(folder, tool, manifest["analysis_inputs"])
     try:
         write_json(str(folder / SUMMARY), analysis.run().document())
     except (Refusal, OSError):
