@@ -5,6 +5,7 @@ the timeline.
 """
 
 import contextlib
+import functools
 import os
 import shutil
 import sqlite3
@@ -13,8 +14,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ansible_collections.boardlab.nsight.plugins.module_utils._formats.export import open_export
-from ansible_collections.boardlab.nsight.plugins.module_utils._formats.slim_export import write_slim_export
+from plugins.module_utils._formats.export import open_export
+from plugins.module_utils._formats.slim_export import write_slim_export
 
 from ..lab.builds import Builds
 from ..support.checkout import CHECKOUT
@@ -101,13 +102,18 @@ def recorded_report(folder, samples):
     shutil.copyfile(samples / SAMPLE, folder / "report.nsys-rep")
     nsys = Builds().nsys_tree("2026.1") / "target-linux-x64/nsys"
     command = [nsys, "export", "--type=sqlite", "--force-overwrite=true", "report.nsys-rep"]
-    export_seconds, _ = timed(command, cwd=folder, env={"HOME": str(folder)})
-    seconds, peak = summarise(folder / "report.sqlite")
+    export = functools.partial(cpu_seconds, command, cwd=folder, env={"HOME": str(folder)})
+    export()
+    summary = functools.partial(
+        cpu_seconds, [sys.executable, "-c", _SUMMARISE, slimmed(folder / "report.sqlite")], cwd=CHECKOUT
+    )
+    peak = int(summary()[1]) / 1024
+    export_seconds, seconds = medians({"export": export, "summary": summary}, 3 * RUNS).values()
     work = f"Summary of the A100 report's {(folder / 'report.sqlite').stat().st_size / 1e6:.0f} MB export"
     row(f"{work}: time", f"{seconds:.2f} s", f"under `nsys export`, {export_seconds:.2f} s", seconds < export_seconds)
     row(f"{work}: memory", f"{peak:.0f} MiB", f"under {MEMORY_LIMIT_MIB} MiB", peak < MEMORY_LIMIT_MIB)
     took = medians({"slim": lambda: slimmed(folder / "report.sqlite")}, RUNS)["slim"]
-    row("The board's share of that: making the slim export", f"{took:.2f} s")
+    row("Making that slim export, as the board does", f"{took:.2f} s")
 
 
 def growth(folder):
@@ -125,6 +131,7 @@ def repeated(export, path, times, tables=REPEATED_TABLES):
     shutil.copyfile(export, path)
     with contextlib.closing(sqlite3.connect(path)) as database, database:
         (length,) = database.execute("SELECT max(duration) FROM ANALYSIS_DETAILS").fetchone()
+        database.execute("UPDATE ANALYSIS_DETAILS SET duration = duration * ?", [times])
         present = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         for table in present.intersection(tables):
             shifts = {"start": length, "end": length, "timestamp": length, "correlationId": 10**6, "id": 10**7}

@@ -57,7 +57,9 @@ def test_a_controller_with_no_profiler_analyses_and_writes_the_whole_page(user, 
 
 
 def test_a_range_with_a_secret_in_its_name_is_counted_and_stays_out_of_the_manifest(user):
-    profile(user, job(env={"API_TOKEN": "preprocess"}, figures={"prepared": {"nvtx": "preprocess"}}))
+    profile(
+        user, job(env={"API_TOKEN": "preprocess"}, figures={"prepared": {"nvtx": "preprocess", "better": "higher"}})
+    )
     result = outcome(user)
     assert result.summary["figures"] == {"prepared": result.ranges["preprocess"]}
     assert not found_in([result.folder / "manifest.json"], ["preprocess"])

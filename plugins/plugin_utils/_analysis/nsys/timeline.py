@@ -7,7 +7,6 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from ....module_utils._files import FORMAT, write_atomically
 from ....module_utils._formats.export import Export
@@ -21,15 +20,8 @@ _MAX_ROWS_PER_LANE = 32
 # Process 0 is the scheduler's to a viewer, and Linux has no process id this high.
 _METRICS_PROCESS = 1 << 24
 
-
-class _Span(NamedTuple):
-    process: int
-    lane: str
-    start: int
-    stop: int
-    table: str
-    # As JSON.
-    name: str
+# A start, a negative stop, a process, a lane, a table and a name as JSON. Sorted, each follows those that enclose it.
+_Span = tuple[int, int, int, str, str, str]
 
 
 def write_timeline(path: Path, export: Export, queries: dict[str, tuple[str, int]], metrics: list[Metric]) -> None:
@@ -37,7 +29,7 @@ def write_timeline(path: Path, export: Export, queries: dict[str, tuple[str, int
     shares = _shares({table: count for table, (_, count) in queries.items()})
     spans = [span for table, (query, _) in queries.items() for span in _longest(export, table, query, shares[table])]
     metrics = metrics[:MAX_METRICS]
-    origin = min([0, *(span.start for span in spans), *(metric.points()[0][0] for metric in metrics)])
+    origin = min([0, *(span[0] for span in spans), *(metric.points()[0][0] for metric in metrics)])
     about = {"events": sum(count for _, count in queries.values()), "shown": len(spans), "cap": MAX_EVENTS}
     head = json.dumps({"format": FORMAT, "displayTimeUnit": "ns", "otherData": about})
     events = itertools.chain(_slices(spans, origin), _counters(metrics, origin))
@@ -59,23 +51,22 @@ def _longest(export: Export, table: str, events: str, limit: int) -> Iterator[_S
         if name not in names:
             names[name] = json.dumps(name_of(export, name)[:_NAME_CHARACTERS])
         lane = f"{lane} NVTX" if table == "nvtx" else str(lane)
-        yield _Span(process or 0, lane, start, max(start, stop), table, names[name])
+        yield start, -stop if stop > start else -start, process or 0, lane, table, names[name]
 
 
 def _slices(spans: Iterable[_Span], origin: int) -> Iterator[str]:
     open_stops: dict[tuple[int, str], list[list[int]]] = {}
     tracks: dict[tuple[int, str, int], int] = {}
-    for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
-        row = _free_row(open_stops.setdefault((span.process, span.lane), []), span)
-        track = (span.process, span.lane, row)
-        if track not in tracks:
-            tracks[track] = len(tracks) + 1
-            title = f"{span.lane} ({row + 1})" if row else span.lane
-            yield _event(ph="M", name="thread_name", pid=span.process, tid=tracks[track], args={"name": title})
+    for start, negative_stop, process, lane, table, name in sorted(spans):
+        row = _free_row(open_stops.setdefault((process, lane), []), start, -negative_stop)
+        if not (track := tracks.get((process, lane, row))):
+            track = tracks[process, lane, row] = len(tracks) + 1
+            title = f"{lane} ({row + 1})" if row else lane
+            yield _event(ph="M", name="thread_name", pid=process, tid=track, args={"name": title})
         # Encoding each event would take three times as long.
         yield (
-            f'{{"ph":"X","cat":"{span.table}","name":{span.name},"pid":{span.process},"tid":{tracks[track]},'
-            f'"ts":{(span.start - origin) / 1000},"dur":{(span.stop - span.start) / 1000}}}'
+            f'{{"ph":"X","cat":"{table}","name":{name},"pid":{process},"tid":{track},'
+            f'"ts":{(start - origin) / 1000},"dur":{(-negative_stop - start) / 1000}}}'
         )
 
 
@@ -83,15 +74,15 @@ def _event(**fields: object) -> str:
     return json.dumps(fields, separators=(",", ":"))
 
 
-def _free_row(rows: list[list[int]], span: _Span) -> int:
+def _free_row(rows: list[list[int]], start: int, stop: int) -> int:
     """The first row of a lane in which the span nests. Viewers drop slices that overlap without nesting."""
     for index, stops in enumerate(rows):
-        while stops and stops[-1] <= span.start:
+        while stops and stops[-1] <= start:
             stops.pop()
-        if not stops or span.stop <= stops[-1] or index == _MAX_ROWS_PER_LANE - 1:
-            stops.append(span.stop)
+        if not stops or stop <= stops[-1] or index == _MAX_ROWS_PER_LANE - 1:
+            stops.append(stop)
             return index
-    rows.append([span.stop])
+    rows.append([stop])
     return len(rows) - 1
 
 
