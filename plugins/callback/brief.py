@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.plugins.callback.brief import CallbackModule as Default
+from ansible.plugins.callback.default import CallbackModule as Default
 
 from ..plugin_utils._ansible.insides import note_play, task_of
 

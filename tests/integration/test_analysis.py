@@ -8,6 +8,7 @@ import re
 import shutil
 import sqlite3
 import subprocess
+import types
 
 import pytest
 
@@ -150,7 +151,8 @@ def test_every_metric_for_layers_exists_on_each_jetson_chip_that_ncu_knows(
     assert [soc.chip for soc in SOCS.values() if soc.chip in known] == chips
     job = {**new_job("net", "ncu", ["/bin/true"]), "layers": True, "extra_args": ["--metrics", "sm__cycles_active.sum"]}
     for chip in chips:
-        monkeypatch.setattr(ncu_command, "board_chips", lambda chip=chip: [Chip(chip, chip, "")])
+        gpu = types.SimpleNamespace(chips=[Chip(chip, chip, "")])
+        monkeypatch.setattr(ncu_command, "examine_gpu", lambda *_, gpu=gpu: gpu)
         words = ncu_command.NcuCommandBuilder(layout_of("ncu")).plan(install, job).options
         (own, *asked) = words[-1].partition("=")[2].split(",")
         bases = ",".join(metric.partition(".")[0] for metric in asked)

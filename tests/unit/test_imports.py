@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import importlib
 import inspect
 import re
 import sys
@@ -247,3 +248,9 @@ def test_the_architecture_page_lists_the_packages_in_order_and_names_only_what_e
     paths = [path.as_posix() for top in (PLUGINS, CHECKOUT / "tests") for path in top.rglob("*")]
     named = re.findall(r"`([\w/]+)(?:(\.py)|/)`", page)
     assert [name for name in map("".join, named) if not any(path.endswith(f"/{name}") for path in paths)] == []
+
+
+@pytest.mark.parametrize("layer", ["action", "callback", "filter", "lookup", "modules"])
+def test_every_plugin_loads(layer):
+    names = [name for name in MODULES if name.startswith(f"plugins.{layer}.")]
+    assert names and all(importlib.import_module(f"ansible_collections.boardlab.nsight.{name}") for name in names)

@@ -105,7 +105,8 @@ def test_a_value_that_only_the_report_holds_is_masked_by_share_without_the_job(b
     command = ["python3", "-c", f"import ctypes, os, nvtx_demo; {mark}"]
     profile(project, job(command=command, env={"SETTING": "setting-90fe1"}, expect=[]))
     folder = outcome(project).folder
-    assert found_in(folder.iterdir(), ["setting-90fe1"]) == {"setting-90fe1": ["report.nsys-rep"]}
+    holders = found_in(sorted(folder.iterdir()), ["setting-90fe1"])["setting-90fe1"]
+    assert holders == ["report.nsys-rep", "report.slim.sqlite.gz"]
 
     project.play("share")
 
