@@ -224,3 +224,14 @@ def test_a_whole_call_may_end_just_after_the_captures_stated_length(tmp_path):
     capture.loop("infer", LENGTH_MS - 180, LENGTH_MS + 1)
     row = capture.read(running=())["infer"]
     assert (row["count"], row["open_calls"]) == (10, 0)
+
+
+def test_the_last_call_before_a_load_ends_is_whole(capture):
+    capture.loop("frame", 100, 1900)
+    frame = capture.read(timed=False)["frame"]
+    assert (frame["count"], frame["open_calls"]) == (90, 0)
+
+
+def test_a_short_window_keeps_all_its_calls(capture):
+    capture.loop("frame", 0, 380)
+    assert capture.read(timed=False, stop_ms=380)["frame"]["count"] == 19

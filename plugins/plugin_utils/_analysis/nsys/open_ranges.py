@@ -88,6 +88,12 @@ class CaptureEnd:
         export = self._export
         last = int(export.value("SELECT max(end) FROM " + _RANGES) or 0)
         is_shared = export.value(f"SELECT count(*) > 1 FROM {_RANGES} AND end = ?", last)
+        # After its load a server rests, so the last call is whole unless it stands out from the others of its name.
+        others = "SELECT max(end - start) FROM NVTX_EVENTS WHERE text IS last_text AND textId IS last_id AND end < ?1"
+        calls = f"SELECT end - start AS time, text AS last_text, textId AS last_id FROM {_RANGES} AND end = ?1"
+        rests = self._stop and not self._stop["timed"] and not is_shared
+        if rests and export.value(f"SELECT time <= 2 * ({others}) FROM ({calls})", last):
+            self._stopped_at = 0
         return last if self._stopped_at or (is_shared and not export.exporter_version()) else 0
 
     def _moved(self) -> str:
